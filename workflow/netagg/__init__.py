@@ -1,0 +1,1 @@
+"""Networks of parties that exchange only predictions."""

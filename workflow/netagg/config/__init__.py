@@ -1,0 +1,1 @@
+"""Validated settings. Nothing here loads a numerical package."""

@@ -1,0 +1,73 @@
+"""What all settings share: strictness, input files and suggestions for typos."""
+
+from collections.abc import Iterable
+from difflib import get_close_matches
+from pathlib import Path
+from typing import Annotated, Any
+
+from pydantic import (
+    AfterValidator,
+    BaseModel,
+    BeforeValidator,
+    ConfigDict,
+    Field,
+    ValidationInfo,
+    model_validator,
+)
+
+from netagg.errors import InputError
+
+
+def suggestion(word: str, known: Iterable[str]) -> str:
+    """A sentence that offers the nearest known word, or else lists the first few."""
+    folded = {name.casefold(): name for name in known}
+    if nearest := get_close_matches(word.casefold(), folded, n=1):
+        return f"Did you mean {folded[nearest[0]]!r}?"
+    names = list(folded.values())
+    return f"Choose from: {', '.join(names[:20])}{', ...' if len(names) > 20 else ''}."
+
+
+class Settings(BaseModel):
+    """A block of the config. Raise `InputError` in a validator to name a key below the block."""
+
+    model_config = ConfigDict(
+        extra="forbid", frozen=True, allow_inf_nan=False, coerce_numbers_to_str=True, defer_build=True
+    )
+
+    @model_validator(mode="before")
+    @classmethod
+    def _known_keys(cls, block: Any) -> Any:
+        if isinstance(block, dict):
+            known = [field.alias or name for name, field in cls.model_fields.items()]
+            for key in block:
+                if key not in known:
+                    raise InputError(f"unknown key. {suggestion(str(key), known)}", str(key))
+        return block
+
+
+def _locate(path: Path, info: ValidationInfo) -> Path:
+    if info.context is None:  # A job reads settings whose paths the plan has resolved.
+        return path
+    located: Path = info.context["folder"] / path.expanduser()
+    if not located.is_file():
+        raise ValueError(f"there is no file {located}")
+    return located
+
+
+def _listed(value: Any) -> Any:
+    return [value] if isinstance(value, str | int | float) else value
+
+
+def _not_boolean(value: Any) -> Any:
+    if isinstance(value, bool):
+        raise ValueError("should be a whole number, not true or false")
+    return value
+
+
+InputFile = Annotated[Path, AfterValidator(_locate)]
+"""A file found from the config's folder. Its bytes enter an id, and its path never does."""
+
+Names = Annotated[list[str], BeforeValidator(_listed)]
+"""A list of names, where a single name needs no brackets."""
+
+Count = Annotated[int, Field(ge=1), BeforeValidator(_not_boolean)]

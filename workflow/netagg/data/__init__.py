@@ -1,0 +1,1 @@
+"""Generators, readers and the encoding of columns."""

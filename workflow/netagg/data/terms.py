@@ -1,0 +1,34 @@
+"""How a user's columns relate to the columns that are fitted."""
+
+from collections.abc import Collection, Mapping, Sequence
+from dataclasses import dataclass
+
+from netagg.config.base import suggestion
+from netagg.errors import InputError
+
+INTERCEPT = "intercept"
+
+
+@dataclass(frozen=True)
+class Term:
+    """One fitted column: (value in the user's units - center) / scale."""
+
+    name: str
+    feature: str
+    """The user's column that it comes from. An agent that sees a feature sees all its terms."""
+    center: float = 0.0
+    scale: float = 1.0
+
+
+def resolve_feature(
+    name: str, features: Collection[str], parties: Mapping[str, Sequence[str]], key: str
+) -> str:
+    """The feature that a name in the settings means. A bare name stands for `party.name` where unique."""
+    if name in features:
+        return name
+    matches = [f"{party}.{name}" for party, held in parties.items() if f"{party}.{name}" in held]
+    if len(matches) > 1:
+        raise InputError(f"several parties have a column {name!r}. Write one of: {', '.join(matches)}.", key)
+    if not matches:
+        raise InputError(f"unknown column {name!r}. {suggestion(name, features)}", key)
+    return matches[0]

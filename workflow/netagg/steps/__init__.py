@@ -1,0 +1,1 @@
+"""One thin entry per rule: read, call, write."""

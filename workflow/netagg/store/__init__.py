@@ -1,0 +1,1 @@
+"""The results folder: paths, hashes, atomic writes and the lock."""
