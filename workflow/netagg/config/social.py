@@ -1,0 +1,204 @@
+"""Settings of a study with `protocol: social`."""
+
+from typing import Annotated, Any, Literal, Self
+
+from pydantic import AfterValidator, BeforeValidator, Field, TypeAdapter, field_validator, model_validator
+
+from netagg.config.base import Count, InputFile, Names, Settings, suggestion
+from netagg.config.social_agents import AgentGroup, FromStudy, count_hypotheses
+from netagg.config.study import Study
+from netagg.errors import InputError
+
+POLICIES = ("recommended", "optimal", "uniform", "averaging")
+MAX_AGENTS = 5000
+COLUMN_SUM_TOLERANCE = 1e-6
+
+
+def _square(rows: list[list[float]]) -> list[list[float]]:
+    for number, row in enumerate(rows, start=1):
+        if len(row) != len(rows):
+            raise ValueError(
+                f"should be square, but has {len(rows)} rows and row {number} has {len(row)} entries"
+            )
+        if min(row) < 0:
+            raise ValueError(f"row {number} has a negative entry, {min(row):g}")
+    return rows
+
+
+Matrix = Annotated[list[list[float]], Field(min_length=1), AfterValidator(_square)]
+
+_GRAPH_KEYS = {
+    "ring": {"directed"},
+    "complete": set(),
+    "star": {"hub"},
+    "random": {"edge_probability", "directed"},
+    "file": {"path", "directed"},
+    "adjacency": {"matrix"},
+}
+
+
+class Graph(Settings):
+    """Who hears whom. Every agent also hears itself."""
+
+    kind: Literal["ring", "complete", "star", "random", "file", "adjacency"]
+    directed: bool | None = None
+    hub: Count | None = None
+    edge_probability: float | None = Field(default=None, gt=0, le=1)
+    path: InputFile | None = None
+    matrix: Matrix | None = None
+
+    @model_validator(mode="after")
+    def _keys_of_kind(self) -> Self:
+        for key in set().union(*_GRAPH_KEYS.values()) - _GRAPH_KEYS[self.kind]:
+            if getattr(self, key) is not None:
+                raise InputError(f"does not apply to a graph of kind {self.kind}.", key)
+        for key in _GRAPH_KEYS[self.kind] & {"path", "matrix"}:
+            if getattr(self, key) is None:
+                raise InputError(f"is needed for a graph of kind {self.kind}.", key)
+        return self
+
+
+class OwnPolicy(Settings):
+    """A user's combination matrix: row l, column k is the weight that agent k gives agent l."""
+
+    name: str = Field(min_length=1)
+    matrix: Matrix
+
+    @model_validator(mode="after")
+    def _stochastic(self) -> Self:
+        if self.name in POLICIES:
+            raise InputError(f"{self.name!r} is a built-in policy. Choose another name.", "name")
+        for number, column in enumerate(zip(*self.matrix, strict=True), start=1):
+            if abs(sum(column) - 1) > COLUMN_SUM_TOLERANCE:
+                by_row = all(abs(sum(row) - 1) <= COLUMN_SUM_TOLERANCE for row in self.matrix)
+                raise InputError(
+                    f"columns must sum to 1, but column {number} sums to {sum(column):.8g}. "
+                    + ("The rows do, so transpose it: column" if by_row else "Column")
+                    + " k holds the weights that agent k gives.",
+                    "matrix",
+                )
+        return self
+
+
+class Simulation(Settings):
+    """How errors are estimated where no exact value exists."""
+
+    precision: float = Field(default=0.03, ge=0.001, le=0.5)
+    """The standard error to aim for, as a share of the mean error over agents."""
+    max_runs: Annotated[Count, Field(ge=100)] | None = None
+    method: Literal["auto", "plain", "importance"] = "auto"
+
+
+class Transient(Settings):
+    """Error against time, while the truth takes each value of `truths` for `steps` steps."""
+
+    step_size: float | None = None
+    truths: Annotated[list[Count], Field(min_length=1)] | None = None
+    steps: Annotated[Count, Field(le=1_000_000)] | None = None
+    runs: Annotated[Count, Field(ge=100)] | None = None
+
+
+def _as_list(value: Any) -> Any:
+    return value if isinstance(value, list | tuple) else [value]
+
+
+def _check_step_size(value: float, key: str) -> None:
+    if not 0 < value < 1:
+        raise InputError(f"a step size must lie strictly between 0 and 1, and {value:g} does not.", key)
+
+
+class SocialStudy(Study):
+    """Agents on a graph that learn which of several hypotheses is true."""
+
+    protocol: Literal["social"]
+    agents: list[AgentGroup] | FromStudy
+    graph: Graph
+    step_sizes: Annotated[list[float], BeforeValidator(_as_list), Field(min_length=1)] = [0.1, 0.01]
+    policies: list[str | OwnPolicy] = list(POLICIES)
+    hypotheses: Names | None = None
+    simulation: Simulation = Simulation()
+    transient: Transient = Transient()
+
+    # Each side of a union is validated alone, so that an error speaks only of the side that was meant.
+    @field_validator("agents", mode="before")
+    @classmethod
+    def _agents(cls, value: Any) -> Any:
+        if isinstance(value, FromStudy) or (isinstance(value, dict) and "family" not in value):
+            return FromStudy.model_validate(value)
+        return TypeAdapter(Annotated[list[AgentGroup], Field(min_length=1)]).validate_python(_as_list(value))
+
+    @field_validator("policies", mode="before")
+    @classmethod
+    def _policies(cls, value: Any) -> Any:
+        adapter: TypeAdapter[list[Any]] = TypeAdapter(list[Annotated[Any, AfterValidator(_policy)]])
+        return adapter.validate_python(_as_list(value))
+
+    @model_validator(mode="after")
+    def _consistent(self) -> Self:
+        for step_size in self.step_sizes:
+            _check_step_size(step_size, "step_sizes")
+        if self.transient.step_size not in (None, *self.step_sizes):
+            raise InputError("should be one of `step_sizes`.", "transient.step_size")
+        if not self.policies:
+            raise InputError("name at least one policy.", "policies")
+        named = (
+            [] if isinstance(self.agents, FromStudy) else [g.name for g in self.agents if g.name is not None]
+        )
+        _check_unique(self.step_sizes, "step_sizes")
+        _check_unique(self.policy_names, "policies")
+        _check_unique(self.hypotheses or [], "hypotheses")
+        _check_unique(named, "agents")
+        count = self.hypothesis_count
+        if self.hypotheses is not None and len(self.hypotheses) != count:
+            raise InputError(
+                f"unequal numbers of hypotheses: {len(self.hypotheses)} names, but the agents have {count}.",
+                "hypotheses",
+            )
+        if max(self.transient.truths or [1]) > self.truth_count:
+            raise InputError(
+                f"the agents' signals describe only the first {self.truth_count} of the {count} hypotheses."
+                if self.truth_count < count
+                else f"there are only {count} hypotheses.",
+                "transient.truths",
+            )
+        if (self.agent_count or 0) > MAX_AGENTS:
+            raise InputError(
+                f"{self.agent_count:,} agents are more than the limit of {MAX_AGENTS:,}.", "agents"
+            )
+        return self
+
+    @property
+    def policy_names(self) -> list[str]:
+        return [policy if isinstance(policy, str) else policy.name for policy in self.policies]
+
+    @property
+    def agent_count(self) -> int | None:
+        """None where the agents come from a table study."""
+        return None if isinstance(self.agents, FromStudy) else sum(group.count for group in self.agents)
+
+    @property
+    def hypothesis_count(self) -> int:
+        return 2 if isinstance(self.agents, FromStudy) else count_hypotheses(self.agents)
+
+    @property
+    def truth_count(self) -> int:
+        """How many hypotheses, from the first, the study can take as the truth."""
+        if isinstance(self.agents, FromStudy) or all(group.describes_every_truth for group in self.agents):
+            return self.hypothesis_count
+        return 1
+
+
+def _policy(value: Any) -> str | OwnPolicy:
+    if not isinstance(value, str):
+        return OwnPolicy.model_validate(value)
+    if value not in POLICIES:
+        raise ValueError(f"unknown policy {value!r}. {suggestion(value, POLICIES)}")
+    return value
+
+
+def _check_unique(values: list[Any], key: str) -> None:
+    seen = set()
+    for value in values:
+        if value in seen:
+            raise InputError(f"{value!r} appears twice.", key)
+        seen.add(value)
