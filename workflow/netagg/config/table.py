@@ -7,6 +7,7 @@ from typing import Annotated, Any, Literal, Self
 from pydantic import (
     AfterValidator,
     BeforeValidator,
+    Field,
     PlainValidator,
     TypeAdapter,
     ValidationInfo,
@@ -73,10 +74,10 @@ class ColumnOptions(Settings):
     """What the columns of a table mean."""
 
     id: str | None = None
-    drop: Names = []
-    categorical: Names = []
-    numeric: Names = []
-    missing: Annotated[Names, BeforeValidator(_spelled)] = []
+    drop: Names = Field(default=[])
+    categorical: Names = Field(default=[])
+    numeric: Names = Field(default=[])
+    missing: Annotated[Names, BeforeValidator(_spelled)] = Field(default=[])
 
 
 class FileOptions(ColumnOptions):
@@ -123,6 +124,8 @@ class TableData(FileOptions):
     path: Annotated[Path | dict[str, PartyFile], WrapValidator(_files)]
     label: str
     positive: Positive = None
+    id_match: Literal["exact", "loose"] | None = None
+    """Whether ids that differ only in leading zeros or letter case are the same id."""
 
     def party_names(self) -> list[str]:
         """The files' parties as written; none for a single file."""

@@ -1,0 +1,124 @@
+"""The text of cells: tidying it, comparing it, and quoting it in messages."""
+
+import json
+import re
+import unicodedata
+from collections.abc import Iterable, Sequence
+from datetime import date
+from decimal import Decimal, InvalidOperation
+from typing import Any
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+
+MISSING = frozenset(
+    {"", "na", "n/a", "n.a.", "n.a", "#n/a", "#na", "<na>", "nan", "-nan", "nat", "null", "(null)", "\\n"}
+    | {"missing", "(missing)", "(blank)", "?", ".", "..", "-", "--", "---", "\N{EN DASH}", "\N{EM DASH}"}
+    | {"#div/0!", "#value!", "#ref!", "#name?", "#num!", "#null!"}
+)
+"""Lower-case spellings of a missing value."""
+
+NONE = "none"
+"""Missing among numbers and dates, but an ordinary level among words (none, mild, severe)."""
+
+_PADDING = " \t\r\n\0\x1a\N{NO-BREAK SPACE}\N{IDEOGRAPHIC SPACE}\N{ZERO WIDTH SPACE}\ufeff"
+_NUMBER = re.compile(r"[+-]?(\d+[.,]?\d*|[.,]\d+)(e[+-]?\d{1,3})?", re.ASCII)
+
+
+def tidy(text: str) -> str:
+    """A name or a level as it is shown: one line, without padding."""
+    return " ".join(unicodedata.normalize("NFC", text).strip(_PADDING).split())
+
+
+def as_number(text: str) -> Decimal | None:
+    """The exact value of a plainly written number."""
+    try:
+        return Decimal(text.replace(",", ".")) if _NUMBER.fullmatch(text.lower()) else None
+    except InvalidOperation:
+        return None
+
+
+def fold(text: str) -> str:
+    """What two spellings of one name or level share: `North`, ` north.` and `NORTH`, or `2` and `2.0`."""
+    key = tidy(unicodedata.normalize("NFKC", text)).casefold()
+    if re.fullmatch(r"[+-]?\d+[.,]0{1,2}", key):
+        return re.split("[.,]", key)[0]
+    return key.rstrip(".") or key
+
+
+def in_order(levels: Iterable[str]) -> list[str]:
+    """Levels with numbers first, by value, and then words from A to Z."""
+
+    def rank(level: str) -> tuple[bool, Decimal, str]:
+        number = as_number(level)
+        return number is None, number or Decimal(0), fold(level)
+
+    return sorted(levels, key=rank)
+
+
+def trimmed(text: pa.Array) -> pa.Array:
+    """Cells without their padding."""
+    return pc.utf8_trim(text, _PADDING)
+
+
+def is_one_of(text: pa.Array, spellings: Iterable[str]) -> np.ndarray:
+    """Which trimmed cells have one of the spellings, in any letter case."""
+    known = pa.array([spelling.strip().lower() for spelling in spellings], text.type)
+    return flags(pc.is_in(pc.utf8_lower(text), known))
+
+
+def matches(text: pa.Array, pattern: str) -> np.ndarray:
+    """Which cells match a regular expression from end to end."""
+    return flags(pc.match_substring_regex(text, f"^(?:{pattern})$"))
+
+
+def flags(truths: pa.Array) -> np.ndarray:
+    """Arrow's truth values for NumPy, with null as false."""
+    return np.asarray(truths.fill_null(False))
+
+
+def is_text(values: pa.Array) -> bool:
+    """Whether a column holds strings."""
+    return bool(pa.types.is_string(values.type) or pa.types.is_large_string(values.type))
+
+
+def spell(cell: Any, decimal: str = ".") -> str:
+    """A typed cell as a CSV file would hold it."""
+    if isinstance(cell, float | np.floating):
+        whole = float(cell).is_integer() and abs(float(cell)) < 1e15
+        return str(int(cell)) if whole else repr(float(cell)).replace(".", decimal)
+    if isinstance(cell, bool | np.bool_):
+        return str(cell).lower()
+    if isinstance(cell, date):
+        return cell.isoformat().removesuffix("T00:00:00")
+    return "" if cell is None else str(cell)
+
+
+def from_cells(cells: Sequence[Any], decimal: str = ".") -> pa.Array:
+    """A column from Python objects: numbers if all are floats, and otherwise text."""
+    if {type(cell) for cell in cells} <= {float, type(None)}:
+        return pa.array(cells, pa.float64())
+    return pa.array([spell(cell, decimal) or None for cell in cells], pa.string())
+
+
+def quoted(text: str) -> str:
+    """A user's text in a message, cut to a readable length."""
+    return repr(text if len(text) <= 60 else text[:57] + "...")
+
+
+def some(texts: Sequence[str], most: int = 6) -> str:
+    """The first few of a user's values, for a message."""
+    rest = f" and {len(texts) - most:,} more" if len(texts) > most else ""
+    return ", ".join(map(quoted, texts[:most])) + rest
+
+
+def yaml_text(text: str) -> str:
+    """Text that YAML reads back unchanged, also inside brackets."""
+    plain = re.fullmatch(r"[A-Za-z][\w.]*( [\w.]+)*", text) and text.lower() not in {"true", "false", "null"}
+    return text if plain else json.dumps(text, ensure_ascii=False)
+
+
+def yaml_list(texts: Iterable[str]) -> str:
+    """A list to paste into a config."""
+    return f"[{', '.join(map(yaml_text, texts))}]"

@@ -1,0 +1,120 @@
+"""Rows to score: no label is needed, and only the columns that the model uses, typed as at training."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from netagg.config.table import StatsmodelsData, TableData
+from netagg.data.cells import some
+from netagg.data.columns import Column, Kind, read_column
+from netagg.data.files import frame_sheet, read_sheet
+from netagg.data.ids import Ids, join, read_ids
+from netagg.data.numbers import decimal_marks
+from netagg.data.parties import Party, parties_of
+from netagg.data.sheet import Sheet, Source
+from netagg.errors import InputError
+
+
+@dataclass(frozen=True)
+class NewRows:
+    """Rows in the order of the first file."""
+
+    features: pd.DataFrame
+    rows: np.ndarray
+    """Each row's id as text, or else its 0-based position among the data rows."""
+    files: list[Mapping[str, Any]]
+    """Counts for `describe_files`."""
+
+
+def rows_from_frame(frame: pd.DataFrame, kinds: Mapping[str, Kind]) -> pd.DataFrame:
+    """The features that `kinds` names (see `Encoding.kinds`), with every row kept in order."""
+    typed = _typed(frame_sheet(frame, "the new rows"), {name: name for name in kinds}, kinds)
+    return pd.DataFrame(typed, index=pd.RangeIndex(len(frame)), copy=False)
+
+
+def read_new_rows(
+    settings: TableData | StatsmodelsData,
+    files: Mapping[str, Path],
+    kinds: Mapping[str, Kind],
+    overrides: Mapping[str, Any] | None = None,
+) -> NewRows:
+    """Read each party's file with the options of training, less any `overrides`.
+
+    The party "" is a file that holds every column, as `party.column` or under a bare name that is unique.
+    """
+    parties = {party.name: party for party in parties_of(settings)}
+    wanted = _wanted(parties, files, kinds)
+    typed: list[dict[str, Column]] = []
+    ids: list[Ids] = []
+    counts: list[dict[str, Any]] = []
+    for name, path in files.items():
+        party = parties.get(name) or next(iter(parties.values()))
+        options = party.options.model_copy(update=overrides or {})
+        id_name = party.bare(options.id) if options.id else None
+        expected = [*wanted[name], *wanted[name].values(), *([id_name] if id_name else [])]
+        sheet = read_sheet(path, Source(path.name, options, ""), expected)
+        counts.append({"party": name, "read": len(sheet.rows), "without_id": 0} | sheet.skipped)
+        if id_name and (len(files) > 1 or sheet.find(id_name)):
+            found, present = read_ids(sheet, party.require(sheet, id_name, "id"))
+            ids.append(found)
+            counts[-1]["without_id"] = int((~present).sum())
+            sheet = sheet.where(present)
+        typed.append(_typed(sheet, wanted[name], kinds))
+    rows = np.arange(len(sheet.rows))
+    places = [rows]
+    if ids:
+        joined = join(ids, settings.id_match if isinstance(settings, TableData) else None)
+        order = np.argsort(joined.places[0])
+        rows, places = joined.ids[order], [place[order] for place in joined.places]
+    features = {
+        name: part.pop(name)[place] for part, place in zip(typed, places, strict=True) for name in list(part)
+    }
+    frame = pd.DataFrame(features, index=pd.RangeIndex(len(rows)), copy=False)
+    return NewRows(frame, rows, [count | {"matched": len(rows)} for count in counts])
+
+
+def _wanted(
+    parties: Mapping[str, Party], files: Mapping[str, Path], kinds: Mapping[str, Kind]
+) -> dict[str, dict[str, str]]:
+    """For each file, the features to take from it and the bare name that each may go by."""
+    if "" in parties:
+        if list(files) != [""]:
+            raise InputError("the study was trained on one table, so give one file: --data FILE.")
+        return {"": {feature: feature for feature in kinds}}
+    owners = {feature: feature.partition(".") for feature in kinds}
+    if list(files) == [""]:
+        bare = [column for _, _, column in owners.values()]
+        return {
+            "": {
+                feature: column if bare.count(column) == 1 else feature
+                for feature, (_, _, column) in owners.items()
+            }
+        }
+    if unknown := [name for name in files if name not in parties]:
+        raise InputError(
+            f"the study has no party {some(unknown)}. Its parties are {some(list(parties), 20)}."
+        )
+    if lacking := [
+        name for name in parties if name not in files and any(owner[0] == name for owner in owners.values())
+    ]:
+        raise InputError(f"the model needs more files: {' '.join(f'--data {name}=FILE' for name in lacking)}")
+    return {
+        name: {feature: column for feature, (owner, _, column) in owners.items() if owner == name}
+        for name in files
+    }
+
+
+def _typed(sheet: Sheet, wanted: Mapping[str, str], kinds: Mapping[str, Kind]) -> dict[str, Column]:
+    columns = {feature: sheet.find(bare) or sheet.find(feature) for feature, bare in wanted.items()}
+    if absent := [wanted[feature] for feature, column in columns.items() if column is None]:
+        raise sheet.source.error(f": the model needs columns that are not there: {some(absent, 20)}.")
+    marks = decimal_marks(sheet)
+    return {
+        feature: read_column(sheet, column, marks, kinds[feature])
+        for feature, column in columns.items()
+        if column
+    }

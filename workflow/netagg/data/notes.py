@@ -1,0 +1,66 @@
+"""What reading a table found, in plain sentences for the terminal and the report."""
+
+from collections.abc import Iterable, Mapping
+from typing import Any
+
+
+def counted(count: int, noun: str) -> str:
+    """A count with its noun, as in `1 row` and `1,200 rows`."""
+    return f"{count:,} {noun}{'' if count == 1 else 's'}"
+
+
+def describe_notes(notes: Mapping[str, Any]) -> list[str]:
+    """Sentences for `Table.notes`."""
+    sentences = describe_files(notes["files"])
+    if notes["unlabelled"]:
+        sentences.append(f"Left out for having no label: {counted(notes['unlabelled'], 'row')}.")
+    sentences.append(
+        f"The table has {counted(notes['rows'], 'row')} and {counted(notes['features'], 'feature')}. "
+        f"The positive class is where {notes['label']} is {notes['positive']}: "
+        f"{counted(notes['positives'], 'row')} ({notes['positives'] / notes['rows']:.1%})."
+    )
+    if notes["text"]:
+        sentences.append(f"Read as categories, with indicators for their levels: {_first(notes['text'])}.")
+    if notes["dates"]:
+        sentences.append(f"Read as dates, in days since 1970-01-01: {_first(notes['dates'])}.")
+    if notes["missing"]:
+        counts = (f"{name} ({count:,})" for name, count in notes["missing"].items())
+        sentences.append(f"Missing values are imputed, with an indicator, in: {_first(counts)}.")
+    return sentences
+
+
+def describe_files(files: list[Mapping[str, Any]]) -> list[str]:
+    """For each file, the rows read, matched and dropped. A single file that is used whole needs no word."""
+    sentences = []
+    for file in files:
+        facts = []
+        if len(files) > 1:
+            facts.append(f"{file['matched']:,} matched")
+            dropped = file["read"] - file["matched"]
+            facts.append(
+                f"{dropped:,} dropped" + (" for want of a match" if dropped > file["without_id"] else "")
+            )
+        if file["without_id"]:
+            facts.append(f"{file['without_id']:,} {'of them' if facts else 'dropped for'} having no id")
+        if file.get("title"):
+            facts.append(f"{counted(file['title'], 'row')} above the header skipped")
+        if file.get("totals"):
+            facts.append("a closing row of totals skipped")
+        if facts:
+            sentences.append(
+                f"{file['party'] or 'The file'}: {counted(file['read'], 'row')} read, {', '.join(facts)}."
+            )
+    return sentences
+
+
+def describe_unseen(unseen: Mapping[str, int], rows: str) -> list[str]:
+    """A sentence for `Encoding.unseen`, if there is anything to say. `rows` says which rows are meant."""
+    if not unseen:
+        return []
+    counts = _first(f"{name} ({counted(count, 'row')})" for name, count in unseen.items())
+    return [f"{rows} have categories unseen in training, which count as the average category: {counts}."]
+
+
+def _first(names: Iterable[str], most: int = 12) -> str:
+    listed = list(names)
+    return ", ".join(listed[:most]) + (f" and {len(listed) - most:,} more" if len(listed) > most else "")

@@ -1,0 +1,122 @@
+"""One file of a table, sorted into its ids, its label and its features."""
+
+from dataclasses import dataclass, field
+from typing import Any
+
+import numpy as np
+
+from netagg.config.base import suggestion
+from netagg.config.table import StatsmodelsData, TableData
+from netagg.data.cells import fold, quoted, some
+from netagg.data.columns import Column, Kind
+from netagg.data.files import read_sheet, sheet_of_frame
+from netagg.data.ids import Ids, read_ids
+from netagg.data.label import Label, read_label
+from netagg.data.numbers import decimal_marks
+from netagg.data.parties import Party
+from netagg.data.screen import NotAFeatureError, read_feature
+from netagg.data.sheet import Sheet
+from netagg.data.shipped import load_shipped
+from netagg.errors import InputError
+
+_LISTS = ("drop", "categorical", "numeric")
+
+
+@dataclass
+class Part:
+    """What is kept of one file."""
+
+    party: Party
+    file: str
+    names: list[str]
+    counts: dict[str, Any]
+    positions: np.ndarray
+    ids: Ids | None = None
+    label: Label | None = None
+    label_name: str = ""
+    features: dict[str, Column] = field(default_factory=dict)
+    found: set[str] = field(default_factory=set)
+    """The names in the settings' lists that mean a column of this file."""
+    suspects: dict[str, str] = field(default_factory=dict)
+    errors: list[InputError] = field(default_factory=list)
+
+
+def read_part(party: Party, settings: TableData | StatsmodelsData, label_name: str, alone: bool) -> Part:
+    """Read and type a file. Faults in its features are collected, to be reported with the other files'."""
+    options = party.options
+    if isinstance(settings, StatsmodelsData):
+        sheet = sheet_of_frame(load_shipped(settings.name), party.source(f"data set {settings.name}"))
+    else:
+        assert party.path is not None
+        expected = [label_name, *([party.bare(options.id)] if options.id else [])]
+        sheet = read_sheet(party.path, party.source(party.path.name), expected)
+    counts = {"party": party.name, "read": len(sheet.rows), "without_id": 0, "unlabelled": 0} | sheet.skipped
+    part = Part(party, sheet.source.name, list(sheet.columns), counts, np.arange(len(sheet.rows)))
+    for option in _LISTS:
+        for name in getattr(party.own, option):
+            party.require(sheet, name, option)
+        part.found |= {name for name in getattr(settings, option) if party.find(sheet, name)}
+    dropped, text, numeric = (party.find_all(sheet, getattr(options, option)) for option in _LISTS)
+    if both := text & numeric:
+        raise sheet.source.error(
+            f": {some(sorted(both))} cannot be both `categorical` and `numeric`.", "numeric"
+        )
+    marks = decimal_marks(sheet)
+
+    id_column = party.require(sheet, options.id, "id") if options.id else None
+    label_column = sheet.find(label_name)
+    if id_column and id_column == label_column:
+        raise InputError(f"the column {quoted(id_column)} cannot be both the id and the label.", "data.id")
+    if id_column:
+        part.ids, present = read_ids(sheet, id_column)
+        counts["without_id"] = int((~present).sum())
+        sheet = sheet.where(present)
+    if label_column and label_column not in dropped:
+        part.label, part.label_name = read_label(sheet, label_column, marks, settings.positive), label_column
+        if alone and not id_column:  # Notes below a table have no label, and must not affect a column's kind.
+            present = ~np.isnan(part.label.classes)
+            counts["unlabelled"] = int((~present).sum())
+            sheet, part.positions = sheet.where(present), part.positions[present]
+            part.label = Label(part.label.classes[present], part.label.original[present], part.label.positive)
+
+    for column in part.names:
+        if column not in dropped and column not in (id_column, label_column):
+            _add_feature(
+                part,
+                sheet,
+                column,
+                marks,
+                "text" if column in text else "number" if column in numeric else None,
+            )
+        del sheet.columns[column]
+    return part
+
+
+def _add_feature(part: Part, sheet: Sheet, column: str, marks: str, kind: Kind | None) -> None:
+    try:
+        part.features[part.party.feature(column)] = read_feature(sheet, column, marks, kind)
+    except NotAFeatureError as reason:
+        part.suspects[part.party.feature(column)] = f"in {part.file}, {reason}"
+    except InputError as error:
+        part.errors.append(error)
+
+
+def check_names(parts: list[Part], settings: TableData | StatsmodelsData, label_name: str) -> None:
+    """Refuse a label or a listed column that no file has."""
+    columns = [name for part in parts for name in part.names]
+    files = " or ".join(part.file for part in parts)
+    if not any(part.label for part in parts):
+        if fold(label_name) in map(fold, columns):
+            raise InputError(f"the label {quoted(label_name)} cannot be dropped.", "data.drop")
+        raise InputError(
+            f"there is no column {quoted(label_name)} in {files}. {suggestion(label_name, columns)}",
+            "data.label",
+        )
+    qualified = [part.party.feature(name) for part in parts for name in part.names]
+    for option in _LISTS:
+        for name in getattr(settings, option):
+            if not any(name in part.found for part in parts):
+                cause = (
+                    f"there is no column {quoted(name)} in {files}. {suggestion(name, columns + qualified)}"
+                )
+                raise InputError(cause, f"data.{option}")

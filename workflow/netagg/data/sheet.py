@@ -1,0 +1,156 @@
+"""A file's cells under their column names, before anything is typed, and where the table starts and ends."""
+
+from collections.abc import Collection, Iterable, Sequence
+from dataclasses import dataclass, field, replace
+from typing import Self
+
+import numpy as np
+import pyarrow as pa
+
+from netagg.config.table import FileOptions
+from netagg.data.cells import as_number, flags, fold, is_one_of, is_text, quoted, some, tidy, trimmed
+from netagg.data.limits import MAX_COLUMNS
+from netagg.errors import InputError
+
+TOP_ROWS = 100
+"""How far down a header is looked for."""
+
+_TOTALS = ("total", "totals", "total:", "grand total", "sum")
+
+
+@dataclass(frozen=True)
+class Source:
+    """Where cells come from, for messages: a file's name and the config block that holds its options."""
+
+    name: str
+    options: FileOptions
+    key: str = "data"
+
+    def error(self, cause: str, option: str = "path") -> InputError:
+        """A failure that names the file and the setting that decides it."""
+        return InputError(f"{self.name}{cause}", f"{self.key}.{option}" if self.key else "")
+
+
+@dataclass(frozen=True)
+class Sheet:
+    """The table in a file."""
+
+    source: Source
+    columns: dict[str, pa.ChunkedArray]
+    rows: np.ndarray
+    """Each row's number, as an editor or a spreadsheet shows it."""
+    unnamed: frozenset[str] = frozenset()
+    """Columns with values under an empty header cell. They are named by position."""
+    repeated: frozenset[str] = frozenset()
+    """Names that stand above several different columns."""
+    delimiter: str = ""
+    skipped: dict[str, int] = field(default_factory=dict)
+    """Counts of rows that are no part of the table: `title` and `totals`."""
+
+    def find(self, name: str) -> str | None:
+        """The column that a setting names: as written, or else in another letter case."""
+        if name in self.columns:
+            return name
+        key = fold(name)
+        found = [column for column in self.columns if fold(column) == key]
+        return found[0] if len(found) == 1 else None
+
+    def where(self, keep: np.ndarray) -> Self:
+        """Only some of the rows."""
+        if keep.all():
+            return self
+        columns = {name: values.filter(keep) for name, values in self.columns.items()}
+        return replace(self, columns=columns, rows=self.rows[keep])
+
+    def error(self, column: str, index: int, cause: str, option: str) -> InputError:
+        """A failure at one cell."""
+        return self.source.error(f", column {quoted(column)}, row {self.rows[index]}: {cause}", option)
+
+
+def check_width(width: int, source: Source) -> None:
+    """Refuse a file with too many columns, before its rows are read."""
+    if width > MAX_COLUMNS:
+        raise source.error(f" has {width:,} columns, and the limit is {MAX_COLUMNS:,}.")
+
+
+def count_named(row: Iterable[str], expected: Collection[str]) -> int:
+    """How many of the expected column names a row holds."""
+    return len({fold(name) for name in expected} & {fold(cell) for cell in row if cell})
+
+
+def find_header(top: Sequence[Sequence[str]], expected: Collection[str], source: Source) -> int | None:
+    """The index of the row with the column names, below any title. None when the file has no header."""
+    header = source.options.header
+    filled = [sum(bool(tidy(cell)) for cell in row) for row in top]
+    if not any(filled):
+        raise source.error(" is empty.")
+    if header is False:
+        return None
+    if header is not None and header is not True:
+        if header > len(top) or not filled[header - 1]:
+            raise source.error(f" has no column names in row {header}.", "header")
+        return int(header) - 1
+    wide = [index for index, count in enumerate(filled) if 2 * count > max(filled)]
+    index = max(wide, key=lambda index: count_named(top[index], expected))
+    numbers = [cell for cell in map(tidy, top[index]) if as_number(cell) is not None]
+    if header is None and 2 * len(numbers) > filled[index] and not count_named(top[index], expected):
+        raise source.error(
+            f", row {index + 1} holds numbers ({some(numbers, 3)}) where column names should be. If the file "
+            "has no header, set `header: false`; its columns are then c1, c2, ... If these are the names, "
+            "set `header: true`.",
+            "header",
+        )
+    return index
+
+
+def assemble(
+    source: Source, names: Sequence[str] | None, columns: Sequence[pa.ChunkedArray], rows: np.ndarray
+) -> Sheet:
+    """Name the columns, and leave out empty rows, empty nameless columns and a closing row of totals."""
+    named: dict[str, pa.ChunkedArray] = {}
+    unnamed, repeated = set(), set()
+    for position, values in enumerate(columns):
+        name = tidy(names[position]) if names is not None and position < len(names) else ""
+        if not name:
+            if _blank(values).all():
+                continue
+            name = f"c{position + 1}"
+            if names is not None:
+                unnamed.add(name)
+        if name in named and not named[name].equals(values):
+            repeated.add(name)
+        named.setdefault(name, values)
+    sheet = Sheet(source, named, rows, frozenset(unnamed), frozenset(repeated))
+    sheet = sheet.where(~_blank_rows(sheet))
+    if not len(sheet.rows):
+        raise source.error(" has no rows of data.")
+    if _ends_in_totals(sheet):
+        body = {name: values[:-1] for name, values in sheet.columns.items()}
+        sheet = replace(sheet, columns=body, rows=sheet.rows[:-1], skipped={"totals": 1})
+    return sheet
+
+
+def _blank(values: pa.ChunkedArray) -> np.ndarray:
+    blank = flags(values.is_null())
+    return blank | is_one_of(trimmed(values), [""]) if is_text(values) else blank
+
+
+def _blank_rows(sheet: Sheet) -> np.ndarray:
+    blank = np.ones(len(sheet.rows), bool)
+    for values in sheet.columns.values():
+        if not blank.any():
+            break
+        blank[blank] = _blank(values if blank.all() else values.filter(blank))
+    return blank
+
+
+def _ends_in_totals(sheet: Sheet) -> bool:
+    for values in sheet.columns.values():
+        if not _blank(values[-1:])[0]:
+            return (
+                is_text(values)
+                and len(values) > 2
+                and bool(is_one_of(trimmed(values[-1:]), _TOTALS)[0])
+                and is_one_of(trimmed(values), _TOTALS).sum() == 1
+            )
+    return False
