@@ -1,0 +1,111 @@
+"""Exact population losses for zero-mean Gaussian features and a linear true logit, by Stein's lemma."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+
+# The trapezoid rule converges geometrically on smooth integrands. Nodes run over the Gaussian where it
+# is the narrower factor, and over the logistic density where that is, so no spread is too large.
+_STEP = 0.5
+_NORMAL_NODES = np.arange(-18, 19) * _STEP
+_NORMAL_WEIGHTS = _STEP * np.exp(-(_NORMAL_NODES**2) / 2) / np.sqrt(2 * np.pi)
+_LOGISTIC_NODES = np.arange(-76, 77) * _STEP
+_LOGISTIC_WEIGHTS = _STEP / (4 * np.cosh(_LOGISTIC_NODES / 2) ** 2)
+
+_Integrand = Callable[[np.ndarray, np.ndarray], np.ndarray]
+
+
+def _expect(
+    spread: np.ndarray, shift: np.ndarray | float, narrow: _Integrand, wide: _Integrand
+) -> np.ndarray:
+    spread, shift = np.broadcast_arrays(spread, shift)
+    values = np.empty(len(spread))
+    for chosen, integrand, weights in (
+        (np.flatnonzero(spread <= 1), narrow, _NORMAL_WEIGHTS),
+        (np.flatnonzero(spread > 1), wide, _LOGISTIC_WEIGHTS),
+    ):
+        for start in range(0, len(chosen), 1024):
+            part = chosen[start : start + 1024]
+            values[part] = (integrand(spread[part, None], shift[part, None]) * weights).sum(axis=1)
+    return values
+
+
+def _density(x: np.ndarray) -> np.ndarray:
+    return np.exp(-(x**2) / 2) / np.sqrt(2 * np.pi)
+
+
+def mean_slope(spread: np.ndarray) -> np.ndarray:
+    """E sigmoid'(spread G) for a standard normal G."""
+    return _expect(
+        spread,
+        0.0,
+        lambda sd, _: 0.25 / np.cosh(sd * _NORMAL_NODES / 2) ** 2,
+        lambda sd, _: _density(_LOGISTIC_NODES / sd) / sd,
+    )
+
+
+def mean_softplus(spread: np.ndarray, shift: np.ndarray | float = 0.0) -> np.ndarray:
+    """E softplus(shift + spread G). Softplus(u) is E max(u - L, 0) for a logistic L."""
+
+    def wide(sd: np.ndarray, mean: np.ndarray) -> np.ndarray:
+        from scipy.special import ndtr
+
+        gap = (mean - _LOGISTIC_NODES) / sd
+        return sd * (gap * ndtr(gap) + _density(gap))
+
+    return _expect(spread, shift, lambda sd, mean: np.logaddexp(0, mean + sd * _NORMAL_NODES), wide)
+
+
+@dataclass(frozen=True)
+class Population:
+    """Features `loadings @ Z` for independent standard normal Z, and the true logit `coefficients @ x`."""
+
+    loadings: np.ndarray
+    coefficients: np.ndarray
+
+    @cached_property
+    def truth(self) -> np.ndarray:
+        """The true logit as a vector over Z."""
+        return self.coefficients @ self.loadings
+
+    @cached_property
+    def spread(self) -> float:
+        return float(np.linalg.norm(self.truth))
+
+    @cached_property
+    def kappa(self) -> float:
+        return float(mean_slope(np.array([self.spread]))[0])
+
+    @cached_property
+    def pooled_loss(self) -> float:
+        return float(self.loss(np.array([self.spread]), np.array([self.spread**2]))[0])
+
+    def loss(
+        self, spread: np.ndarray, covariance: np.ndarray, intercept: np.ndarray | float = 0.0
+    ) -> np.ndarray:
+        """The loss of linear logits with these standard deviations and covariances with the true one."""
+        return mean_softplus(spread, intercept) - intercept / 2 - self.kappa * covariance
+
+    def best_scale(self, spread: np.ndarray) -> np.ndarray:
+        """For projections u of the true logit, the c with c E sigmoid'(c sd(u) G) = kappa."""
+        # c E sigmoid'(c s G) is concave and rising in c, so secant steps from below never overshoot.
+        previous, before = np.zeros(len(spread)), np.zeros(len(spread))
+        scale = np.full(len(spread), 4 * self.kappa)
+        active = np.arange(len(spread))
+        while len(active):
+            reached = scale[active] * mean_slope(scale[active] * spread[active])
+            moving = (self.kappa - reached > 1e-15 * self.kappa) & (reached > before[active])
+            active, reached = active[moving], reached[moving]
+            step = (self.kappa - reached) * (scale[active] - previous[active]) / (reached - before[active])
+            previous[active], before[active] = scale[active], reached
+            scale[active] = np.minimum(scale[active] + step, 1.0)
+        return scale
+
+    def best_excess(self, variance: np.ndarray) -> np.ndarray:
+        """F: the excess of the best logit in a subspace that holds this much of the true one's variance."""
+        distinct, position = np.unique(variance, return_inverse=True)
+        spread = np.sqrt(distinct)
+        scale = self.best_scale(spread)
+        return np.maximum(self.loss(scale * spread, scale * distinct) - self.pooled_loss, 0.0)[position]

@@ -1,0 +1,247 @@
+"""The compiled passes over rows: the logistic likelihood, Newton's method, and weights into logits.
+
+Columns arrive as addresses, so that an agent's inputs are never copied into one matrix. Rows are taken
+in blocks that stay in the processor's cache. All of it is in one file because numba's cache does not
+notice an edit to a function that is called from another file.
+"""
+
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+from numba import carray, njit, types
+from numba.extending import intrinsic
+
+BLOCK = 512  # Also keeps a block's product of factors up to 2 from overflowing.
+CONVERGED, FLAT, ILL_CONDITIONED, UNFINISHED = range(4)
+
+_compiled = njit(cache=True, nogil=True, error_model="numpy", fastmath={"reassoc", "contract", "nsz"})
+_TAYLOR = tuple(1 / np.cumprod([1.0, *range(1, 13)])[::-1])
+
+
+def addresses(columns: Sequence[np.ndarray], rows: int) -> np.ndarray:
+    """Where the columns lie in memory. The caller keeps them alive while a kernel runs."""
+    for column in columns:
+        if column.dtype != np.float64 or not column.flags.c_contiguous or len(column) < rows:
+            raise TypeError(f"a column must be contiguous float64 with at least {rows} rows")
+    return np.array([column.ctypes.data for column in columns], dtype=np.intp)
+
+
+@intrinsic
+def _pointer(_context: Any, address: Any) -> Any:
+    pointer = types.CPointer(types.float64)
+
+    def generate(context: Any, builder: Any, _signature: Any, arguments: Any) -> Any:
+        return builder.inttoptr(arguments[0], context.get_value_type(pointer))
+
+    return pointer(address), generate
+
+
+@_compiled
+def _block(address: int, start: int, size: int) -> np.ndarray:
+    block: np.ndarray = carray(_pointer(address + 8 * start), size)
+    return block
+
+
+@njit(inline="always")
+def _decay(x: float) -> float:
+    """exp(-|x|) as a polynomial, since the compiler cannot vectorise a call to the C library's."""
+    x = abs(x)
+    x = x if x < 700.0 else 700.0
+    halvings = np.int32(x * 1.4426950408889634 + 0.5)
+    rest = halvings * 0.6931471805599453 - x
+    value = 0.0
+    for coefficient in _TAYLOR:
+        value = value * rest + coefficient
+    return value * np.int64((1023 - np.int64(halvings)) << 52).view(np.float64)
+
+
+@_compiled
+def _link(logit: np.ndarray, label: np.ndarray, residual: np.ndarray, curvature: np.ndarray) -> float:
+    """One block's summed log loss, with p - y and p (1 - p) written out. It takes a single logarithm."""
+    linear, product = 0.0, 1.0
+    for i in range(len(label)):
+        sign = 1.0 - 2.0 * label[i]
+        wrongness = sign * logit[i]
+        decay = _decay(wrongness)
+        larger = 1.0 / (1.0 + decay)
+        smaller = decay * larger
+        residual[i] = sign * (larger if wrongness > 0.0 else smaller)
+        curvature[i] = smaller * larger
+        linear += wrongness if wrongness > 0.0 else 0.0
+        product *= 1.0 + decay
+    return linear + np.log(product)
+
+
+@_compiled
+def _dot(left: np.ndarray, right: np.ndarray) -> float:
+    total = 0.0
+    for i in range(len(right)):
+        total += left[i] * right[i]
+    return total
+
+
+@_compiled
+def _combine_block(columns: np.ndarray, weights: np.ndarray, start: int, logit: np.ndarray) -> None:
+    for i in range(len(logit)):
+        logit[i] = 0.0
+    for j in range(len(columns)):
+        column, weight = _block(columns[j], start, len(logit)), weights[j]
+        for i in range(len(logit)):
+            logit[i] += weight * column[i]
+
+
+@_compiled
+def combine(columns: np.ndarray, weights: np.ndarray, logit: np.ndarray) -> None:
+    """Write the weighted sum of the columns into `logit`."""
+    for start in range(0, len(logit), BLOCK):
+        _combine_block(columns, weights, start, logit[start : start + BLOCK])
+
+
+@_compiled
+def _add_hessian_row(columns: np.ndarray, start: int, weighted: np.ndarray, row: np.ndarray) -> None:
+    """Add the products of `weighted` with each column, four at a time to spare loads."""
+    size, whole = len(weighted), len(columns) // 4 * 4
+    for k in range(0, whole, 4):
+        a, b = _block(columns[k], start, size), _block(columns[k + 1], start, size)
+        c, d = _block(columns[k + 2], start, size), _block(columns[k + 3], start, size)
+        sum_a = sum_b = sum_c = sum_d = 0.0
+        for i in range(size):
+            sum_a += weighted[i] * a[i]
+            sum_b += weighted[i] * b[i]
+            sum_c += weighted[i] * c[i]
+            sum_d += weighted[i] * d[i]
+        row[k] += sum_a
+        row[k + 1] += sum_b
+        row[k + 2] += sum_c
+        row[k + 3] += sum_d
+    for k in range(whole, len(columns)):
+        row[k] += _dot(weighted, _block(columns[k], start, size))
+
+
+@_compiled
+def _likelihood(
+    columns: np.ndarray, label: int, rows: int, weights: np.ndarray, peaks: np.ndarray, first: bool
+) -> tuple[float, np.ndarray, np.ndarray]:
+    """Mean loss, gradient and Hessian in one pass. The `first` pass also finds each column's peak."""
+    free = len(peaks)
+    gradient, hessian = np.zeros(free), np.zeros((free, free))
+    logit, residual, curvature, weighted = np.empty(BLOCK), np.empty(BLOCK), np.empty(BLOCK), np.empty(BLOCK)
+    peak_bits = peaks.view(np.int64)  # Magnitudes order like their bits, and integer maxima vectorise.
+    loss = 0.0
+    for start in range(0, rows, BLOCK):
+        size = min(BLOCK, rows - start)
+        _combine_block(columns, weights, start, logit[:size])
+        loss += _link(logit, _block(label, start, size), residual, curvature)
+        for j in range(free):
+            column = _block(columns[j], start, size)
+            slope = 0.0
+            for i in range(size):
+                weighted[i] = curvature[i] * column[i]
+                slope += residual[i] * column[i]
+            gradient[j] += slope
+            _add_hessian_row(columns[: j + 1], start, weighted[:size], hessian[j])
+            if first:
+                peak = peak_bits[j]
+                for i in range(size):
+                    peak = max(peak, np.float64(abs(column[i])).view(np.int64))
+                peak_bits[j] = peak
+    for j in range(free):
+        gradient[j] /= rows
+        for k in range(j + 1):
+            hessian[j, k] = hessian[k, j] = hessian[j, k] / rows
+    return loss / rows, gradient, hessian
+
+
+@_compiled
+def _invert(hessian: np.ndarray, peaks: np.ndarray, inverse: np.ndarray) -> bool:
+    """Invert the Hessian on the columns that are not all zero, unless it is ill-conditioned there."""
+    free = len(peaks)
+    scale, scaled = np.zeros(free), np.empty((free, free))
+    for j in range(free):
+        if peaks[j] > 0.0:
+            if not 1e-300 < hessian[j, j] < 1e300:
+                return False
+            scale[j] = 1.0 / np.sqrt(hessian[j, j])
+        for k in range(j):
+            scaled[j, k] = scaled[k, j] = hessian[j, k] * scale[j] * scale[k]
+        scaled[j, j] = 1.0
+    values, vectors = np.linalg.eigh(scaled)
+    if values[0] < 1e-8 * values[-1]:
+        return False
+    for j in range(free):
+        for k in range(free):
+            scaled[j, k] = vectors[j, k] * scale[j] / np.sqrt(values[k])
+        for k in range(j + 1):
+            inverse[j, k] = inverse[k, j] = _dot(scaled[j], scaled[k])
+    return True
+
+
+@_compiled
+def newton(
+    columns: np.ndarray, label: int, rows: int, weights: np.ndarray, inverse: np.ndarray, budget: int
+) -> tuple[int, float, int]:
+    """Improve `weights` in place and fill `inverse`, the inverse Hessian. Columns past its size are offsets.
+
+    Returns how it ended, the mean loss, and the steps taken. CONVERGED proves that the minimiser is
+    finite. FLAT means that the loss has stopped falling while some logits still move.
+    """
+    free = len(inverse)
+    peaks, step = np.zeros(free), np.empty(free)
+    loss, gradient, hessian = _likelihood(columns, label, rows, weights, peaks, np.bool_(True))
+    if free == 0:
+        return CONVERGED, loss, 0
+    for taken in range(budget):
+        if not _invert(hessian, peaks, inverse):
+            return ILL_CONDITIONED, loss, taken
+        move = reach = 0.0  # Bounds on the change in any logit, and on the logit itself.
+        for j in range(free):
+            step[j] = -_dot(inverse[j], gradient)
+            move += abs(step[j]) * peaks[j]
+            reach += abs(weights[j]) * peaks[j]
+        decrement = -_dot(step, gradient)
+        if decrement < 1e-11 and move < 1e-4:  # Quadratic convergence: this step needs no further pass.
+            for j in range(free):
+                weights[j] += step[j]
+            return CONVERGED, loss - decrement / 2, taken + 1
+        if decrement < 1e-20:
+            return FLAT, loss, taken
+        share, before, start = min(1.0, (1e4 + reach) / move), loss, weights.copy()
+        while True:
+            for j in range(free):
+                weights[j] = start[j] + share * step[j]
+            loss, gradient, hessian = _likelihood(columns, label, rows, weights, peaks, np.bool_(False))
+            if loss <= before or not share * move > 1.0:  # A step this short always descends.
+                break
+            share /= 2
+    return UNFINISHED, loss, budget
+
+
+@_compiled
+def measure(columns: np.ndarray, logit: int, label: int, rows: int) -> tuple[float, np.ndarray]:
+    """The mean log loss of a logit column, and mean(u (p - y)) for each column u."""
+    residual, curvature, moments = np.empty(BLOCK), np.empty(BLOCK), np.zeros(len(columns))
+    loss = 0.0
+    for start in range(0, rows, BLOCK):
+        size = min(BLOCK, rows - start)
+        loss += _link(_block(logit, start, size), _block(label, start, size), residual, curvature)
+        for j in range(len(columns)):
+            moments[j] += _dot(residual, _block(columns[j], start, size)) / rows
+    return loss / rows, moments
+
+
+@_compiled
+def divergence(logit: int, reference: int, rows: int) -> tuple[float, float]:
+    """The mean KL(reference p, p) and mean squared difference of the two probabilities."""
+    zeros, curvature, own, other = np.zeros(BLOCK), np.empty(BLOCK), np.empty(BLOCK), np.empty(BLOCK)
+    kl = squares = 0.0
+    for start in range(0, rows, BLOCK):
+        size = min(BLOCK, rows - start)
+        z, base = _block(logit, start, size), _block(reference, start, size)
+        # Against a label of 0, the loss is softplus(z) and the residual is p.
+        block_kl = _link(z, zeros[:size], own, curvature) - _link(base, zeros[:size], other, curvature)
+        for i in range(size):
+            block_kl -= other[i] * (z[i] - base[i])
+            squares += (own[i] - other[i]) ** 2
+        kl += block_kl
+    return kl / rows, squares / rows
