@@ -1,1 +1,20 @@
 """Networks of parties that exchange only predictions."""
+
+from importlib import import_module
+from typing import TYPE_CHECKING, Any
+
+if TYPE_CHECKING:
+    from netagg.api.fit import NetworkFit, fit
+    from netagg.api.results import Results, load
+    from netagg.errors import InputError, NetaggError
+
+__all__ = ["InputError", "NetaggError", "NetworkFit", "Results", "fit", "load"]
+
+_HOMES = {"InputError": "errors", "NetaggError": "errors", "NetworkFit": "api.fit", "fit": "api.fit"}
+
+
+def __getattr__(name: str) -> Any:
+    """Import on first use, since every cluster job parses the workflow and must not wait for pandas."""
+    if name not in __all__:
+        raise AttributeError(f"module 'netagg' has no attribute {name!r}")
+    return getattr(import_module(f"netagg.{_HOMES.get(name, 'api.results')}"), name)

@@ -1,0 +1,11 @@
+# The entry point: `snakemake --cores all` runs config/config.yaml, or the file given with --configfile.
+
+
+include: "workflow/Snakefile"
+
+
+rule default:
+    default_target: True
+    input:
+        rules.all.input,
+    localrule: True

@@ -1,0 +1,5 @@
+name: netagg
+channels:
+  - conda-forge
+dependencies:
+  - python=3.11

@@ -1,0 +1,63 @@
+"""A user's working folder, driven through the real commands."""
+
+import json
+import os
+import subprocess
+import sys
+from pathlib import Path
+
+import pandas as pd
+from ruamel.yaml import YAML
+
+import netagg
+
+CHECKOUT = Path(__file__).resolve().parents[1]
+
+
+class Project:
+    def __init__(self, folder, checkout=CHECKOUT):
+        self.folder, self.checkout, self.results = Path(folder), checkout, Path(folder) / "results"
+        self.folder.mkdir(parents=True, exist_ok=True)
+        self.environment = os.environ | {"PYTHONPATH": str(checkout / "workflow")}
+
+    def configure(self, studies, **top):
+        """`studies` is a mapping, or the text of a whole config."""
+        if isinstance(studies, str):
+            (self.folder / "config.yaml").write_text(studies, encoding="utf-8")
+        else:
+            YAML().dump(top | {"studies": studies}, self.folder / "config.yaml")
+        return self
+
+    def start(self, *arguments, module="netagg", **options):
+        command = [sys.executable, "-m", module, *map(str, arguments)]
+        pipes = {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE, "stderr": subprocess.PIPE, "text": True}
+        return subprocess.Popen(command, cwd=self.folder, env=self.environment, **pipes | options)
+
+    def command(self, *arguments, fails=False, answer="", **options):
+        """The finished process. It must succeed, or with `fails` must fail without a traceback."""
+        process = self.start(*arguments, **options)
+        stdout, stderr = process.communicate(answer, timeout=600)
+        assert bool(process.returncode) == fails, stdout + stderr
+        assert "Traceback" not in stdout + stderr, stdout + stderr
+        return subprocess.CompletedProcess(process.args, process.returncode, stdout, stderr)
+
+    def run(self, *options, **keywords):
+        return self.command("run", "config.yaml", *options, **keywords)
+
+    def snakemake(self, *options, **keywords):
+        common = ["--snakefile", self.checkout / "Snakefile", "--configfile", "config.yaml", "--cores", "all"]
+        return self.command(*common, *options, module="snakemake", **keywords)
+
+    def table(self, study, name="agents"):
+        return pd.read_parquet(self.results / "studies" / study / f"{name}.parquet")
+
+    def load(self, version=None):
+        return netagg.load(self.results, version=version)
+
+    @property
+    def version(self):
+        return json.loads((self.results / "manifest.json").read_text())["version"]
+
+    @property
+    def report(self):
+        return (self.results / "report.html").read_text(encoding="utf-8")

@@ -1,0 +1,5 @@
+"""`python -m netagg`."""
+
+from netagg.cli.main import main
+
+main()

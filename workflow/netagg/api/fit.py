@@ -1,0 +1,142 @@
+"""Fit a network on a DataFrame."""
+
+from collections.abc import Mapping
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from netagg.api.threads import one_thread
+from netagg.config.network import ExplicitNetwork
+from netagg.config.problems import validated
+from netagg.config.relay import Fit
+from netagg.data.table import table_from_frame
+from netagg.relay.agents import Protocol
+from netagg.relay.fitting import Fitted, fit_agents
+from netagg.relay.network import replay
+from netagg.study.evaluate import evaluate_sample
+from netagg.study.layout import Layout
+from netagg.study.models import Models
+from netagg.study.partition import Offer, partition
+from netagg.study.pooled import Pooled, fit_pooled
+from netagg.study.predict import predict_frame
+from netagg.study.prepare_table import prepare_table
+from netagg.study.records import Records
+from netagg.study.sample import Sample, assemble
+from netagg.tables import Columns, to_table
+
+
+def fit(
+    features: pd.DataFrame,
+    label: Any,
+    agents: Mapping[str, Any],
+    intercept: bool = True,
+    *,
+    prior: str = "auto",
+    silence: float | None = None,
+    message: str = "logit",
+) -> "NetworkFit":
+    """Fit `agents`, each a mapping with `features` and `parents`, on all rows that have a label."""
+    options = validated(Fit, {"intercept": intercept, "prior": prior, "silence": silence, "message": message})
+    network = validated(ExplicitNetwork, {"kind": "explicit", "agents": agents})
+    table = table_from_frame(features, label)
+    design, columns, classes, _ = prepare_table(table, 0.0, options.intercept)
+    layout = partition(network, None, Offer(design.features, design.label))
+    sample = assemble(
+        design, dict(zip((term.name for term in design.terms), columns, strict=True)), classes, False
+    )
+    protocol = Protocol(options.silence, options.message == "probability")
+    with one_thread():
+        pooled, sample, pooled_logit = fit_pooled(sample, options.prior == "always")
+        fitted = [
+            each for each, _, _ in fit_agents(layout.agents, sample.rows, sample.label, protocol, {}, {})
+        ]
+    return NetworkFit(
+        layout, sample, pooled, pooled_logit, fitted, protocol.probabilities, features.index[table.rows]
+    )
+
+
+class NetworkFit:
+    """A fitted network. Its tables are made when first asked for."""
+
+    def __init__(
+        self,
+        layout: Layout,
+        sample: Sample,
+        pooled: Pooled,
+        pooled_logit: np.ndarray,
+        fitted: list[Fitted],
+        probabilities: bool,
+        index: pd.Index,
+    ) -> None:
+        self._layout, self._sample, self._fitted, self._index = layout, sample, fitted, index
+        self._pooled, self._pooled_logit = pooled, pooled_logit
+        weights = {each.agent.name: each.solution.weights for each in fitted} | {
+            "pooled": np.array(pooled.weights)
+        }
+        silent = {each.agent.name for each in fitted if each.silent}
+        self._models = Models(sample.design, layout.agents, weights, silent, probabilities)
+
+    def __repr__(self) -> str:
+        prior = ", with the prior" if self.prior else ""
+        return f"<NetworkFit: {len(self._fitted):,} agents on {len(self._index):,} rows{prior}>"
+
+    @property
+    def prior(self) -> bool:
+        """Whether the prior's pseudo-rows were added."""
+        return self._pooled.prior
+
+    def _flow(self) -> Any:
+        return replay(
+            self._models.agents, self._models.weights, self._sample.rows, self._models.probabilities
+        )
+
+    @cached_property
+    def logits(self) -> pd.DataFrame:
+        """One column per agent."""
+        values = np.empty((len(self._fitted), len(self._index)))
+        for row, (_, logit) in zip(values, self._flow(), strict=True):
+            row[:] = logit[: len(row)]
+        return pd.DataFrame(values.T, self._index, [agent.name for agent in self._models.agents], copy=False)
+
+    @cached_property
+    def _tables(self) -> dict[str, Columns]:
+        records = Records()
+        with one_thread():
+            for fitted, (inputs, logit) in zip(self._fitted, self._flow(), strict=True):
+                records.add(fitted, inputs, logit, self._sample, self._pooled_logit)
+            return evaluate_sample(
+                self._layout, self._sample.design, self._pooled, records, self._models.probabilities
+            )
+
+    @cached_property
+    def agents(self) -> pd.DataFrame:
+        """One row per agent, with the columns of `agents.parquet`."""
+        return to_table(self._tables["agents"]).to_pandas()
+
+    @cached_property
+    def coefficients(self) -> pd.DataFrame:
+        """Estimates in the user's units. Their standard errors treat the parents' logits as fixed."""
+        return to_table(self._tables["coefficients"]).to_pandas()
+
+    @cached_property
+    def claims(self) -> pd.DataFrame:
+        """The audit of the paper's claims."""
+        return to_table(self._tables["claims"]).to_pandas()
+
+    def predict(self, new_rows: pd.DataFrame, agent: str | None = None) -> pd.DataFrame:
+        """`probability` and `logit` from the output agent, another agent, or `pooled`."""
+        return predict_frame(self._models, agent, new_rows)
+
+    def result(self, agent: str | None = None) -> Any:
+        """The statsmodels `LogitResults` of the output agent, another agent, or `pooled`."""
+        from netagg.study.inference import agent_results
+
+        return agent_results(self._models, self._sample, agent)
+
+    def summary(self, agent: str | None = None) -> Any:
+        """The statsmodels summary of `result(agent)`."""
+        from netagg.study.inference import agent_summary
+
+        return agent_summary(self._models, self._sample, agent)

@@ -1,0 +1,86 @@
+"""Commands that list, compare, name and bring back versions."""
+
+import json
+from datetime import datetime
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from netagg.cli.options import ResultsFolder, Version
+from netagg.store.folder import RESULTS, Store
+from netagg.store.lock import locked
+from netagg.versions import history
+from netagg.versions.diff import differences
+from netagg.versions.publish import make_current
+
+_MOST_LINES = 40
+
+
+def log(
+    as_json: Annotated[bool, typer.Option("--json", help="Print JSON.")] = False,
+    results: ResultsFolder = RESULTS,
+) -> None:
+    """List the versions, newest first. A star marks the current one."""
+    entries = history.log_entries(Store(results))
+    if as_json:
+        print(json.dumps(entries, indent=2))
+        return
+    for entry in entries:
+        when = datetime.fromisoformat(entry["created"]).astimezone().strftime("%Y-%m-%d %H:%M:%S")
+        names = f"  [{', '.join(entry['names'])}]" if entry["names"] else ""
+        commit = f"  git {entry['git_commit'][:8]}" if entry["git_commit"] else ""
+        star = "*" if entry["current"] else " "
+        print(f"{star} {entry['version']}  {when}{commit}{names}  {', '.join(entry['studies'])}")
+
+
+def diff(old: Version, new: Version = "current", results: ResultsFolder = RESULTS) -> None:
+    """Show what changed in settings, inputs, code, packages and headline figures."""
+    sections = differences(*(history.find_version(Store(results), version) for version in (old, new)))
+    for heading, lines in sections.items():
+        more = [f"... and {len(lines) - _MOST_LINES:,} more"] if len(lines) > _MOST_LINES else []
+        print(heading, *lines[:_MOST_LINES], *more, sep="\n  ")
+    if not sections:
+        print("No differences.")
+
+
+def checkout(version: Version, results: ResultsFolder = RESULTS) -> None:
+    """Put back a version's tables, figures, report and manifest. Nothing is refitted."""
+    store = Store(results)
+    history.require_results(store)
+    with locked(store):
+        manifest = history.find_version(store, version)
+        make_current(store, manifest)
+    print(f"Version {manifest['version']} is current: {store.report.resolve()}")
+
+
+def name(
+    version: Version,
+    name: Annotated[str, typer.Argument(help="The new name.")],
+    results: ResultsFolder = RESULTS,
+) -> None:
+    """Name a version. `gc` never drops a named one."""
+    found = history.find_version(Store(results), version)["version"]
+    history.give_name(Store(results), found, name)
+    print(f"Version {found} is named {name}.")
+
+
+def unname(
+    name: Annotated[str, typer.Argument(help="A version's name.")], results: ResultsFolder = RESULTS
+) -> None:
+    """Remove a name. Its version stays."""
+    history.require_results(Store(results))
+    history.remove_name(Store(results), name)
+
+
+def export(
+    version: Version,
+    folder: Annotated[Path, typer.Argument(help="A new or empty folder.")],
+    results: ResultsFolder = RESULTS,
+) -> None:
+    """Copy a version's report, figures, summary tables and config, with no row-level data."""
+    from netagg.versions import export as exporting
+
+    manifest = history.find_version(Store(results), version)
+    exporting.export(Store(results), manifest, folder)
+    print(f"Exported version {manifest['version']} to {folder.resolve()}")

@@ -1,0 +1,30 @@
+"""The table of commands."""
+
+import sys
+
+import typer
+
+from netagg.cli import history, init, predict, run, upkeep
+from netagg.errors import NetaggError
+
+app = typer.Typer(
+    help="Fit, audit and design networks of parties that exchange only predictions.",
+    no_args_is_help=True,
+    add_completion=False,
+    pretty_exceptions_enable=False,
+    rich_markup_mode=None,
+)
+app.command()(init.init)
+app.command(context_settings={"allow_extra_args": True, "ignore_unknown_options": True})(run.run)
+app.command()(predict.predict)
+for command in (history.log, history.diff, history.checkout, history.name, history.unname, history.export):
+    app.command()(command)
+app.command()(upkeep.verify)
+app.command()(upkeep.gc)
+
+
+def main() -> None:
+    try:
+        app(prog_name="netagg")
+    except (NetaggError, OSError) as error:
+        sys.exit(f"netagg: {error}")

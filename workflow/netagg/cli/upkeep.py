@@ -1,0 +1,88 @@
+"""Commands that check the store and free its space."""
+
+from collections import Counter
+from contextlib import nullcontext
+from typing import Annotated
+
+import typer
+
+from netagg.cli.options import ResultsFolder
+from netagg.errors import NetaggError
+from netagg.store.folder import RESULTS, Store
+from netagg.store.lock import locked
+from netagg.versions import collect
+from netagg.versions import verify as checks
+from netagg.versions.history import find_version, require_results, version_ids
+
+
+def verify(
+    repair: Annotated[
+        bool, typer.Option("--repair", help="Restore damaged files, or clear them for the next run.")
+    ] = False,
+    recompute: Annotated[
+        bool, typer.Option("--recompute", help="Also compute a version again, and compare.")
+    ] = False,
+    version: Annotated[
+        str | None, typer.Option(help="The version to recompute, if not the current one.")
+    ] = None,
+    results: ResultsFolder = RESULTS,
+) -> None:
+    """Check every stored file against its hash."""
+    store = Store(results)
+    require_results(store)
+    with locked(store) if repair or recompute else nullcontext():
+        problems = checks.find_problems(store)
+        for problem in problems:
+            print(problem.path, problem.what)
+        if not problems:
+            print(f"All is sound: {len(version_ids(store)):,} version(s), {len(store.refs()):,} artefacts.")
+        elif repair:
+            print(*checks.repair(store, problems), sep="\n")
+            if checks.find_problems(store):
+                print("Run the workflow to rebuild what is missing. An older version needs its own config.")
+                return
+        else:
+            raise NetaggError(
+                f"{len(problems):,} problem(s). Run `netagg verify --repair`, then the workflow."
+            )
+        if recompute:
+            _recompute(store, find_version(store, version)["version"])
+
+
+def _recompute(store: Store, version: str) -> None:
+    from netagg.recompute import recompute
+
+    counts: Counter[str] = Counter()
+    for ref, outcome in recompute(store, version):
+        counts[outcome.partition(":")[0]] += 1
+        if ":" in outcome:
+            print(ref, outcome)
+    tally = ", ".join(f"{count:,} {outcome}" for outcome, count in counts.items())
+    print(f"Recomputed version {version}: {tally}.")
+    if counts["differs"]:
+        raise NetaggError("the recomputed values differ from the stored ones.")
+
+
+def gc(
+    older_than: Annotated[
+        str | None, typer.Option(help="Also drop unnamed versions older than this, such as 30d.")
+    ] = None,
+    yes: Annotated[bool, typer.Option("--yes", "-y", help="Do not ask.")] = False,
+    dry_run: Annotated[bool, typer.Option("--dry-run", "-n", help="Only show.")] = False,
+    results: ResultsFolder = RESULTS,
+) -> None:
+    """Remove what no version needs. The current version and named ones always stay."""
+    store, age = Store(results), None if older_than is None else collect.parse_age(older_than)
+    require_results(store)
+    with locked(store):
+        garbage = collect.find_garbage(store, age)
+        for folder, size in garbage:
+            print(f"{size / 1e6:10,.1f} MB  {folder}")
+        total = f"{sum(size for _, size in garbage) / 1e6:,.1f} MB"
+        if not garbage:
+            print("Nothing to remove.")
+        elif dry_run or not (yes or typer.confirm(f"Remove these {len(garbage):,} folders ({total})?")):
+            print(f"Nothing removed. It would free {total}.")
+        else:
+            collect.remove_garbage(store, garbage)
+            print(f"Freed {total}.")

@@ -1,0 +1,92 @@
+"""Settings for data that is drawn from a known Gaussian population."""
+
+from typing import Annotated, Any, Literal, Self
+
+from pydantic import Field, TypeAdapter, WrapValidator, model_validator
+
+from netagg.config.base import Count, Settings
+from netagg.errors import InputError
+
+MAX_FEATURES = 2_000
+MAX_ROWS = 1_000_000_000
+_SHAPES = ("identity", "ar1", "equicorrelated")
+
+
+def _rows(value: Any, _: Any) -> int | str:
+    if value == "infinite":
+        return "infinite"
+    if (
+        isinstance(value, bool)
+        or not isinstance(value, int | float)
+        or value % 1
+        or not 2 <= value <= MAX_ROWS
+    ):
+        raise ValueError(f"should be a whole number from 2 to {MAX_ROWS:,}, or `infinite`")
+    return int(value)
+
+
+def _covariance(value: Any, _: Any) -> str | list[list[float]]:
+    if isinstance(value, list):
+        return TypeAdapter(list[list[Annotated[float, Field(allow_inf_nan=False)]]]).validate_python(value)
+    if value not in _SHAPES:
+        raise ValueError(f"should be a matrix, or one of: {', '.join(_SHAPES)}")
+    return str(value)
+
+
+class Generated(Settings):
+    rows: Annotated[int | Literal["infinite"], WrapValidator(_rows)]
+
+    @property
+    def width(self) -> int:
+        raise NotImplementedError
+
+    def feature_names(self) -> list[str]:
+        return [f"x{index + 1}" for index in range(self.width)]
+
+    def party_names(self) -> list[str]:
+        return []
+
+
+class HardData(Generated):
+    """The instance of section 4.1."""
+
+    kind: Literal["hard"]
+    k: Annotated[Count, Field(ge=2, le=MAX_FEATURES)]
+
+    @property
+    def width(self) -> int:
+        return self.k
+
+
+class GaussianData(Generated):
+    """Zero-mean Gaussian features, and a label whose logit is linear in them."""
+
+    kind: Literal["gaussian"]
+    coefficients: Annotated[list[float], Field(min_length=1, max_length=MAX_FEATURES)]
+    covariance: Annotated[str | list[list[float]], WrapValidator(_covariance)] = "identity"
+    rho: Annotated[float, Field(ge=-1, le=1)] | None = None
+
+    @property
+    def width(self) -> int:
+        return len(self.coefficients)
+
+    @model_validator(mode="after")
+    def _shapes_agree(self) -> Self:
+        if (self.covariance in ("ar1", "equicorrelated")) != (self.rho is not None):
+            raise InputError("is needed with `ar1` and `equicorrelated`, and with nothing else.", "rho")
+        if isinstance(self.covariance, list) and {len(self.covariance), *map(len, self.covariance)} != {
+            self.width
+        }:
+            raise InputError(
+                f"should be {self.width} by {self.width}, as there are that many coefficients.", "covariance"
+            )
+        return self
+
+
+def generated(settings: dict[str, Any]) -> HardData | GaussianData:
+    """The settings that a job's specification holds as plain data."""
+    return (
+        HardData.model_validate(settings)
+        if settings["kind"] == "hard"
+        else GaussianData.model_validate(settings)
+    )

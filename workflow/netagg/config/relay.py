@@ -1,0 +1,80 @@
+"""Settings for a study of logit passing."""
+
+from typing import Annotated, Any, Literal, Self
+
+from pydantic import Field, model_validator
+
+from netagg.config.base import Count, Settings, suggestion
+from netagg.config.features import Features, GreedyFeatures, PartyFeatures
+from netagg.config.generated import GaussianData, Generated, HardData
+from netagg.config.network import ExplicitNetwork, Network
+from netagg.config.study import Study
+from netagg.config.table import StatsmodelsData, TableData
+from netagg.errors import InputError
+
+
+class Fit(Settings):
+    intercept: bool = True
+    prior: Literal["auto", "always"] = "auto"
+    silence: Annotated[float, Field(gt=0, lt=1)] | None = None
+    message: Literal["logit", "probability"] = "logit"
+
+
+class RelayStudy(Study):
+    protocol: Literal["relay"] = "relay"
+    data: Annotated[HardData | GaussianData | TableData | StatsmodelsData, Field(discriminator="kind")]
+    holdout: Annotated[float, Field(ge=0, lt=1)]
+    network: Network
+    features: Features | None = None
+    fit: Fit
+    replicates: Count = 1
+    tolerance: Annotated[float, Field(gt=0)] = 0.001
+    stage_agents: Count | None = None
+    keep_logits: Literal["all", "needed"] = "all"
+
+    @property
+    def exact(self) -> bool:
+        return isinstance(self.data, Generated) and self.data.rows == "infinite"
+
+    def party_names(self) -> list[str]:
+        return list(getattr(self.features, "columns", {})) or self.data.party_names()
+
+    @model_validator(mode="before")
+    @classmethod
+    def _defaults_that_depend_on_the_data(cls, block: Any) -> Any:
+        if not isinstance(block, dict):
+            return block
+        block = {key: value for key, value in block.items() if value is not None}
+        data, network = (
+            value if isinstance(value := block.get(key), dict) else {} for key in ("data", "network")
+        )
+        is_table = data.get("kind") not in ("hard", "gaussian")
+        defaults = {"holdout": 0.25 if is_table else 0.0, "network": {"kind": "path", "passes": 8}}
+        if network.get("kind") != "explicit":
+            defaults["features"] = {"kind": "parties" if isinstance(data.get("path"), dict) else "cyclic"}
+        if isinstance(fit := block.get("fit", {}), dict):
+            block["fit"] = {"intercept": is_table} | fit
+        return defaults | block
+
+    @model_validator(mode="after")
+    def _consistent(self) -> Self:
+        if isinstance(self.network, ExplicitNetwork) and self.features is not None:
+            raise InputError(
+                "an explicit network lists each agent's features itself. Remove this key.", "features"
+            )
+        parties = self.party_names()
+        needs_parties = isinstance(self.features, PartyFeatures) or (
+            isinstance(self.features, GreedyFeatures) and self.features.by == "party"
+        )
+        if needs_parties and not parties:
+            raise InputError(
+                "name each party's columns here, or give `data.path` a file per party.", "features.columns"
+            )
+        for party in getattr(self.features, "order", []):
+            if party not in parties:
+                raise InputError(f"unknown party {party!r}. {suggestion(party, parties)}", "features.order")
+        if self.exact and self.holdout:
+            raise InputError("a study with infinite rows has none to hold out.", "holdout")
+        if self.exact and self.fit.message == "probability":
+            raise InputError("exact values exist only for logits. Give `data.rows` a count.", "fit.message")
+        return self

@@ -1,0 +1,54 @@
+"""Gaussian populations, and samples from them."""
+
+import numpy as np
+
+from netagg.config.generated import GaussianData, HardData
+from netagg.errors import InputError
+
+Source = HardData | GaussianData
+_CHUNK = 16_384
+
+
+def population_arrays(data: Source) -> tuple[np.ndarray, np.ndarray]:
+    """The loadings that turn independent standard normals into the features, and the true coefficients."""
+    if isinstance(data, HardData):
+        return np.eye(data.k) - np.eye(data.k, k=-1), np.ones(data.k)
+    return _square_root(_covariance(data)), np.array(data.coefficients)
+
+
+def _covariance(data: GaussianData) -> np.ndarray:
+    if isinstance(data.covariance, list):
+        return np.array(data.covariance)
+    lag = np.abs(np.subtract.outer(np.arange(data.width), np.arange(data.width)))
+    return (data.rho or 0.0) ** (lag if data.covariance == "ar1" else np.minimum(lag, 1))
+
+
+def _square_root(covariance: np.ndarray) -> np.ndarray:
+    """Taken on the scale of correlations, so that features of any size keep their precision."""
+    spread = np.sqrt(np.abs(covariance.diagonal()))
+    divisor = np.where(spread > 0, spread, 1.0)
+    correlation = covariance / np.outer(divisor, divisor)
+    if not np.allclose(correlation, correlation.T, rtol=0, atol=1e-9):
+        raise InputError("the matrix is not symmetric.", "data.covariance")
+    values, vectors = np.linalg.eigh(correlation)
+    if values[0] < -1e-9 * max(values[-1], 1.0):
+        raise InputError(
+            f"the matrix is not positive semi-definite: its correlations have eigenvalue {values[0]:.3g}.",
+            "data.covariance",
+        )
+    values[values < 1e-13 * values[-1]] = 0.0
+    return spread[:, None] * (vectors * np.sqrt(values)) @ vectors.T
+
+
+def draw(
+    loadings: np.ndarray, coefficients: np.ndarray, rows: int, seed: int
+) -> tuple[np.ndarray, np.ndarray]:
+    """The features, one to a row of the array, and the 0/1 label."""
+    rng = np.random.default_rng(seed)
+    features, label = np.empty((len(loadings), rows)), np.empty(rows)
+    for start in range(0, rows, _CHUNK):
+        size = min(_CHUNK, rows - start)
+        chunk = loadings @ rng.standard_normal((len(loadings), size))
+        features[:, start : start + size] = chunk
+        label[start : start + size] = rng.logistic(size=size) < coefficients @ chunk
+    return features, label

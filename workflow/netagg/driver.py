@@ -1,0 +1,124 @@
+"""What the Snakefile asks of netagg: each job's inputs, and what to do as a run starts and ends."""
+
+import json
+import os
+import sys
+from collections.abc import Callable, Iterator
+from contextlib import ExitStack, contextmanager, suppress
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+from netagg.errors import NetaggError
+from netagg.store.files import Damaged, write_atomically, write_record
+from netagg.store.folder import Store
+from netagg.store.job import Job
+from netagg.store.lock import locked
+from netagg.versions.history import read_manifest
+from netagg.versions.publish import published_files
+from netagg.versions.summary import closing_words
+
+if TYPE_CHECKING:
+    from netagg.plan.build import Plan
+
+CONFIG_VARIABLE = "NETAGG_CONFIG"
+"""How `netagg run` names its config, so that Snakemake does not read it again in each cluster job."""
+
+LAUNCHER = str(Path(__file__).with_name("launch.py"))
+
+
+@contextmanager
+def _plainly() -> Iterator[None]:
+    """Stop with the cause alone, where Snakemake would wrap it in a traceback."""
+    try:
+        yield
+    except (NetaggError, OSError) as error:
+        sys.exit(f"netagg: {error}")
+
+
+class Driver:
+    """Only the main process plans. A cluster job, which parses the workflow again, reads specifications."""
+
+    def __init__(self, workflow: Any, default_config: str) -> None:
+        self.workflow, self.store = workflow, Store()
+        self.plan: Plan | None = None
+        self._jobs: dict[str, Job] = {}
+        self._lock = ExitStack()
+        if workflow.is_main_process:
+            with _plainly():
+                self.plan = self._make_plan(Path(default_config))
+            self._jobs = self.plan.jobs | {job.ref: job for job in (self.plan.preflight, self.plan.publish)}
+
+    def _make_plan(self, default: Path) -> "Plan":
+        from netagg.config.load import load_config
+        from netagg.plan.build import make_plan
+
+        named = [os.environ[CONFIG_VARIABLE]] if CONFIG_VARIABLE in os.environ else []
+        files = [Path(file) for file in (*named, *self.workflow.overwrite_configfiles)]
+        local = Path("config/config.yaml")
+        config = load_config(
+            files or [local if local.is_file() else default], self.workflow.config_settings.config
+        )
+        return make_plan(config, self.store)
+
+    def job(self, ref: str) -> Job:
+        if ref not in self._jobs:
+            self._jobs[ref] = Job.from_json(json.loads(self.store.spec(ref).read_bytes()))
+        return self._jobs[ref]
+
+    def inputs(self, rule: str) -> Callable[[Any], list[str]]:
+        """A stored artefact asks for nothing that is missing, or Snakemake would make it again afterwards."""
+
+        def of(wildcards: Any) -> list[str]:
+            job = self.job(f"{rule}/{wildcards.id}")
+            paths = [self.store.path(ref) for ref in job.needs()]
+            if self.store.path(job.ref).exists():
+                paths = [path for path in paths if path.exists()]
+            elif self.plan and job.ref in self.plan.gated:
+                paths.append(self.store.work / self.plan.preflight.ref)
+            return [str(path) for path in paths]
+
+        return of
+
+    def artefacts(self) -> list[str]:
+        """Parents first, which keeps Snakemake's search shallow on a long chain of stages."""
+        return [str(self.store.path(ref)) for ref in self.plan.jobs] if self.plan else []
+
+    @property
+    def version(self) -> str:
+        return self.plan.version if self.plan else "none"
+
+    def published(self) -> list[str]:
+        """The marker, the report, and whichever other published files are missing."""
+        paths = [self.store.manifest]
+        if (self.store.markers / self.version).exists():
+            with suppress(Damaged):
+                paths += [
+                    self.store.root / path
+                    for path in published_files(self.store, read_manifest(self.store, self.version))
+                ]
+        missing = [path for path in paths if not path.exists()]
+        return list(dict.fromkeys(map(str, [self.store.markers / self.version, self.store.report, *missing])))
+
+    def start(self) -> None:
+        """Take the lock, and write down what each job is to do."""
+        outputs = {str(path) for job in self.workflow.dag.needrun_jobs() for path in job.output}
+        with _plainly():
+            self._lock.enter_context(locked(self.store))
+            self.store.clear_scratch()
+            write_record(self.store.format, {})
+            for ref, job in self._jobs.items():
+                write_atomically(self.store.spec(ref), json.dumps(job.to_json()).encode())
+                self.store.log(ref).unlink(missing_ok=True)
+            self.store.hold(ref for ref in self._jobs if str(self.store.path(ref)) in outputs)
+
+    def finish(self) -> None:
+        self._lock.close()
+        if CONFIG_VARIABLE not in os.environ and (self.store.markers / self.version).exists():
+            print(closing_words(self.store), file=sys.stderr)
+
+    def fail(self) -> None:
+        """Repeat each cause once, below Snakemake's account of the failed jobs."""
+        logs = [log for ref in self._jobs if (log := self.store.log(ref)).is_file()]
+        for cause in dict.fromkeys(filter(None, (log.read_text(encoding="utf-8") for log in logs))):
+            print(f"\nnetagg: {cause}\n", file=sys.stderr)
+        self._lock.close()

@@ -1,0 +1,101 @@
+"""A study's result tables, joined over its batches."""
+
+from collections.abc import Mapping, Sequence
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+import pandas as pd
+import pyarrow as pa
+
+from netagg.store.artefact import Artefact
+from netagg.tables import concatenate, read_table
+
+
+def spell(value: Any) -> str:
+    """A setting as it would be typed in YAML's one-line style."""
+    if isinstance(value, dict):
+        return "{" + ", ".join(f"{key}: {spell(item)}" for key, item in value.items()) + "}"
+    if isinstance(value, list):
+        return "[" + ", ".join(map(spell, value)) + "]"
+    return "null" if value is None else str(value).lower() if isinstance(value, bool) else str(value)
+
+
+def _swept_column(values: list[Any]) -> pa.Array:
+    """Numbers, truth values and words keep their type. Blocks, lists and mixtures become text."""
+    kinds = {type(value) for value in values if value is not None}
+    if kinds and (kinds <= {int, float} or kinds in ({bool}, {str})):
+        return pa.array(values)
+    return pa.array([None if value is None else spell(value) for value in values], pa.string())
+
+
+def gather_tables(
+    sources: Sequence[Artefact],
+    runs: Sequence[Sequence[Mapping[str, int]]],
+    cases: Sequence[Mapping[str, Any]],
+) -> dict[str, pa.Table]:
+    """Each table in the order of cases and replicates, with those and the swept keys in place of `run`."""
+    parts: dict[str, list[pa.Table]] = {}
+    for source, keys in zip(sources, runs, strict=True):
+        for file in source.files:
+            if file.endswith(".parquet") and "/" not in file:
+                table = read_table(source, file)
+                for place, key in enumerate(keys[0], start=1):
+                    table = table.add_column(
+                        place, key, pa.array([run[key] for run in keys]).take(table["run"])
+                    )
+                parts.setdefault(file.removesuffix(".parquet"), []).append(table.drop_columns("run"))
+    tables = {}
+    for name, pieces in sorted(parts.items()):
+        table, order = concatenate(pieces), list(runs[0][0])
+        table = table.take(np.lexsort([table[key].to_numpy() for key in reversed(order)]))
+        for place, key in enumerate(cases[0]["swept"], start=len(order)):
+            column = _swept_column([case["swept"][key] for case in cases]).take(table["case"])
+            table = table.add_column(place, f"sweep.{key}" if key in table.column_names else key, column)
+        tables[name] = table
+    return tables
+
+
+class StudyResults:
+    """`results["agents"]` is a table as a DataFrame. `cases[i]` has the `swept` values and all `settings`."""
+
+    def __init__(self, name: str, cases: Sequence[Mapping[str, Any]], tables: Mapping[str, pa.Table]) -> None:
+        self.name, self.cases, self._tables = name, cases, tables
+        self._frames: dict[str, pd.DataFrame] = {}
+
+    def __contains__(self, name: str) -> bool:
+        return name in self._tables
+
+    def __getitem__(self, name: str) -> pd.DataFrame:
+        if name not in self._frames:
+            self._frames[name] = self._tables[name].to_pandas()
+        return self._frames[name]
+
+    def settings(self, case: int) -> Mapping[str, Any]:
+        settings: Mapping[str, Any] = self.cases[case]["settings"]
+        return settings
+
+    @cached_property
+    def labels(self) -> list[str]:
+        """Each case in a few words, such as `k = 8, silence off`. The only case of a study has none."""
+        labels = [self.describe(case["swept"]) for case in self.cases]
+        return (
+            labels
+            if len(set(labels)) == len(labels)
+            else [f"case {index}: {label}" for index, label in enumerate(labels)]
+        )
+
+    def describe(self, swept: Mapping[str, Any]) -> str:
+        endings = [key.rpartition(".")[2] for key in self.cases[0]["swept"]]
+        words = []
+        for key, value in swept.items():
+            ending = key.rpartition(".")[2]
+            name = ending if endings.count(ending) == 1 and ending not in ("kind", "path", "name") else key
+            if isinstance(value, dict) and "kind" in value:
+                rest = ", ".join(
+                    f"{inner} {spell(item):.30}" for inner, item in value.items() if inner != "kind"
+                )
+                words.append(f"{value['kind']} ({rest})" if rest else value["kind"])
+            else:
+                words.append(f"{name} off" if value is None else f"{name} = {spell(value):.60}")
+        return ", ".join(words)

@@ -1,0 +1,97 @@
+"""One study's part of the report: a verdict, then text, tables and figures."""
+
+import math
+import warnings
+from collections.abc import Iterator
+from contextlib import ExitStack, contextmanager
+from numbers import Integral, Real
+from typing import Any, Self
+
+import matplotlib as mpl
+import pandas as pd
+import pyarrow as pa
+from matplotlib.figure import Figure
+
+from netagg.report.style import figure_style, number
+from netagg.spreadsheet import csv_bytes
+from netagg.store.artefact import Draft
+
+MOST_ROWS = 200
+
+
+class Section:
+    """All text given to a section is plain text. The page escapes it."""
+
+    def __init__(self, name: str, out: Draft, width: float, font_size: float) -> None:
+        self.width, self.font_size, self._out = width, font_size, out
+        self._content: dict[str, Any] = {"name": name, "verdict": [], "headlines": {}, "blocks": []}
+        self._contexts = ExitStack()
+
+    def __enter__(self) -> Self:
+        self._contexts.enter_context(mpl.rc_context())
+        mpl.rcdefaults()  # A user's matplotlibrc is in no id, so it must not change a figure.
+        mpl.rcParams.update(figure_style(self.font_size))
+        self._contexts.enter_context(warnings.catch_warnings())
+        warnings.filterwarnings("ignore", "Glyph .* missing from font")
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self._contexts.close()
+        self._out.write_json("section.json", self._content)
+
+    def verdict(self, *paragraphs: str) -> None:
+        """Shown at the top of the section, and on the terminal at the end of a run."""
+        self._content["verdict"] += paragraphs
+
+    def headline(self, label: str, value: float) -> None:
+        """A figure that `netagg log --json` and `netagg diff` show."""
+        if math.isfinite(value):
+            self._content["headlines"][label] = float(value)
+
+    def heading(self, text: str) -> None:
+        self._add("heading", text=text)
+
+    def text(self, *paragraphs: str) -> None:
+        for paragraph in paragraphs:
+            self._add("text", text=paragraph)
+
+    def table(self, frame: pd.DataFrame, caption: str, folded: bool = False) -> None:
+        """The first rows of a table. Numbers get three digits, so pass text for more."""
+        shown = frame.head(MOST_ROWS)
+        self._add(
+            "table",
+            caption=caption,
+            folded=folded,
+            columns=[str(column) for column in frame.columns],
+            numeric=[pd.api.types.is_numeric_dtype(kind) for kind in frame.dtypes],
+            rows=[[_cell(value) for value in row] for row in shown.itertuples(index=False)],
+            hidden=len(frame) - len(shown),
+        )
+
+    @contextmanager
+    def figure(self, name: str, caption: str, values: pd.DataFrame, aspect: float = 0.5) -> Iterator[Figure]:
+        """Draw inside the block. The figure is saved as SVG and PDF, with the plotted `values` as CSV."""
+        if self._out.path(f"published/{name}.csv").exists():
+            raise ValueError(f"a table or figure is already named {name}")
+        figure = Figure(figsize=(self.width, self.width * aspect), layout="constrained")
+        yield figure
+        figure.savefig(self._out.path(f"published/{name}.svg"), metadata={"Date": None, "Creator": None})
+        figure.set_layout_engine(None)  # Keeps the layout just found, which took as long as the drawing.
+        figure.savefig(self._out.path(f"published/{name}.pdf"), metadata={"CreationDate": None})
+        self._out.path(f"published/{name}.csv").write_bytes(
+            csv_bytes(pa.Table.from_pandas(values, preserve_index=False))
+        )
+        self._add("figure", name=name, caption=caption)
+
+    def _add(self, kind: str, **fields: Any) -> None:
+        self._content["blocks"].append({"kind": kind} | fields)
+
+
+def _cell(value: Any) -> str:
+    if value is None or value is pd.NA:
+        return "—"
+    if isinstance(value, bool):
+        return "yes" if value else "no"
+    if isinstance(value, Integral):
+        return f"{int(value):,}"
+    return number(float(value)) if isinstance(value, Real) else str(value)

@@ -1,0 +1,76 @@
+"""How figures look, and how numbers read."""
+
+import math
+from collections.abc import Sequence
+from typing import Any
+
+import seaborn as sns
+from matplotlib.axes import Axes
+from matplotlib.ticker import FuncFormatter, LogLocator, NullLocator
+
+PALETTE = [
+    f"#{colour}"
+    for colour in ("0173b2", "de8f05", "029e73", "d55e00", "cc78bc", "8c6d46", "56b4e9", "7f7f7f")
+]
+INK = "#222222"
+_SUPERSCRIPTS = str.maketrans("-0123456789", "⁻⁰¹²³⁴⁵⁶⁷⁸⁹")
+
+
+def figure_style(font_size: float) -> dict[Any, Any]:
+    """A `$` in a user's text stays a `$`, and the same values give the same bytes."""
+    return {
+        **sns.axes_style("ticks"),
+        **dict.fromkeys(["font.size", "axes.titlesize", "axes.labelsize", "figure.labelsize"], font_size),
+        **dict.fromkeys(
+            ["xtick.labelsize", "ytick.labelsize", "legend.fontsize", "legend.title_fontsize"],
+            0.9 * font_size,
+        ),
+        "font.family": "DejaVu Sans",
+        "axes.spines.top": False,
+        "axes.spines.right": False,
+        "axes.grid": True,
+        "axes.axisbelow": True,
+        "grid.color": "#e8e8e8",
+        "legend.frameon": False,
+        "text.parse_math": False,
+        "pdf.fonttype": 42,
+        "svg.hashsalt": "netagg",
+    }
+
+
+def colours(count: int) -> Sequence[Any]:
+    return PALETTE[:count] if count <= len(PALETTE) else sns.color_palette("husl", count)
+
+
+def _tick(value: float, _: int | None) -> str:
+    if 1e-3 <= value < 1e5:
+        return f"{value:,.6g}"
+    exponent = math.floor(math.log10(value) + 1e-9)
+    lead = f"{value / 10.0**exponent:.3g}"
+    return ("" if lead == "1" else f"{lead}·") + "10" + str(exponent).translate(_SUPERSCRIPTS)
+
+
+def log_axis(axes: Axes, which: str, ticks: int = 6) -> None:
+    """Make the `x` or `y` axis logarithmic, once its data or limits are set. Its labels need no TeX."""
+    axis = axes.xaxis if which == "x" else axes.yaxis
+    (axes.set_xscale if which == "x" else axes.set_yscale)("log")
+    low, high = sorted(axes.get_xlim() if which == "x" else axes.get_ylim())
+    steps = (
+        (1,) if high > 10 ** (ticks / 3) * low else (1, 2, 5) if high > 4 * low else (1, 1.5, 2, 3, 4, 6, 8)
+    )
+    axis.set_major_locator(LogLocator(subs=steps, numticks=ticks if len(steps) == 1 else 12))
+    axis.set_minor_locator(NullLocator())
+    axis.set_major_formatter(FuncFormatter(_tick))
+
+
+def as_label(text: str, most: int = 40) -> str:
+    """A user's text on one short line. A legend would hide a label that starts with an underscore."""
+    text = " ".join(text.split())
+    return (" " if text.startswith("_") else "") + (text if len(text) <= most else f"{text[: most - 1]}…")
+
+
+def number(value: float) -> str:
+    """Three significant digits, and a dash for no value."""
+    if math.isnan(value):
+        return "—"
+    return f"{value:,.0f}" if 1e3 <= abs(value) < 1e9 else f"{value + 0.0:.3g}"

@@ -1,0 +1,25 @@
+"""Make the result tables of a batch of sampled runs."""
+
+from netagg.store.artefact import Draft
+from netagg.store.folder import Store
+from netagg.store.job import Job
+from netagg.study.design import Design
+from netagg.study.evaluate import evaluate_sample
+from netagg.study.layout import Layout
+from netagg.study.pooled import Pooled
+from netagg.study.records import Records
+from netagg.study.truth import truths
+from netagg.tables import RunTables
+
+
+def run(job: Job, store: Store, out: Draft) -> None:
+    dataset, pooled, partition = (store.open(job.parent(role)) for role in ("dataset", "pooled", "partition"))
+    stages = [store.open(ref) for ref in job.parents["stages"]]
+    runs, tables = job.settings["runs"], RunTables()
+    for index, (entry, truth) in enumerate(zip(runs, truths(entry["data"] for entry in runs), strict=True)):
+        layout, records = Layout.read(partition, index), Records.read(stages, index)
+        design, fit = Design.read(dataset, entry["dataset"]), Pooled.read(pooled, entry["dataset"])
+        tables.add(
+            index, evaluate_sample(layout, design, fit, records, entry["message"] == "probability", truth)
+        )
+    tables.write(out)

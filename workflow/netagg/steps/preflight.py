@@ -1,0 +1,42 @@
+"""Pass once all input has been checked, if the disk can hold what is yet to be stored.
+
+Each entry of `space` names a run of a partition, and either a count of `columns` or the agents from
+`start` to `stop`, of whose logits at `most` so many are kept.
+"""
+
+import shutil
+from collections import Counter
+from functools import cache
+
+from netagg.errors import InputError, in_study
+from netagg.store.files import write_atomically
+from netagg.store.folder import Store
+from netagg.store.job import Job
+
+
+def act(job: Job, store: Store) -> None:
+    sizes = cache(lambda ref: store.open(ref).read_json("sizes.json"))
+    needed: Counter[tuple[str, str]] = Counter()
+    for need in job.settings["space"]:
+        size = sizes(need["partition"])[need["run"]]
+        if "columns" in need:
+            needed[need["study"], "data.rows"] += 8 * size["rows"] * need["columns"]
+        else:
+            agents = (need["stop"] or size["agents"]) - need["start"]
+            key = "stage_agents" if "most" in need else "keep_logits"
+            needed[need["study"], key] += 8 * size["rows"] * min(agents, need.get("most", agents))
+    free = shutil.disk_usage(store.root).free
+    if needed.total() > free:
+        (study, key), _ = needed.most_common(1)[0]
+        advice = {
+            "keep_logits": "Set `keep_logits: needed`, which rebuilds most logit columns on demand.",
+            "stage_agents": "With `keep_logits: needed` each stage stores a column, so use larger stages.",
+            "data.rows": "The data set itself is the largest part, which `keep_logits` does not shrink.",
+        }
+        with in_study(study):
+            raise InputError(
+                f"the plan needs {needed.total() / 1e6:,.0f} MB of disk, and {free / 1e6:,.0f} MB are free. "
+                + advice[key],
+                key,
+            )
+    write_atomically(store.work / job.ref, b"")

@@ -1,0 +1,34 @@
+"""Tell the user how far a long run has come."""
+
+import sys
+import time
+
+_INTERVAL = 5.0
+
+
+class Progress:
+    """Call it after each agent. `done` counts the agents of earlier stages."""
+
+    def __init__(self, study: str, done: int, total: int) -> None:
+        self._study, self._first, self._done, self._total = study, done, done, total
+        self._started = self._shown = time.monotonic()
+
+    def __call__(self) -> None:
+        self._done += 1
+        if time.monotonic() - self._shown >= _INTERVAL:
+            self.show()
+
+    def show(self) -> None:
+        self._shown = time.monotonic()
+        left = (self._shown - self._started) / (self._done - self._first) * (self._total - self._done)
+        wait = (
+            f"{left:.0f} s"
+            if left < 90
+            else f"{left / 60:.0f} min"
+            if left < 5400
+            else f"{left / 3600:.1f} h"
+        )
+        print(
+            f"{self._study}: {self._done:,} of {self._total:,} agents fitted, about {wait} left",
+            file=sys.stderr,
+        )

@@ -1,0 +1,65 @@
+"""A stored folder of files that never changes, with a record of their hashes."""
+
+import hashlib
+import json
+from functools import cached_property
+from pathlib import Path
+from typing import Any
+
+from netagg.store.files import Damaged, file_hash, read_record, record_bytes
+
+RECORD = "artefact.json"
+
+
+class Artefact:
+    """Reads an artefact. Bytes that do not match its record never leave here."""
+
+    def __init__(self, folder: Path) -> None:
+        self.folder = folder
+
+    @cached_property
+    def record(self) -> dict[str, Any]:
+        return read_record(self.folder / RECORD)
+
+    @property
+    def files(self) -> dict[str, dict[str, Any]]:
+        """Each file's `sha256` and `size`."""
+        files: dict[str, dict[str, Any]] = self.record["files"]
+        return files
+
+    def read(self, name: str) -> bytes:
+        path = self.folder / name
+        if not path.is_file():
+            raise Damaged(path, "is missing")
+        content = path.read_bytes()
+        if hashlib.sha256(content).hexdigest() != self.files[name]["sha256"]:
+            raise Damaged(path, "is damaged")
+        return content
+
+    def read_json(self, name: str) -> Any:
+        return json.loads(self.read(name))
+
+
+class Draft:
+    """An artefact that is being written, in a folder that nothing else reads."""
+
+    def __init__(self, folder: Path, provenance: dict[str, Any]) -> None:
+        self.folder, self.provenance = folder, provenance
+
+    def path(self, name: str) -> Path:
+        """Fails once a later run has cleared the draft away, so that half of one is never sealed."""
+        path = self.folder / name
+        if path.parent != self.folder:
+            path.parent.mkdir(exist_ok=True)
+        return path
+
+    def write_json(self, name: str, value: Any) -> None:
+        self.path(name).write_text(json.dumps(value), encoding="utf-8")
+
+    def seal(self) -> None:
+        files = {
+            path.relative_to(self.folder).as_posix(): {"sha256": file_hash(path), "size": path.stat().st_size}
+            for path in sorted(self.folder.rglob("*"))
+            if path.is_file()
+        }
+        self.path(RECORD).write_bytes(record_bytes(self.provenance | {"files": files}))

@@ -1,0 +1,29 @@
+"""One writer to a results folder at a time."""
+
+from collections.abc import Iterator
+from contextlib import contextmanager
+
+from netagg.errors import NetaggError
+from netagg.store.folder import Store
+
+
+@contextmanager
+def locked(store: Store) -> Iterator[None]:
+    """Hold the operating system's lock, which ends with the process however that ends."""
+    from filelock import FileLock, Timeout
+
+    store.check_format()
+    store.work.mkdir(parents=True, exist_ok=True)
+    lock = FileLock(store.work / "lock", thread_local=False)
+    try:
+        lock.acquire(timeout=0)
+    except Timeout:
+        raise NetaggError(
+            f"another netagg run or command is using {store.root.resolve()}. Wait for it to end."
+        ) from None
+    try:
+        store.release()
+        yield
+    finally:
+        store.release()
+        lock.release()

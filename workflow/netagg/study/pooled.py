@@ -1,0 +1,82 @@
+"""The pooled model, which sees every feature, and the decision on the prior."""
+
+from dataclasses import asdict, dataclass
+
+import numpy as np
+
+from netagg.relay.metrics import auc, log_loss
+from netagg.relay.separation import finite_fit, separating_features
+from netagg.relay.solver import combine, minimise
+from netagg.store.artefact import Artefact, Draft
+from netagg.study.sample import Sample, with_prior
+from netagg.study.units import estimates, input_terms
+from netagg.tables import ColumnWriter, read_columns
+
+
+@dataclass(frozen=True)
+class Pooled:
+    prior: bool
+    separated: bool
+    """Whether the prior is there because no finite fit exists without it."""
+    separated_by: list[str]
+    weights: list[float]
+    estimates: list[float]
+    std_errors: list[float]
+    loss: float
+    holdout_loss: float
+    holdout_auc: float
+    coefficient_norm: float
+    """The paper's B."""
+    feature_norm: float
+    """The paper's Bx."""
+
+    def write(self, out: Draft, index: int, logit: np.ndarray) -> None:
+        out.write_json(f"{index}/pooled.json", asdict(self))
+        writer = ColumnWriter(out, f"{index}/logits")
+        writer.add("pooled", logit)
+        writer.close()
+
+    @classmethod
+    def read(cls, artefact: Artefact, index: int) -> "Pooled":
+        return cls(**artefact.read_json(f"{index}/pooled.json"))
+
+
+def read_pooled_logit(artefact: Artefact, index: int) -> np.ndarray:
+    return read_columns(artefact, f"{index}/logits", ["pooled"])["pooled"]
+
+
+def fit_pooled(sample: Sample, always_prior: bool = False) -> tuple[Pooled, Sample, np.ndarray]:
+    """The pooled model, the sample that agents must fit (with the prior's rows if needed), and its logit."""
+    design, solution, separated_by = sample.design, None, []
+    if not always_prior:
+        separated_by = separating_features(sample.rows, sample.label)
+        solution = None if separated_by else finite_fit(sample.rows.own(design.features), sample.label)
+    separated = solution is None and not always_prior
+    if solution is None:
+        sample = with_prior(sample)
+        solution = minimise(sample.rows.own(design.features), sample.label)
+    columns, count = sample.rows.own(design.features), len(sample.label)
+    logit = combine(columns, solution.weights, sample.rows.count)
+    estimate, std_error = estimates(design, input_terms(design, design.features, (), False), solution)
+    mean_squares = [column[:count] @ column[:count] / count for column in columns[design.intercept :]]
+    pooled = Pooled(
+        sample.prior,
+        separated,
+        separated_by,
+        solution.weights.tolist(),
+        estimate.tolist(),
+        std_error.tolist(),
+        log_loss(logit, sample.label),
+        *holdout_scores(sample, logit),
+        coefficient_norm=float(np.abs(solution.weights[design.intercept :]).sum()),
+        feature_norm=float(np.sqrt(max(mean_squares, default=0.0))),
+    )
+    return pooled, sample, logit
+
+
+def holdout_scores(sample: Sample, logit: np.ndarray) -> tuple[float, float]:
+    """Log loss and AUC on the held-out rows."""
+    if not sample.design.holdout:
+        return np.nan, np.nan
+    held = sample.held_out(logit)
+    return log_loss(held, sample.holdout_label), auc(held, sample.holdout_label)

@@ -1,0 +1,76 @@
+"""All that is kept of a fitted agent besides its logit column."""
+
+from collections.abc import Iterable
+from typing import Any
+
+import numpy as np
+
+from netagg.relay.agents import Agent
+from netagg.relay.fitting import Fitted, Standing
+from netagg.relay.metrics import Evidence, evidence
+from netagg.store.artefact import Artefact, Draft
+from netagg.study.pooled import holdout_scores
+from netagg.study.sample import Sample
+from netagg.study.units import estimates, input_terms
+from netagg.tables import read_table, write_table
+
+_FIELDS = (
+    *Agent._fields,
+    *Standing._fields,
+    *Evidence._fields,
+    *("silent", "weights", "estimates", "std_errors", "holdout_loss", "holdout_auc"),
+)
+
+
+class Records:
+    """A list for each field, with one entry an agent."""
+
+    def __init__(self) -> None:
+        self.fields: dict[str, list[Any]] = {name: [] for name in _FIELDS}
+
+    def add(
+        self,
+        fitted: Fitted,
+        inputs: list[np.ndarray],
+        logit: np.ndarray,
+        sample: Sample,
+        pooled_logit: np.ndarray,
+    ) -> None:
+        """Measure an agent while its columns are at hand, so that nothing need read them again."""
+        terms = input_terms(sample.design, fitted.agent.features, fitted.agent.parents, False)
+        estimate, std_error = estimates(sample.design, terms, fitted.solution)
+        values = (
+            *fitted.agent,
+            *fitted.standing,
+            *evidence(logit, inputs, pooled_logit, sample.label),
+            *(fitted.silent, fitted.solution.weights.tolist(), estimate.tolist(), std_error.tolist()),
+            *holdout_scores(sample, logit),
+        )
+        for column, value in zip(self.fields.values(), values, strict=True):
+            column.append(value)
+
+    def numbers(self, field: str) -> np.ndarray:
+        return np.array(self.fields[field], dtype=float)
+
+    def agents(self) -> list[Agent]:
+        columns = zip(self.fields["name"], self.fields["features"], self.fields["parents"], strict=True)
+        return [Agent(name, tuple(features), tuple(parents)) for name, features, parents in columns]
+
+    def weights(self) -> dict[str, np.ndarray]:
+        return dict(zip(self.fields["name"], map(np.array, self.fields["weights"]), strict=True))
+
+    def standings(self) -> dict[str, Standing]:
+        return dict(
+            zip(self.fields["name"], map(Standing, self.fields["loss"], self.fields["constant"]), strict=True)
+        )
+
+    def write(self, out: Draft, index: int) -> None:
+        write_table(out, f"{index}/weights.parquet", self.fields)
+
+    @classmethod
+    def read(cls, stages: Iterable[Artefact], index: int) -> "Records":
+        records = cls()
+        for stage in stages:
+            for field, values in read_table(stage, f"{index}/weights.parquet").to_pydict().items():
+                records.fields[field] += values
+        return records

@@ -1,0 +1,76 @@
+"""One run's fitted network, read back from the store."""
+
+from collections.abc import Mapping, Sequence
+from functools import cached_property
+
+import numpy as np
+
+from netagg.relay.agents import Agent, ancestry
+from netagg.relay.network import replay
+from netagg.store.folder import Store
+from netagg.study.design import Design
+from netagg.study.layout import Layout
+from netagg.study.models import Models
+from netagg.study.pooled import Pooled
+from netagg.study.records import Records
+from netagg.study.sample import Sample, read_sample
+from netagg.tables import read_columns
+
+
+class StoredRun:
+    """`artefacts` are a batch's refs by role. `run` and `dataset` are the run's places in that batch."""
+
+    def __init__(
+        self, store: Store, artefacts: Mapping[str, Sequence[str]], run: int, dataset: int, message: str
+    ) -> None:
+        self.run, self.place, self.probabilities = run, dataset, message == "probability"
+        self.dataset, self._pooled, self._partition = (
+            store.open(artefacts[role][0]) for role in ("dataset", "pooled", "partition")
+        )
+        self._stages = [store.open(ref) for ref in artefacts["stages"]]
+
+    @cached_property
+    def design(self) -> Design:
+        return Design.read(self.dataset, self.place)
+
+    @cached_property
+    def layout(self) -> Layout:
+        return Layout.read(self._partition, self.run)
+
+    @cached_property
+    def pooled(self) -> Pooled:
+        return Pooled.read(self._pooled, self.place)
+
+    @cached_property
+    def records(self) -> Records:
+        return Records.read(self._stages, self.run)
+
+    @cached_property
+    def models(self) -> Models:
+        silent = {
+            name
+            for name, silent in zip(self.records.fields["name"], self.records.fields["silent"], strict=True)
+            if silent
+        }
+        weights = self.records.weights() | {"pooled": np.array(self.pooled.weights)}
+        return Models(self.design, self.records.agents(), weights, silent, self.probabilities)
+
+    def sample(self, agents: Sequence[Agent] | None = None) -> Sample:
+        """With the features that these agents see, or all."""
+        features = None if agents is None else {name for agent in agents for name in agent.features}
+        return read_sample(self.dataset, self.place, self.pooled.prior, features)
+
+    def logits(self, names: Sequence[str]) -> dict[str, np.ndarray]:
+        """Training rows, then held-out rows. A column that was not kept is rebuilt, to the same bits."""
+        found: dict[str, np.ndarray] = {}
+        for stage in self._stages:
+            found |= read_columns(stage, f"{self.run}/logits", names)
+        missing = {name for name in names if name not in found}
+        needed = ancestry([self.models.pooled, *self.models.agents], list(missing))
+        sample = self.sample(needed)
+        for agent, (_, logit) in zip(
+            needed, replay(needed, self.models.weights, sample.rows, self.probabilities), strict=True
+        ):
+            if agent.name in missing:
+                found[agent.name] = logit
+        return {name: sample.without_prior_rows(found.pop(name)) for name in dict.fromkeys(names)}
