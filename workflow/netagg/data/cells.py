@@ -73,6 +73,15 @@ def matches(text: pa.Array, pattern: str) -> np.ndarray:
     return flags(pc.match_substring_regex(text, f"^(?:{pattern})$"))
 
 
+def may_hold(text: pa.ChunkedArray, characters: bytes) -> bool:
+    """False if no cell has any of the characters. It scans the raw bytes, far faster than cell by cell."""
+    for chunk in text.chunks:
+        stored = bytes(chunk.buffers()[2] or b"")
+        if any(character in stored for character in characters):
+            return True
+    return False
+
+
 def flags(truths: pa.Array) -> np.ndarray:
     """Arrow's truth values for NumPy, with null as false."""
     return np.asarray(truths.fill_null(False))
@@ -86,7 +95,7 @@ def is_text(values: pa.Array) -> bool:
 def spell(cell: Any, decimal: str = ".") -> str:
     """A typed cell as a CSV file would hold it."""
     if isinstance(cell, float | np.floating):
-        whole = float(cell).is_integer() and abs(float(cell)) < 1e15
+        whole = float(cell).is_integer() and abs(float(cell)) < 2**53
         return str(int(cell)) if whole else repr(float(cell)).replace(".", decimal)
     if isinstance(cell, bool | np.bool_):
         return str(cell).lower()
@@ -99,7 +108,15 @@ def from_cells(cells: Sequence[Any], decimal: str = ".") -> pa.Array:
     """A column from Python objects: numbers if all are floats, and otherwise text."""
     if {type(cell) for cell in cells} <= {float, type(None)}:
         return pa.array(cells, pa.float64())
-    return pa.array([spell(cell, decimal) or None for cell in cells], pa.string())
+    texts = [spell(cell, decimal) or None for cell in cells]
+    # A fourth decimal keeps a typed 1.234 from being taken for thousands.
+    return pa.array(
+        [
+            f"{text}0" if type(cell) is float and text and text[-4:-3] == decimal else text
+            for cell, text in zip(cells, texts, strict=True)
+        ],
+        pa.string(),
+    )
 
 
 def quoted(text: str) -> str:

@@ -56,8 +56,8 @@ def kind_of(values: Column | pd.Series) -> Kind:
     return "number" if values.dtype.kind in "fiub" else "date" if values.dtype.kind == "M" else "text"
 
 
-def distinct(sheet: Sheet, name: str) -> Distinct:
-    """A column's cells as text, with every spelling of a missing value taken out."""
+def distinct(sheet: Sheet, name: str, declared: bool = True) -> Distinct:
+    """A column's cells as text, less the usual spellings of a missing value and any `declared` ones."""
     values = _stored(sheet, name)
     encoded = values.cast(pa.large_string()) if cells.is_text(values) else values
     encoded = encoded.combine_chunks().dictionary_encode()
@@ -65,7 +65,8 @@ def distinct(sheet: Sheet, name: str) -> Distinct:
     if not (cells.is_text(text) or pa.types.is_integer(text.type)):
         text = pa.array([cells.spell(cell) for cell in text.to_pylist()], pa.string())
     found = Distinct(cells.trimmed(text.cast(pa.string())), np.asarray(encoded.indices.fill_null(-1)))
-    return found.without(is_one_of(found.text, [*MISSING, *sheet.source.options.missing]))
+    usual = MISSING - {"-"} if pc.any(pc.equal(found.text, "+")).as_py() else MISSING
+    return found.without(is_one_of(found.text, [*usual, *(sheet.source.options.missing if declared else [])]))
 
 
 def read_column(sheet: Sheet, name: str, marks: str, kind: Kind | None = None) -> Column:

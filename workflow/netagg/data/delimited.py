@@ -14,8 +14,9 @@ import pyarrow as pa
 import pyarrow.compute as pc
 from pyarrow import csv as arrow_csv
 
-from netagg.data.cells import flags, quoted, tidy
-from netagg.data.sheet import TOP_ROWS, Sheet, Source, assemble, check_width, count_named, find_header
+from netagg.data.cells import flags, may_hold, quoted, tidy
+from netagg.data.notes import counted
+from netagg.data.sheet import TOP_ROWS, Sheet, Source, assemble, count_named, find_header
 
 Opener = Callable[[], IO[bytes]]
 
@@ -44,7 +45,6 @@ def _read(opener: Opener, source: Source, expected: Collection[str], delimiter: 
     header = find_header(top, expected, source)
     start = 0 if header is None else header + 1
     first = next(row for row in top[header or 0 :] if any(map(tidy, row)))
-    check_width(len(first), source)
     columns = _read_regular(opener, source, delimiter, start, len(first))
     if columns is None:
         columns = _read_irregular(opener, source, delimiter, start, first)
@@ -70,8 +70,7 @@ def _top(opener: Opener, source: Source, delimiter: str) -> list[list[str]]:
 def _evidence(top: list[list[str]], expected: Collection[str]) -> tuple[int, int]:
     """How well a delimiter splits the first rows: the names that it finds, then the rows of equal width."""
     widths = Counter(len(row) for row in top if len(row) > 1)
-    words = (cell for row in top for cell in row if not cell[-1:].isdigit() or cell[:1].isalpha())
-    return count_named(set(words), expected), max(widths.values(), default=0)
+    return count_named({cell for row in top for cell in row}, expected), max(widths.values(), default=0)
 
 
 def _read_regular(
@@ -88,7 +87,7 @@ def _read_regular(
     )
     parsing = arrow_csv.ParseOptions(delimiter=delimiter, newlines_in_values=True, ignore_empty_lines=False)
     converting = arrow_csv.ConvertOptions(
-        column_types=dict.fromkeys(names, pa.string()), null_values=["", "NA"], strings_can_be_null=True
+        column_types=dict.fromkeys(names, pa.string()), null_values=[""], strings_can_be_null=True
     )
     try:
         with opener() as stream:
@@ -96,7 +95,8 @@ def _read_regular(
     except pa.ArrowInvalid:
         return None
     # Arrow takes a quote that follows a space for part of the cell.
-    padded = any(pc.any(pc.match_substring_regex(values, '^ +"')).as_py() for values in columns)
+    with_quotes = (values for values in columns if may_hold(values, b'"'))
+    padded = any(pc.any(pc.match_substring_regex(values, '^ +"')).as_py() for values in with_quotes)
     return None if padded else columns
 
 
@@ -113,7 +113,7 @@ def _read_irregular(
             return [""] * width
         if len(row) < width or any(map(tidy, row[width:])):
             raise source.error(
-                f", row {number} has {len(row)} cells where the table has {width} columns: "
+                f", row {number} has {counted(len(row), 'cell')} where the table has {width} columns: "
                 f"{quoted(delimiter.join(row))}. Mend or remove the row: a cell that holds {delimiter!r} "
                 "needs double quotes. If the file is split wrongly, set `delimiter` or `header`.",
                 "delimiter",
@@ -133,6 +133,8 @@ def _read_irregular(
 def _check_quotes(columns: list[pa.ChunkedArray], rows: np.ndarray, delimiter: str, source: Source) -> None:
     """A quote that is never closed takes the following rows into one cell, and no reader objects."""
     for position, values in enumerate(columns):
+        if not may_hold(values, b"\r\n"):
+            continue
         for index in np.flatnonzero(flags(pc.match_substring_regex(values, "[\r\n]"))):
             counts = [line.count(delimiter) for line in values[index].as_py().splitlines()]
             rest_of_row = counts[0] >= len(columns) - 1 - position

@@ -133,4 +133,4 @@ def _read_parquet(stream: IO[bytes], source: Source) -> Sheet:
     # pandas stores a nameless index under this name. It is no column of the user's table.
     kept = [index for index, name in enumerate(table.column_names) if not name.startswith("__index_level_")]
     table = table.select(kept)
-    return assemble(source, table.column_names, table.columns, np.arange(len(table)) + 1)
+    return assemble(source, table.column_names, table.columns, np.arange(len(table)) + 1, typed=True)

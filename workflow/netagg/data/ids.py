@@ -34,12 +34,9 @@ class Join:
 
 def read_ids(sheet: Sheet, name: str) -> tuple[Ids, np.ndarray]:
     """The ids in a column, and which rows have one. Repeated and rounded ids are refused."""
-    found = distinct(sheet, name)
+    found = distinct(sheet, name, declared=False)
     stored = sheet.columns[name].type
-    rounded = matches(found.text, r"\d[.,]\d+[eE]\+\d+|\d[eE]\+\d+|\d{16,}[.,]0")
-    if pa.types.is_floating(stored):
-        exact_digits = 15 if stored == pa.float64() else 7
-        rounded |= matches(found.text, rf"\d{{{exact_digits + 1},}}")
+    rounded = _rounded(found.text, stored)
     if rounded.any():
         row = found.first_row(rounded)
         cause = (
@@ -75,6 +72,16 @@ def join(files: Sequence[Ids], match: str | None) -> Join:
     keys = pa.table({"length": pc.binary_length(loose), "loose": loose, "id": lead.text}).take(shared)
     order = shared[np.asarray(pc.sort_indices(keys, [(name, "ascending") for name in keys.column_names]))]
     return Join(lead.text.take(order).to_numpy(zero_copy_only=False), [place[order] for place in places])
+
+
+def _rounded(ids: pa.Array, stored: pa.DataType) -> np.ndarray:
+    """Which ids show that they lost digits as floating-point numbers."""
+    rounded = matches(ids, r"\d(?:[.,]\d+)?[eE]\+\d+|\d{16,}[.,]0")
+    if stored == pa.float32():
+        return rounded | matches(ids, r"\d{8,}")
+    if stored == pa.float64() and not matches(ids, r"\d{15}[1-9]").any():  # Excel keeps 15 digits.
+        return rounded | matches(ids, r"\d{16}")
+    return rounded
 
 
 def _loose(ids: pa.Array) -> pa.Array:

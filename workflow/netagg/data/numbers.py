@@ -6,14 +6,16 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from netagg.data.cells import flags, is_text, matches, trimmed
+from netagg.data.cells import MISSING, flags, is_text, matches, may_hold, trimmed
 from netagg.data.sheet import Sheet
 
 _SPACES = " '\N{NO-BREAK SPACE}\N{NARROW NO-BREAK SPACE}\N{THIN SPACE}\N{RIGHT SINGLE QUOTATION MARK}"
 _UNIT = "[$€£¥₹%]"
+_WIDE_DIGIT = "[\N{FULLWIDTH DIGIT ZERO}-\N{FULLWIDTH DIGIT NINE}]"
 _OTHER = {".": ",", ",": "."}
 _EITHER = r"[+-]?[1-9]\d{0,2}[.,]\d{3}"
 _SAMPLE = 1_000
+_USUAL_GAPS = pa.array([case(spelling) for spelling in MISSING for case in (str.lower, str.upper)])
 
 
 def _pattern(mark: str) -> str:
@@ -47,19 +49,26 @@ def decimal_marks(sheet: Sheet) -> str:
 
 def read_plain(text: pa.ChunkedArray, marks: str) -> np.ndarray | None:
     """The quick way, for a column of nothing but plain numbers. None if it needs a closer look."""
-    mark = "," if marks == "," else "."
-    for part in (text[:100], text):  # A cast that fails is slow, so try the first cells first.
-        if mark == ",":
-            if pc.any(pc.match_substring(part, ".")).as_py():
-                return None
-            part = pc.replace_substring(part, ",", ".")
-        try:
-            values = part.cast(pa.float64())
-        except pa.ArrowInvalid:
-            return None
-    if marks == ".," and pc.any(pc.match_substring(text, ".")).as_py():
+    if _cast(text[:100], marks) is None:  # A cast that fails is slow, so try the first cells first.
         return None
-    return np.asarray(values.to_numpy())
+    return _cast(text, marks)
+
+
+def _cast(text: pa.ChunkedArray, marks: str) -> np.ndarray | None:
+    if may_hold(text, b" "):
+        text = pc.ascii_trim_whitespace(text)
+    if may_hold(text, b"aAlL?"):
+        text = pc.if_else(pc.is_in(text, _USUAL_GAPS), None, text)
+    if "," in marks and may_hold(text, b"."):
+        # Only a point that cannot group thousands shows the column's mark.
+        if not pc.any(pc.match_substring_regex(text[:_SAMPLE], r"\.(\d\d?|\d{4,})$")).as_py() or marks == ",":
+            return None
+    elif marks == ",":
+        text = pc.replace_substring(text, ",", ".")
+    try:
+        return np.asarray(text.cast(pa.float64()).to_numpy())
+    except pa.ArrowInvalid:
+        return None
 
 
 def read_numbers(text: pa.Array, marks: str, fixed: bool) -> Numbers:
@@ -81,9 +90,10 @@ def read_numbers(text: pa.Array, marks: str, fixed: bool) -> Numbers:
 
 
 def _bare(text: pa.Array) -> pa.Array:
-    """Cells without a unit sign, and with a leading hyphen for any way to write a minus."""
-    if not flags(pc.match_substring_regex(text, f"{_UNIT}|\N{MINUS SIGN}|[)-]$")).any():
+    """Cells in ASCII digits without a unit sign, and with a leading hyphen for any way to write a minus."""
+    if not flags(pc.match_substring_regex(text, f"{_UNIT}|{_WIDE_DIGIT}|\N{MINUS SIGN}|[)-]$")).any():
         return text
+    text = pc.if_else(pc.match_substring_regex(text, _WIDE_DIGIT), pc.utf8_normalize(text, "NFKC"), text)
     text = pc.replace_substring(text, "\N{MINUS SIGN}", "-")
     text = pc.replace_substring_regex(text, r"^\((.+)\)$|^(.+)-$", r"-\1\2")
     space = f"[{_SPACES}]?"

@@ -75,13 +75,17 @@ def check_width(width: int, source: Source) -> None:
 
 def count_named(row: Iterable[str], expected: Collection[str]) -> int:
     """How many of the expected column names a row holds."""
-    return len({fold(name) for name in expected} & {fold(cell) for cell in row if cell})
+    names = {fold(name) for name in expected}
+    if any(as_number(name) is not None for name in names):
+        return len(names & set(map(fold, row)))
+    return len(names & {fold(cell) for cell in row if cell.strip("0123456789+-.,; |\t")})
 
 
 def find_header(top: Sequence[Sequence[str]], expected: Collection[str], source: Source) -> int | None:
     """The index of the row with the column names, below any title. None when the file has no header."""
     header = source.options.header
-    filled = [sum(bool(tidy(cell)) for cell in row) for row in top]
+    check_width(max(map(len, top), default=0), source)
+    filled = [sum(bool(cell.strip()) for cell in row) for row in top]
     if not any(filled):
         raise source.error(" is empty.")
     if header is False:
@@ -91,7 +95,9 @@ def find_header(top: Sequence[Sequence[str]], expected: Collection[str], source:
             raise source.error(f" has no column names in row {header}.", "header")
         return int(header) - 1
     wide = [index for index, count in enumerate(filled) if 2 * count > max(filled)]
-    index = max(wide, key=lambda index: count_named(top[index], expected))
+    named = [count_named(top[index], expected) for index in wide]
+    # A name that several rows hold is a value, as `y` is in a column of y and n.
+    index = wide[named.index(max(named))] if named.count(max(named)) == 1 else wide[0]
     numbers = [cell for cell in map(tidy, top[index]) if as_number(cell) is not None]
     if header is None and 2 * len(numbers) > filled[index] and not count_named(top[index], expected):
         raise source.error(
@@ -104,9 +110,16 @@ def find_header(top: Sequence[Sequence[str]], expected: Collection[str], source:
 
 
 def assemble(
-    source: Source, names: Sequence[str] | None, columns: Sequence[pa.ChunkedArray], rows: np.ndarray
+    source: Source,
+    names: Sequence[str] | None,
+    columns: Sequence[pa.ChunkedArray],
+    rows: np.ndarray,
+    typed: bool = False,
 ) -> Sheet:
-    """Name the columns, and leave out empty rows, empty nameless columns and a closing row of totals."""
+    """Name the columns, and leave out empty rows, empty nameless columns and a closing row of totals.
+
+    In a `typed` file, which nobody lays out by hand, a row of missing values is still a row.
+    """
     named: dict[str, pa.ChunkedArray] = {}
     unnamed, repeated = set(), set()
     for position, values in enumerate(columns):
@@ -121,7 +134,8 @@ def assemble(
             repeated.add(name)
         named.setdefault(name, values)
     sheet = Sheet(source, named, rows, frozenset(unnamed), frozenset(repeated))
-    sheet = sheet.where(~_blank_rows(sheet))
+    if not typed:
+        sheet = sheet.where(~_blank_rows(sheet))
     if not len(sheet.rows):
         raise source.error(" has no rows of data.")
     if _ends_in_totals(sheet):

@@ -22,7 +22,8 @@ def holdout_mask(label: np.ndarray, share: float, rng: np.random.Generator) -> n
             raise InputError(
                 f"holding out {share:g} of {len(label):,} rows leaves the "
                 f"{'training' if count else 'held-out'} rows without one of the classes, of which the rarer "
-                f"has {len(classes[0]):,}. Choose a share nearer to 0.5, or `holdout: 0` to train on all rows.",
+                f"has {len(classes[0]):,}. Choose a share nearer to 0.5, "
+                "or `holdout: 0` to train on all rows.",
                 "holdout",
             )
         held[rows[:count]] = True

@@ -159,8 +159,8 @@ def _agreed_label(parts: list[Part], places: list[np.ndarray], rows: np.ndarray)
         if (clash := own == 1 - classes).any():
             first = int(clash.argmax())
             cause = (
-                f"{holders[giver[first]][0]} and {file} disagree on the label for {clash.sum():,} ids, such as "
-                f"{quoted(rows[first])}. Correct them, or drop the column from the file that is wrong."
+                f"{holders[giver[first]][0]} and {file} disagree on the label for {clash.sum():,} ids, "
+                f"such as {quoted(rows[first])}. Correct them, or drop the column from the file that is wrong."
             )
             raise InputError(cause, "data.label")
         new = np.isnan(classes)
