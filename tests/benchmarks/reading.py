@@ -83,8 +83,8 @@ def main():
                 ours, theirs = (apart(measure, read, files, untidy) for read in (with_netagg, with_pandas))
             assert ours[0] == theirs[0] == rows
             print(
-                f"| {'untidy' if untidy else 'clean'} | {rows:,} | {size:,.0f} | {ours[1]:.1f} | {theirs[1]:.1f} "
-                f"| {theirs[1] / ours[1]:.2f} | {ours[2]:,.0f} | {theirs[2]:,.0f} |",
+                f"| {'untidy' if untidy else 'clean'} | {rows:,} | {size:,.0f} | {ours[1]:.1f} "
+                f"| {theirs[1]:.1f} | {theirs[1] / ours[1]:.2f} | {ours[2]:,.0f} | {theirs[2]:,.0f} |",
                 flush=True,
             )
 

@@ -1,16 +1,23 @@
 """`netagg init`: a config to start from."""
 
+import os
+import re
+import shlex
+from collections.abc import Mapping, Sequence
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, Any
 
 import typer
 
-from netagg.errors import NetaggError
+from netagg.cli.files import FileOptionList, file_options, party_file
+from netagg.errors import InputError, NetaggError
 
-_STARTER = """\
+_TOP = """\
 # Run this with `netagg run config.yaml`. The README leads to the reference for every key.
 seed: 0
 studies:
+"""
+_HARD = """\
   # The hard instance of the logit-passing paper, on a path that cycles through its features.
   hard:
     data: {kind: hard, k: 4, rows: 20000}
@@ -18,13 +25,119 @@ studies:
     features: {kind: cyclic}
     replicates: 3
 """
+_PARTIES = """\
+    network: {kind: path, passes: 8}  # In each pass, or round, every party takes a turn.
+    features: {kind: parties}
+"""
+_ONE_FILE = """\
+    network: {kind: path, passes: 8}
+    # One column to an agent. For parties: {kind: parties, columns: {first: [a, b], second: [c]}}
+    features: {kind: cyclic}
+"""
 
 
-def init(folder: Annotated[Path, typer.Argument(help="Where to write config.yaml.")] = Path()) -> None:
-    """Write a starter config."""
-    target = folder / "config.yaml"
+def init(
+    places: Annotated[
+        list[str] | None, typer.Argument(metavar="[DIR]", help="Where to write config.yaml.")
+    ] = None,
+    data: Annotated[
+        list[str] | None,
+        typer.Option(metavar="[PARTY=]FILE...", help="Your table, or one file for each party."),
+    ] = None,
+    label: Annotated[str | None, typer.Option(help="The column to predict.")] = None,
+    id_column: Annotated[str | None, typer.Option("--id", help="The column that joins the files.")] = None,
+    positive: Annotated[list[str] | None, typer.Option(help="The positive class. Can be repeated.")] = None,
+    at_least: Annotated[float | None, typer.Option(help="The least value of a positive label.")] = None,
+    option: FileOptionList = None,
+) -> None:
+    """Write a starter config, or with --data and --label one for your own files."""
+    # An option takes one value, so the further files of `--data A B` arrive among the arguments.
+    more = [place for place in places or [] if data and _names_a_file(place)]
+    folders = [Path(place) for place in places or [] if place not in more] or [Path()]
+    if len(folders) > 1:
+        raise InputError(f"name one folder, not {' and '.join(map(str, folders))}.")
+    if bool(data) != (label is not None) or (
+        not data and (id_column or positive or at_least is not None or option)
+    ):
+        raise InputError("a config for your own files needs both --data FILE... and --label NAME.")
+    if positive and at_least is not None:
+        raise InputError("give --positive or --at-least, and not both.")
+    target = folders[0] / "config.yaml"
     if target.exists():
         raise NetaggError(f"{target} exists already, and is left as it is. Name another folder.")
-    folder.mkdir(parents=True, exist_ok=True)
-    target.write_text(_STARTER, encoding="utf-8")
-    print(f"Wrote {target}. Next: netagg run {target}")
+    study = _HARD
+    if data:
+        classes = positive[0] if positive and len(positive) == 1 else positive or None
+        given = {
+            "id": id_column,
+            "label": label,
+            "positive": classes if at_least is None else {"at_least": at_least},
+        }
+        given = {key: value for key, value in given.items() if value is not None} | file_options(option or [])
+        study = _table_study(_by_party([*data, *more]), given, target.parent)
+    target.parent.mkdir(parents=True, exist_ok=True)
+    target.write_text(_TOP + study, encoding="utf-8")
+    print(f"Wrote {target}. Next: netagg run {shlex.quote(str(target))}")
+
+
+def _names_a_file(place: str) -> bool:
+    looks_so = re.search(r"=|\.(csv|tsv|txt|parquet|xls.?|ods|gz|zip)$", place, re.IGNORECASE)
+    return Path(place).is_file() or (bool(looks_so) and not Path(place).is_dir())
+
+
+def _by_party(arguments: Sequence[str]) -> dict[str, Path]:
+    """A party that is not named is called after its file, or after its folder where files share a name."""
+    given = [party_file(argument) for argument in arguments]
+    if len(given) == 1:
+        return dict(given)
+    stems = [re.sub(r"(\.(gz|bz2|xz|zst|zip))?$", "", path.name).rsplit(".", 1)[0] for _, path in given]
+    files: dict[str, Path] = {}
+    for (party, path), stem in zip(given, stems, strict=True):
+        name = stem if stems.count(stem) == 1 else path.resolve().parent.name
+        party = party or re.sub(r"[^\w-]+", "_", name).strip("_")
+        if not party or party in files:
+            raise InputError(f"name the party of {path}, as in --data PARTY={path}.", "--data")
+        files[party] = path
+    return files
+
+
+def _table_study(files: Mapping[str, Path], given: Mapping[str, Any], folder: Path) -> str:
+    from netagg.data.cells import yaml_text
+    from netagg.data.notes import describe_notes
+    from netagg.data.starter import work_out
+
+    def written(value: Any) -> str:
+        if isinstance(value, dict):
+            return "{" + ", ".join(f"{yaml_text(key)}: {written(item)}" for key, item in value.items()) + "}"
+        if isinstance(value, list):
+            return f"[{', '.join(map(written, value))}]"
+        if isinstance(value, Path):
+            near = os.path.relpath(value.parent.resolve() / value.name, folder.resolve())
+            value = str(value.absolute()) if near.startswith("../../") else re.sub("^~", "./~", near)
+        return yaml_text(value) if isinstance(value, str) else "null" if value is None else str(value).lower()
+
+    try:
+        data, choices, table = work_out(files, given)
+    except InputError as error:
+        if not error.key.startswith("data"):
+            raise
+        raise InputError(
+            f"{error}\nNo config is written yet. Here, give a setting with --id, --positive, --at-least or "
+            "--option KEY=VALUE."
+        ) from None
+    name = re.sub(r"\W+", "_", table.label_name[:40]).strip("_")
+    if not name or re.fullmatch(r"(?i)con|prn|aux|nul|com\d|lpt\d", name):
+        name = "table"
+    lines = [f"  {yaml_text(name)}:", "    data:"]
+    for key, value in data.items():
+        if key == "path" and isinstance(value, dict):
+            lines += [
+                "      path:",
+                *(f"        {yaml_text(party)}: {written(file)}" for party, file in value.items()),
+            ]
+        else:
+            lines.append(f"      {key}: {written(value)}" + (f"  # {choices[key]}" if key in choices else ""))
+    print(*describe_notes(table.notes), sep="\n")
+    for key, reason in choices.items():
+        print(f"Chose `{key}: {written(data[key])}`. {reason}")
+    return "\n".join(lines) + "\n" + (_ONE_FILE if len(files) == 1 else _PARTIES)

@@ -1,6 +1,101 @@
 """`netagg predict`: score new rows with a stored network."""
 
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated
 
-def predict() -> None:
-    """Score new rows."""
-    raise NotImplementedError
+import typer
+
+from netagg.cli.files import FileOptionList, file_options, party_files
+from netagg.cli.options import ResultsFolder
+from netagg.errors import InputError, in_study
+
+if TYPE_CHECKING:
+    import pyarrow as pa
+
+    from netagg.api.results import Results
+
+
+def predict(
+    study: Annotated[str, typer.Argument(help="The study whose model to use.")],
+    data: Annotated[
+        list[str], typer.Option(metavar="[PARTY=]FILE", help="The new rows. Repeat it for each party.")
+    ],
+    out: Annotated[Path, typer.Option(help="The .csv or .parquet file to write.")],
+    agent: Annotated[
+        str | None, typer.Option(help="An agent, or `pooled`. By default the output agent.")
+    ] = None,
+    case: Annotated[int | None, typer.Option(help="The case, where the study has several.")] = None,
+    replicate: Annotated[int, typer.Option(help="The replicate, counted from 0.")] = 0,
+    version: Annotated[str | None, typer.Option(help="By default the current version.")] = None,
+    option: FileOptionList = None,
+    force: Annotated[bool, typer.Option("--force", help="Replace a file that holds something else.")] = False,
+    results: ResultsFolder = Path("results"),
+) -> None:
+    """Score new rows, which need no label."""
+    from netagg.api.results import load
+
+    files = party_files(data)
+    if out.suffix.lower() not in (".csv", ".parquet"):
+        raise InputError(f"{out} should end in .csv or .parquet.", "--out")
+    if out.exists() and any(out.samefile(file) for file in files.values()):
+        raise InputError(f"{out} is one of the files to read, and is left as it is.", "--out")
+    stored = load(results, version)
+    case = stored.which_case(study, case)
+    stored.locate(study, case, replicate)
+    with in_study(study):
+        table, sentences = _score(stored, study, case, replicate, agent, files, option or [])
+    _write(table, out, force)
+    print(*sentences, f"Wrote {len(table):,} rows to {out}.", sep="\n")
+
+
+def _score(
+    results: "Results",
+    study: str,
+    case: int,
+    replicate: int,
+    agent: str | None,
+    files: dict[str, Path],
+    options: list[str],
+) -> tuple["pa.Table", list[str]]:
+    from netagg.study.predict import predict_files
+
+    models = results.stored_run(study, case, replicate).models
+    name = models.find(agent).name
+    table, notes = predict_files(
+        models, name, results.settings(study, case)["data"], files, file_options(options)
+    )
+    which = "the pooled model" if name == "pooled" else f"agent {name}{'' if agent else ' (the output)'}"
+    used = f"Model: {which} of study {study}, case {case}, replicate {replicate}, version {results.version}."
+    return table, [used, *notes]
+
+
+def _write(table: "pa.Table", out: Path, force: bool) -> None:
+    """Earlier predictions are replaced, and any other file only with `force`."""
+    import pyarrow as pa
+    import pyarrow.parquet as pq
+
+    from netagg.spreadsheet import csv_bytes
+    from netagg.store.files import write_atomically
+
+    as_csv = out.suffix.lower() == ".csv"
+    if out.exists() and not force:
+        try:
+            with out.open("rb") as old:
+                ours = (
+                    old.readline().endswith(csv_bytes(table[:0]))
+                    if as_csv
+                    else pq.read_schema(old).names == table.column_names
+                )
+        except pa.ArrowException:
+            ours = False
+        if not ours:
+            raise InputError(
+                f"{out} exists and holds no predictions. Name another file, or add --force.", "--out"
+            )
+    buffer = pa.BufferOutputStream()
+    if as_csv:
+        buffer.write(csv_bytes(table))
+    else:
+        pq.write_table(table, buffer)
+    out.parent.mkdir(parents=True, exist_ok=True)
+    write_atomically(out, buffer.getvalue().to_pybytes())

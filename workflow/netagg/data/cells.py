@@ -132,7 +132,11 @@ def some(texts: Sequence[str], most: int = 6) -> str:
 
 def yaml_text(text: str) -> str:
     """Text that YAML reads back unchanged, also inside brackets."""
-    plain = re.fullmatch(r"[A-Za-z][\w.]*( [\w.]+)*", text) and text.lower() not in {"true", "false", "null"}
+    plain = re.fullmatch(r"(\.\./)?[A-Za-z][\w./-]*( [\w.]+)*", text) and text.lower() not in {
+        "true",
+        "false",
+        "null",
+    }
     return text if plain else json.dumps(text, ensure_ascii=False)
 
 

@@ -1,6 +1,7 @@
 """Type one column of a sheet as numbers, dates or text, or say which cell prevents it."""
 
 from collections import Counter, defaultdict
+from collections.abc import Mapping
 from dataclasses import dataclass
 from typing import Literal, TypeAlias
 
@@ -54,6 +55,12 @@ class Distinct:
 def kind_of(values: Column | pd.Series) -> Kind:
     """The kind of a typed column."""
     return "number" if values.dtype.kind in "fiub" else "date" if values.dtype.kind == "M" else "text"
+
+
+def count_missing(features: Mapping[str, Column] | pd.DataFrame) -> dict[str, int]:
+    """The missing values in each typed column that has any."""
+    counts = {name: int(pd.isna(values).sum()) for name, values in features.items()}
+    return {name: count for name, count in counts.items() if count}
 
 
 def distinct(sheet: Sheet, name: str, declared: bool = True) -> Distinct:

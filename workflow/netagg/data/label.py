@@ -20,6 +20,14 @@ _PROBE = 64
 _FEW_ROWS = 20
 
 
+class UnknownPositiveError(InputError):
+    """A label has two classes, and nothing says which is positive."""
+
+    def __init__(self, cause: str, key: str, rarer: str) -> None:
+        super().__init__(cause, key)
+        self.rarer = rarer
+
+
 @dataclass(frozen=True)
 class Label:
     """A label column. Both arrays hold NaN where a row has no label."""
@@ -59,7 +67,8 @@ def read_label(sheet: Sheet, name: str, marks: str, positive: Positive) -> Label
             cause += f"as in `positive: {yaml_text(levels[-1])}`."
         else:
             cause += f"by passing `label == {levels[-1]!r}`."
-        raise InputError(cause, _setting(sheet, "positive"))
+        rarer = levels[int(2 * (column.codes == 1).sum() <= (column.codes >= 0).sum())]
+        raise UnknownPositiveError(cause, _setting(sheet, "positive"), rarer)
     absent = [value for value, key in zip(wanted, wanted_keys, strict=True) if key not in keys]
     if absent and len(set(keys)) > 1:
         raise InputError(

@@ -1,6 +1,7 @@
 """Rows to score: no label is needed, and only the columns that the model uses, typed as at training."""
 
-from collections.abc import Mapping
+import re
+from collections.abc import Collection, Mapping
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
@@ -41,10 +42,12 @@ def read_new_rows(
     files: Mapping[str, Path],
     kinds: Mapping[str, Kind],
     overrides: Mapping[str, Any] | None = None,
+    trained_on: Collection[str] = (),
 ) -> NewRows:
     """Read each party's file with the options of training, less any `overrides`.
 
     The party "" is a file that holds every column, as `party.column` or under a bare name that is unique.
+    `trained_on` names all the features of training, which fix the width of a file without a header.
     """
     parties = {party.name: party for party in parties_of(settings)}
     wanted = _wanted(parties, files, kinds)
@@ -57,6 +60,8 @@ def read_new_rows(
         id_name = party.bare(options.id) if options.id else None
         expected = [*wanted[name], *wanted[name].values(), *([id_name] if id_name else [])]
         sheet = read_sheet(path, Source(path.name, options, ""), expected)
+        if options.header is False:
+            _check_positions(sheet, party, [*trained_on, *options.drop, settings.label])
         counts.append({"party": name, "read": len(sheet.rows), "without_id": 0} | sheet.skipped)
         if id_name and (len(files) > 1 or sheet.find(id_name)):
             found, present = read_ids(sheet, party.require(sheet, id_name, "id"))
@@ -106,6 +111,21 @@ def _wanted(
         name: {feature: column for feature, (owner, _, column) in owners.items() if owner == name}
         for name in files
     }
+
+
+def _check_positions(sheet: Sheet, party: Party, names: list[str]) -> None:
+    """Without a header, a file that leaves out the label's column has all later ones under wrong names."""
+
+    def position(name: str) -> int:
+        found = re.fullmatch(r"c(\d+)", party.bare(name))
+        return int(found[1]) if found else 0
+
+    width, trained = max(map(position, sheet.columns)), max(map(position, names))
+    if width < trained and 0 < position(names[-1]) < trained:
+        raise sheet.source.error(
+            f" has no header and {width} columns, where the training file had {trained}. Keep every column "
+            "in its place. The label's may be empty."
+        )
 
 
 def _typed(sheet: Sheet, wanted: Mapping[str, str], kinds: Mapping[str, Kind]) -> dict[str, Column]:

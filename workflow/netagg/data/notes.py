@@ -20,13 +20,16 @@ def describe_notes(notes: Mapping[str, Any]) -> list[str]:
         f"{counted(notes['positives'], 'row')} ({notes['positives'] / notes['rows']:.1%})."
     )
     if notes["text"]:
-        sentences.append(f"Read as categories, with indicators for their levels: {_first(notes['text'])}.")
+        sentences.append(f"Read as categories, with indicators for their levels: {first_few(notes['text'])}.")
     if notes["dates"]:
-        sentences.append(f"Read as dates, in days since 1970-01-01: {_first(notes['dates'])}.")
-    if notes["missing"]:
-        counts = (f"{name} ({count:,})" for name, count in notes["missing"].items())
-        sentences.append(f"Missing values are imputed, with an indicator, in: {_first(counts)}.")
-    return sentences
+        sentences.append(f"Read as dates, in days since 1970-01-01: {first_few(notes['dates'])}.")
+    return sentences + describe_missing(notes["missing"])
+
+
+def describe_missing(missing: Mapping[str, int]) -> list[str]:
+    """A sentence for the missing values in each feature, if there are any."""
+    counts = first_few(f"{name} ({count:,})" for name, count in missing.items())
+    return [f"Missing values are imputed in: {counts}."] if missing else []
 
 
 def describe_files(files: list[Mapping[str, Any]]) -> list[str]:
@@ -57,10 +60,11 @@ def describe_unseen(unseen: Mapping[str, int], rows: str) -> list[str]:
     """A sentence for `Encoding.unseen`, if there is anything to say. `rows` says which rows are meant."""
     if not unseen:
         return []
-    counts = _first(f"{name} ({counted(count, 'row')})" for name, count in unseen.items())
+    counts = first_few(f"{name} ({counted(count, 'row')})" for name, count in unseen.items())
     return [f"{rows} have categories unseen in training, which count as the average category: {counts}."]
 
 
-def _first(names: Iterable[str], most: int = 12) -> str:
+def first_few(names: Iterable[str], most: int = 12) -> str:
+    """Names in a sentence, cut short where there are many."""
     listed = list(names)
     return ", ".join(listed[:most]) + (f" and {len(listed) - most:,} more" if len(listed) > most else "")

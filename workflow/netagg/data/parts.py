@@ -64,7 +64,9 @@ def read_part(party: Party, settings: TableData | StatsmodelsData, label_name: s
     marks = decimal_marks(sheet)
 
     id_column = party.require(sheet, options.id, "id") if options.id else None
-    label_column = sheet.find(label_name)
+    # Files without a header all have a c2, so there `guest.c2` means that party's column alone.
+    elsewhere = options.header is False and party.bare(settings.label) != label_name
+    label_column = None if elsewhere else sheet.find(label_name)
     if id_column and id_column == label_column:
         raise InputError(f"the column {quoted(id_column)} cannot be both the id and the label.", "data.id")
     if id_column:

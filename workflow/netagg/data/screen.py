@@ -11,7 +11,7 @@ from netagg.data.columns import Column, Kind, MixedColumnError, distinct, read_c
 from netagg.data.limits import MAX_LEVELS
 from netagg.data.sheet import Sheet
 
-_ID_NAME = re.compile(r"(?i:(^|[\W_])(id|key|index|uid|no|nr|number)\.?$|^id[\W_])|[a-z](Id|ID)$")
+ID_NAME = re.compile(r"(?i:(^|[\W_])(id|key|index|uid|no|nr|number)\.?$|^id[\W_])|[a-z](Id|ID)$")
 _MANY = 10
 _PROBE = 2_000
 
@@ -68,7 +68,7 @@ def _check_whole_numbers(sheet: Sheet, name: str, values: np.ndarray) -> None:
         crowded = len(present) ** 2 / (2 * span) > 20 + 20 * (len(present) - len(different))
         if crowded or span == len(different) == len(present):
             raise NotAFeatureError(f"a counter from {different[0]:.0f} to {different[-1]:.0f}")
-        if _ID_NAME.search(name) and len(different) > 0.9 * len(present):
+        if ID_NAME.search(name) and len(different) > 0.9 * len(present):
             raise NotAFeatureError(f"{len(different):,} different whole numbers in {len(present):,} cells")
     if is_text(cells := sheet.columns[name]):
         padded = flags(pc.match_substring_regex(cells, r"^\s*0\d\d+\s*$"))

@@ -55,11 +55,11 @@ class Sheet:
         found = [column for column in self.columns if fold(column) == key]
         return found[0] if len(found) == 1 else None
 
-    def where(self, keep: np.ndarray) -> Self:
-        """Only some of the rows."""
+    def where(self, keep: np.ndarray, names: Collection[str] = ()) -> Self:
+        """Only some of the rows, of the named columns or of all."""
         if keep.all():
             return self
-        columns = {name: values.filter(keep) for name, values in self.columns.items()}
+        columns = {name: self.columns[name].filter(keep) for name in names or self.columns}
         return replace(self, columns=columns, rows=self.rows[keep])
 
     def error(self, column: str, index: int, cause: str, option: str) -> InputError:

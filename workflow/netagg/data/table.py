@@ -8,7 +8,7 @@ import pandas as pd
 
 from netagg.config.table import StatsmodelsData, TableData
 from netagg.data.cells import fold, quoted, spell, yaml_list
-from netagg.data.columns import Column, Kind, kind_of
+from netagg.data.columns import Column, Kind, count_missing, kind_of
 from netagg.data.files import frame_sheet
 from netagg.data.ids import join
 from netagg.data.label import Label, check_two_classes, copies_of_label, read_label
@@ -134,7 +134,6 @@ def _in_own_order(values: pd.Categorical, categories: pd.Index) -> pd.Categorica
 def summarise(features: dict[str, Column], classes: np.ndarray, label: str, positive: str) -> dict[str, Any]:
     """The notes that any table has."""
     kinds = {name: kind_of(values) for name, values in features.items()}
-    missing = {name: int(pd.isna(values).sum()) for name, values in features.items()}
     return {
         "label": label,
         "positive": positive,
@@ -143,7 +142,7 @@ def summarise(features: dict[str, Column], classes: np.ndarray, label: str, posi
         "features": len(features),
         "text": [name for name, kind in kinds.items() if kind == "text"],
         "dates": [name for name, kind in kinds.items() if kind == "date"],
-        "missing": {name: count for name, count in missing.items() if count},
+        "missing": count_missing(features),
     }
 
 
@@ -160,7 +159,7 @@ def _agreed_label(parts: list[Part], places: list[np.ndarray], rows: np.ndarray)
             first = int(clash.argmax())
             cause = (
                 f"{holders[giver[first]][0]} and {file} disagree on the label for {clash.sum():,} ids, "
-                f"such as {quoted(rows[first])}. Correct them, or drop the column from the file that is wrong."
+                f"such as {quoted(rows[first])}. Correct them, or drop the column from the wrong file."
             )
             raise InputError(cause, "data.label")
         new = np.isnan(classes)

@@ -1,8 +1,219 @@
 """What a table's parties lose by passing logits in place of pooling their data."""
 
+import math
+from collections.abc import Sequence
+
+import pandas as pd
+
+from netagg.data.notes import counted, first_few
+from netagg.report.comparison_case import CaseComparison, table_cases
+from netagg.report.comparison_figures import chosen_models, draw_calibration, draw_comparison
 from netagg.report.results import StudyResults
 from netagg.report.section import Section
+from netagg.report.style import number
+
+_MOST_CASES = 12
+_PRIVACY = (
+    "Every agent holds the label, and logits are not a privacy mechanism: a party that receives them can "
+    "learn about the sender's columns, row by row."
+)
 
 
 def write_comparison(section: Section, results: StudyResults) -> None:
-    section.text(*results["runs"]["notes"].iloc[0])
+    cases = table_cases(results)
+    if not cases:
+        return
+    compared = [case for case in cases if case.held_out]
+    lead = (compared or cases)[0]
+    section.verdict(_answer(lead) if len(results.cases) == 1 else _answer_of_sweep(cases, lead))
+    notes = _notes(cases)
+    section.verdict(" ".join(notes[0]), " ".join(filter(None, [_prior(cases), _PRIVACY])))
+    for case in compared[:_MOST_CASES]:
+        where = f" ({case.label})" if case.label else ""
+        section.headline(f"held-out excess of the network{where}", case.network["excess"])
+        section.headline(f"round within tolerance{where}", case.round_within or math.nan)
+
+    if compared:
+        section.heading("Passing logits against pooling")
+        if len(compared) > 1:
+            section.table(_overview(compared), "Each case on its held-out rows.")
+        if lead.label:
+            section.text(f"In detail: case {lead.case}, {lead.label}.")
+        draw_comparison(section, lead)
+        section.table(_scores(lead), _scores_caption(lead))
+        section.text(
+            "A round is one pass along the path, in which every party takes a turn. The stack is one "
+            "logistic model on the logits that the parties fit alone. Bytes count 8 for each value in each "
+            "column sent, before compression and without the label; the stack and the pooled model are "
+            "fitted at one of the parties."
+        )
+        for case in compared[1:_MOST_CASES]:
+            section.table(_scores(case), f"Scores of case {case.case}, {case.label}", folded=True)
+        draw_calibration(section, lead)
+        _write_contributions(section, lead)
+    if more := [note for later in notes[1:] for note in later]:
+        section.table(
+            pd.DataFrame({"Note": more}), "How the tables of other cases and splits were read", folded=True
+        )
+
+
+def _with_interval(row: pd.Series, measure: str, digits: int) -> str:
+    value, low, high = (round(row[measure + end], digits) + 0.0 for end in ("", "_low", "_high"))
+    if math.isnan(value):
+        return number(value)
+    text = f"{value:.{digits}f}"
+    if not math.isnan(low):
+        text += f" ({low:.{digits}f}\N{NO-BREAK SPACE}to\N{NO-BREAK SPACE}{high:.{digits}f})"
+    return text.replace("-", "\N{MINUS SIGN}")
+
+
+def _digits(case: CaseComparison) -> int:
+    """Enough decimals to tell a loss from the tolerance."""
+    return min(max(4, 1 - math.floor(math.log10(case.tolerance))), 10)
+
+
+def _size(count: float) -> str:
+    power = min(int(math.log10(max(count, 1)) + 1e-3) // 3, 4)
+    return f"{count / 1000**power:.3g}\N{NO-BREAK SPACE}{['B', 'kB', 'MB', 'GB', 'TB'][power]}"
+
+
+def _rounds_needed(case: CaseComparison) -> str:
+    within = f"within {case.tolerance:g} of the pooled model's log loss"
+    if case.rounds.empty:
+        if not case.held_out:
+            return ""
+        return f"The network is {'' if case.network['excess'] <= case.tolerance else 'not '}{within}."
+    if case.round_within is None:
+        return f"The network is not yet {within} after {counted(len(case.rounds), 'round')}."
+    sentence = f"The network is {within} from round {case.round_within:.0f}"
+    if not case.held_out:
+        return f"{sentence}, on the training rows."
+    if case.round_surely_within is None:
+        return f"{sentence}, though the interval allows more."
+    return f"{sentence}, and its whole interval from round {case.round_surely_within:.0f}."
+
+
+def _answer(case: CaseComparison) -> str:
+    if not case.held_out:
+        reason = "No rows are held out, so the parties, the stack and the network are not compared."
+        return f"{reason} {_rounds_needed(case)}".strip()
+    digits, network, pooled = _digits(case), case.network, case.of_kind("pooled").iloc[0]
+    losses = [f"{pooled['loss']:.{digits}f} pooled", f"{network['loss']:.{digits}f} for the network"]
+    losses += [f"{loss:.{digits}f} for a one-shot stack" for loss in case.of_kind("stack")["loss"]]
+    losses += [
+        f"{loss:.{digits}f} for the best party ({name})"
+        for name, loss in case.of_kind("alone")["loss"].nsmallest(1).items()
+    ]
+    excess = _with_interval(network, "excess", digits).replace("(", "(95% interval ")
+    rows = counted(case.tables["runs"]["holdout_rows"].iloc[0], "held-out row")
+    return (
+        f"On {rows}, log loss is {', '.join(losses)}. "
+        f"Passing logits in place of pooling costs {excess} and sends {_size(network['bytes_sent'])}. "
+        f"{_rounds_needed(case)}"
+    )
+
+
+def _answer_of_sweep(cases: Sequence[CaseComparison], lead: CaseComparison) -> str:
+    compared = [case for case in cases if case.held_out]
+    detail = f"Case {lead.case} ({lead.label}): {_answer(lead)}"
+    if len(compared) < 2:
+        return detail
+    close = sum(case.network["excess"] <= case.tolerance for case in compared)
+    return (
+        f"On held-out rows the network ends within the tolerance of the pooled model in {close:,} of "
+        f"{len(compared):,} cases. {detail}"
+    )
+
+
+def _notes(cases: Sequence[CaseComparison]) -> list[list[str]]:
+    """How the first table was read, and then each later run's sentences that are new."""
+    seen: set[str] = set()
+    notes: list[list[str]] = []
+    for case in cases:
+        for replicate, sentences in zip(
+            case.tables["runs"]["replicate"], case.tables["runs"]["notes"], strict=True
+        ):
+            where = f"Case {case.case}, replicate {replicate}: " if notes else ""
+            notes.append([where + sentence for sentence in sentences if sentence not in seen])
+            seen.update(sentences)
+    return notes
+
+
+def _prior(cases: Sequence[CaseComparison]) -> str:
+    runs = pd.concat([case.tables["runs"] for case in cases])
+    prior = "a weak prior (log-F(2,2): two pseudo-rows for each column)"
+    if not runs["separated"].any():
+        return f"As `fit.prior` asks, {prior} was added." if runs["prior_rows"].any() else ""
+    columns = list(dict.fromkeys(name for names in runs["separated_by"] for name in names))
+    where = f" in {runs['separated'].sum():,} of {len(runs):,} runs" if len(runs) > 1 else ""
+    cause = f"by {first_few(columns)}" if columns else "by several columns together"
+    return (
+        f"The classes are separated {cause}{where}, wholly or in part, so that no finite pooled fit exists. "
+        f"To keep predictions finite, {prior} was added{' there' if where else ''}."
+    )
+
+
+def _scores(case: CaseComparison) -> pd.DataFrame:
+    digits = _digits(case)
+    return pd.DataFrame(
+        {
+            "Model": name,
+            "Log loss": _with_interval(row, "loss", 3),
+            "Excess": "0" if row["model"] == "pooled" else _with_interval(row, "excess", digits),
+            "AUC": _with_interval(row, "auc", 3) if row["model"] != "baseline" else "0.5",
+            "Calibration slope": _with_interval(row, "slope", 2),
+            "Sent": _size(row["bytes_sent"]),
+        }
+        for name, row in chosen_models(case, parties=50, rounds=12).iterrows()
+    )
+
+
+def _scores_caption(case: CaseComparison) -> str:
+    caption = (
+        "Held-out scores with 95% intervals. The excess compares two models on the same rows, so its "
+        "interval is much narrower than those of their losses."
+    )
+    if (splits := len(case.tables["runs"])) > 1:
+        caption += f" All are means over {splits} splits, which share rows and so narrow no interval."
+    return caption
+
+
+def _overview(cases: Sequence[CaseComparison]) -> pd.DataFrame:
+    return pd.DataFrame(
+        {
+            "Case": f"{case.case}: {case.label}",
+            "Pooled loss": case.of_kind("pooled")["loss"].min(),
+            "Best party's excess": case.of_kind("alone")["excess"].min(),
+            "Stack's excess": case.of_kind("stack")["excess"].min(),
+            "Network's excess": _with_interval(case.network, "excess", _digits(case)),
+            "Within tolerance": _within(case),
+            "Sent": _size(case.network["bytes_sent"]),
+        }
+        for case in cases
+    )
+
+
+def _within(case: CaseComparison) -> str:
+    if case.round_within is not None:
+        return f"from round {case.round_within:.0f}"
+    return "yes" if case.network["excess"] <= case.tolerance else "no"
+
+
+def _write_contributions(section: Section, case: CaseComparison) -> None:
+    if case.contributions.empty:
+        return
+    section.heading("What each party contributes")
+    rows = (
+        {
+            "Party": row["party"],
+            "Features": int(row["features"]),
+            "Gain alone": _with_interval(row, "gain_alone", _digits(case)),
+            "Gain when added last": _with_interval(row, "gain_last", _digits(case)),
+        }
+        for _, row in case.contributions.iterrows()
+    )
+    section.table(
+        pd.DataFrame(rows),
+        "The fall in held-out log loss, with 95% intervals, from a party's columns: alone, against a model "
+        "with no features, and added last to the pooled model, which shows what no other party supplies.",
+    )

@@ -3,8 +3,14 @@
 from netagg.store.artefact import Draft
 from netagg.store.folder import Store
 from netagg.store.job import Job
+from netagg.study.compare import compare
+from netagg.study.stored import StoredRun
 from netagg.tables import RunTables
 
 
 def run(job: Job, store: Store, out: Draft) -> None:
-    RunTables().write(out)
+    tables = RunTables()
+    for entry in job.settings["runs"]:
+        stored = StoredRun(store, job.parents, entry["run"], entry["dataset"], entry["message"])
+        tables.add(entry["run"], compare(stored))
+    tables.write(out)

@@ -3,7 +3,7 @@
 import numpy as np
 
 from netagg.data.encoding import Encoding
-from netagg.data.notes import describe_notes
+from netagg.data.notes import describe_notes, describe_unseen
 from netagg.data.split import holdout_mask
 from netagg.data.table import Table
 from netagg.streams import stream_seed
@@ -24,6 +24,8 @@ def prepare_table(
     encoding = Encoding.learn(
         table.features.iloc[order[:train]] if holdout else table.features, center=intercept
     )
+    text = [name for name, kind in encoding.kinds.items() if kind == "text"]
+    unseen = encoding.unseen(table.features[text].iloc[order[train:]]) if holdout else {}
     design = Design(
         features=list(table.features.columns),
         terms=encoding.terms,
@@ -33,7 +35,7 @@ def prepare_table(
         prior_values=[1.0] * len(encoding.terms),
         label=table.label_name,
         parties=table.parties,
-        notes=describe_notes(table.notes),
+        notes=describe_notes(table.notes) + describe_unseen(unseen, "The held-out rows"),
         encoding=encoding.to_json(),
     )
     columns = (column[order] if holdout else column for column in encoding.columns(table.features))

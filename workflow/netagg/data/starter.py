@@ -1,0 +1,99 @@
+"""Work out a `data` block that reads some files, for `netagg init --data`."""
+
+import re
+from collections.abc import Mapping
+from pathlib import Path
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from netagg.config.problems import validated
+from netagg.config.table import FileOptions, TableData
+from netagg.data.cells import fold, matches, quoted, some
+from netagg.data.columns import distinct
+from netagg.data.files import read_sheet
+from netagg.data.label import UnknownPositiveError
+from netagg.data.screen import ID_NAME
+from netagg.data.sheet import Sheet, Source
+from netagg.data.table import SuspectColumnsError, Table, load_table
+from netagg.errors import InputError
+
+
+class Starter(NamedTuple):
+    data: dict[str, Any]
+    choices: dict[str, str]
+    """For each key that was chosen for the user, the reason."""
+    table: Table
+
+
+def work_out(files: Mapping[str, Path], given: Mapping[str, Any]) -> Starter:
+    """Add to the `given` keys what the files need. The party "" stands for a single file."""
+    data: dict[str, Any] = {"kind": "table", "path": files.get("") or dict(files), **given}
+    choices = {}
+    try:
+        keys = _unique_columns(files, data)
+    except InputError as error:
+        if error.key != "data.header" or "header" in data or not re.fullmatch(r"c\d+", data["label"]):
+            raise
+        data["header"], choices["header"] = False, "The first row holds numbers, not names."
+        keys = _unique_columns(files, data)
+    if "id" not in data and (ids := _choose_ids(keys)):
+        if len({fold(name) for name in ids.values()}) == 1:
+            data["id"] = next(iter(ids.values()))
+            choices["id"] = "This column has a different value in every row."
+        else:
+            data["path"] = {party: {"path": path, "id": ids[party]} for party, path in files.items()}
+    while True:
+        try:
+            return Starter(data, choices, load_table(validated(TableData, data)))
+        except UnknownPositiveError as error:
+            data["positive"], choices["positive"] = (
+                error.rarer,
+                "The rarer class. Change it if you mean the other.",
+            )
+        except SuspectColumnsError as error:
+            data["drop"] = [*data.get("drop", []), *error.columns]
+            choices["drop"] = "These look like ids, names or copies of the label."
+
+
+def _unique_columns(files: Mapping[str, Path], data: Mapping[str, Any]) -> dict[str, list[str]]:
+    """For each file, the columns that could be its id."""
+    options = FileOptions(**{key: value for key, value in data.items() if key in FileOptions.model_fields})
+    keys = {}
+    for party, path in files.items():
+        sheet = read_sheet(path, Source(path.name, options), [data["label"]])
+        skipped = {sheet.find(data["label"]), *sheet.unnamed, *sheet.repeated}
+        keys[party] = [name for name in sheet.columns if name not in skipped and _could_be_id(sheet, name)]
+    return keys
+
+
+def _could_be_id(sheet: Sheet, name: str) -> bool:
+    """A column named like an id counts even with repeats, so that reading it reports them."""
+    for part in (sheet.where(np.arange(len(sheet.rows)) < 200, [name]), sheet):
+        try:
+            found = distinct(part, name)
+        except InputError:
+            return False
+        if matches(found.text, r"[+-]?\d*[.,]\d*[1-9]\d*(?:[eE].*)?").any():
+            return False
+        if fold(name) != "id" and not len(found.text) == (found.codes >= 0).sum() > 0.9 * len(part.rows):
+            return False
+    return True
+
+
+def _choose_ids(keys: Mapping[str, list[str]]) -> dict[str, str]:
+    """The one possible id that all files share, or else the one in each file that is named like an id."""
+    if len(keys) > 1:
+        shared = set.intersection(*({fold(name) for name in names} for names in keys.values()))
+        keys = {
+            party: [name for name in names if fold(name) in shared] or names for party, names in keys.items()
+        }
+        if len(shared) == 1:
+            return {party: names[0] for party, names in keys.items()}
+    named = {party: [name for name in names if ID_NAME.search(name)] for party, names in keys.items()}
+    if all(len(names) == 1 for names in named.values()):
+        return {party: names[0] for party, names in named.items()}
+    if len(keys) == 1:
+        return {}
+    seen = "; ".join(f"{quoted(party)} has {some(names) or 'none'}" for party, names in keys.items())
+    raise InputError(f"name the column that joins the files. Of columns without repeats, {seen}.", "--id")

@@ -1,0 +1,105 @@
+"""One case of a table study, averaged over its splits, and the answer that it gives."""
+
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+import pandas as pd
+
+from netagg.report.results import StudyResults
+
+_NAMES = {"baseline": "No features", "stack": "One-shot stack", "network": "Network", "pooled": "Pooled"}
+
+
+def settled_from(excess: pd.Series, tolerance: float) -> float | None:
+    """The first round, of those in the index, from which the excess stays within the tolerance."""
+    stays = np.logical_and.accumulate((excess <= tolerance).to_numpy()[::-1])[::-1]
+    return float(excess.index[stays.argmax()]) if stays.any() else None
+
+
+def model_name(model: str, party: object, number: float = np.nan) -> str:
+    """A row of `comparison` in words."""
+    if model == "alone":
+        return f"{party} alone"
+    return _NAMES[model] if pd.isna(number) else f"Network, round {number:.6g}"
+
+
+@dataclass(frozen=True)
+class CaseComparison:
+    results: StudyResults
+    case: int
+    tables: dict[str, pd.DataFrame]
+    """The case's own rows of the study's tables."""
+
+    @property
+    def label(self) -> str:
+        return self.results.labels[self.case]
+
+    @property
+    def tolerance(self) -> float:
+        return float(self.results.settings(self.case)["tolerance"])
+
+    @property
+    def held_out(self) -> bool:
+        return "comparison" in self.tables
+
+    @cached_property
+    def models(self) -> pd.DataFrame:
+        """The rows of `comparison` that every split has, as their means, by `name`."""
+        rows = self.tables["comparison"]
+        names = [model_name(*row) for row in zip(rows["model"], rows["party"], rows["round"], strict=True)]
+        return self._means(rows.assign(name=names), ["name", "model"], "round").set_index("name")
+
+    @cached_property
+    def contributions(self) -> pd.DataFrame:
+        if "contributions" not in self.tables:
+            return pd.DataFrame()
+        return self._means(self.tables["contributions"], ["party"], "features")
+
+    def _means(self, rows: pd.DataFrame, keys: list[str], first: str) -> pd.DataFrame:
+        groups = rows.groupby(keys, sort=False)
+        means = groups[list(rows.loc[:, first:].select_dtypes("number"))].mean()
+        return means[groups.size() == len(self.tables["runs"])].reset_index()
+
+    def of_kind(self, model: str) -> pd.DataFrame:
+        return self.models[self.models["model"] == model]
+
+    @property
+    def network(self) -> pd.Series:
+        """The output agent's scores."""
+        return self.of_kind("network").iloc[-1]
+
+    @cached_property
+    def rounds(self) -> pd.DataFrame:
+        """The mean excess after every round of a path, which may end within one. Empty for other networks."""
+        agents = self.tables["agents"].dropna(subset="pass")
+        ends = agents.drop_duplicates(["replicate", "pass"], keep="last")
+        return ends.groupby("pass")[["train_excess", "holdout_excess"]].mean()
+
+    @property
+    def round_within(self) -> float | None:
+        """The round from which the network is within the tolerance, on held-out rows if there are any."""
+        return settled_from(
+            self.rounds["holdout_excess" if self.held_out else "train_excess"], self.tolerance
+        )
+
+    @property
+    def round_surely_within(self) -> float | None:
+        """The round from which the whole interval is within the tolerance."""
+        scored = self.of_kind("network").dropna(subset="round")
+        return settled_from(scored["excess_high"].set_axis(np.ceil(scored["round"])), self.tolerance)
+
+
+def table_cases(results: StudyResults) -> list[CaseComparison]:
+    """The study's cases whose data are tables."""
+    tables: dict[int, dict[str, pd.DataFrame]] = {
+        case: {}
+        for case in range(len(results.cases))
+        if results.settings(case)["data"]["kind"] in ("table", "statsmodels")
+    }
+    for name in ("runs", "agents", "comparison", "calibration", "contributions"):
+        if tables and name in results:
+            for case, rows in results[name].groupby("case"):
+                if case in tables:
+                    tables[case][name] = rows
+    return [CaseComparison(results, case, own) for case, own in tables.items()]
