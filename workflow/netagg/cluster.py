@@ -1,26 +1,124 @@
-"""What each job asks of a cluster."""
+"""Where each job runs, what it asks for, and when it is tried again."""
 
+import sys
 from collections.abc import Callable
+from functools import cached_property
+from graphlib import TopologicalSorter
+from itertools import pairwise
 from math import ceil
+from typing import Any
+
+from snakemake.logging import logger
 
 from netagg.driver import Driver
+from netagg.store.job import Cost, Job
+from netagg.submissions import START_MINUTES, minutes, submissions, users
+
+RECEIPT = "results/.work/scratch/receipts/{step}/{id}"
+"""A rule's output inside a submission. Snakemake deletes a job's output before it starts the job, and a
+retry starts a whole group again. So only the main process knows the artefacts as outputs."""
 
 _BASE_MEMORY_MB = 700
+_LIGHT_JOB = Cost(seconds=60, memory=500e6)
+_LIGHT_RULE_SECONDS = 300
 
 
-class Requests:
-    """Each request grows with the attempt."""
+class Cluster:
+    """A local run uses only the inputs and requests. It forms no groups."""
 
     def __init__(self, driver: Driver) -> None:
-        self._driver = driver
+        self._driver, self._workflow, self._plan = driver, driver.workflow, driver.plan
+        self._slots = self._workflow.resource_settings.nodes if self._plan else None
+        self._followers: set[str] = set()
+        if self._slots:
+            self._workflow.register_resource("lanes", 1)
 
-    def memory(self, rule: str) -> Callable[..., int]:
-        return lambda wildcards, attempt: (
-            attempt * ceil(_BASE_MEMORY_MB + self._driver.job(f"{rule}/{wildcards.id}").cost.memory / 1e6)
+    def job(self, wildcards: Any) -> Job:
+        return self._driver.job(f"{wildcards['step']}/{wildcards['id']}")
+
+    def inputs(self, wildcards: Any) -> list[str]:
+        """A job's parents. Inside a submission, whose jobs take turns, the receipt of the job before it."""
+        if self._plan:
+            return self._driver.inputs(wildcards.step)(wildcards)
+        before = self._before.get(self.job(wildcards).ref)
+        return [RECEIPT.format(step=before.rule, id=before.id)] if before else []
+
+    @cached_property
+    def _before(self) -> dict[str, Job]:
+        targets = (self.job(target.wildcards_dict) for target in self._workflow.dag_settings.target_jobs)
+        jobs = {job.ref: job for job in targets}
+        parents = {ref: sorted(jobs.keys() & jobs[ref].needs()) for ref in sorted(jobs)}
+        return {ref: jobs[before] for before, ref in pairwise(TopologicalSorter(parents).static_order())}
+
+    def memory(self, wildcards: Any, attempt: int) -> int:
+        return attempt * ceil(_BASE_MEMORY_MB + self.job(wildcards).cost.memory / 1e6)
+
+    def minutes(self, wildcards: Any, attempt: int) -> int:
+        job = self.job(wildcards)
+        return attempt * (minutes(job) + START_MINUTES * (job.ref not in self._followers))
+
+    def lanes(self, wildcards: Any, rulename: str) -> int | None:
+        """A submission has one lane. So Snakemake asks for a group's summed minutes and largest memory."""
+        return 1 if self._slots and self._workflow.get_rule(rulename).group else None
+
+    def is_light(self, rule: str) -> bool:
+        """Whether the rule's jobs are small and few enough for a login node."""
+        costs = [job.cost for job in self._plan.jobs.values() if job.rule == rule] if self._plan else []
+        return sum(cost.seconds for cost in costs) <= _LIGHT_RULE_SECONDS and all(
+            cost.seconds <= _LIGHT_JOB.seconds and cost.memory <= _LIGHT_JOB.memory for cost in costs
         )
 
-    def minutes(self, rule: str) -> Callable[..., int]:
-        """Five times the estimate, which is for a fast core and a local disk."""
-        return lambda wildcards, attempt: (
-            attempt * ceil(5 + self._driver.job(f"{rule}/{wildcards.id}").cost.seconds / 12)
-        )
+    @property
+    def group(self) -> Callable[[Any], str | None] | str | None:
+        if not self._plan:
+            return "submission"
+        return (lambda wildcards: self._groups.get(self.job(wildcards).ref)) if self._slots else None
+
+    @cached_property
+    def _groups(self) -> dict[str, str]:
+        """Snakemake asks once it knows which jobs must run."""
+        assert self._plan and self._slots
+        jobs, studies = self._plan.jobs, self._plan.publish.settings["manifest"]["studies"]
+        batches = [batch["tables"] for study in studies.values() for batch in study["batches"]]
+        checks = users(jobs, [self._plan.preflight.needs()])  # These go alone, since all else waits for them.
+        grouped = (self.job(job.wildcards).ref for job in self._workflow.dag.needrun_jobs() if job.rule.group)
+        groups: dict[str, str] = {}
+        for number, refs in enumerate(
+            submissions(jobs, batches, {ref for ref in grouped if not checks[ref]}, self._slots), 1
+        ):
+            if len(refs) > 1:
+                groups |= dict.fromkeys(refs, f"netagg{number}")
+                self._followers.update(refs[1:])
+        # Otherwise the parts of a group that do not depend on each other would be submitted apart.
+        settings = self._workflow.group_settings
+        settings.group_components = {**dict.fromkeys(groups.values(), len(jobs)), **settings.group_components}
+        # Snakemake checks each group by a recursive search through all its ancestors.
+        sys.setrecursionlimit(sys.getrecursionlimit() + len(jobs))
+        return groups
+
+    def start(self) -> None:
+        """Hold a run on a cluster to netagg's promises, whichever profile it uses."""
+        workflow = self._workflow
+        queued = next((job for job in workflow.dag.needrun_jobs() if not job.is_local), None)
+        for rule in filter(workflow.is_local, workflow.rules if workflow.non_local_exec else []):
+            rule.restart_times = 0
+        if queued is None:
+            return
+        # Each submission would read these again, and fail if one had been broken or deleted meanwhile.
+        workflow.config_settings.configfiles = []
+        # An artefact is whole or absent, and those that a failed group did finish must stay.
+        workflow.execution_settings.keep_incomplete = True
+        workflow.scheduler.get_executor(queued).print_job_error = self._explain_failure
+
+    def _explain_failure(self, submitted: Any, msg: str | None = None, **details: Any) -> None:
+        """In place of Snakemake's account, which lists a group's every job and drops what SLURM said.
+
+        It comes before the decision on a retry, which cannot help with bad input.
+        """
+        job, refusal = submitted.job, self._driver.store.refusal
+        lines = [f"netagg: attempt {job.attempt} of {job.name} failed. {(msg or '').strip()}"]
+        lines += [f"Its log: {log}" for log in details.get("aux_logs", [])]
+        if refusal.exists():
+            self._workflow.execution_settings.retries = 0
+            lines += [refusal.read_text(encoding="utf-8"), "So no job is tried again. Others may yet finish."]
+        logger.error("\n".join(lines))

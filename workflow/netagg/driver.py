@@ -2,6 +2,7 @@
 
 import json
 import os
+import shlex
 import sys
 from collections.abc import Callable, Iterator
 from contextlib import ExitStack, contextmanager, suppress
@@ -38,18 +39,20 @@ def _plainly() -> Iterator[None]:
 class Driver:
     """Only the main process plans. A cluster job, which parses the workflow again, reads specifications."""
 
-    def __init__(self, workflow: Any, default_config: str) -> None:
+    def __init__(self, workflow: Any, default_config: Path, environment: Path) -> None:
         self.workflow, self.store = workflow, Store()
+        self._in_conda = any(way.name == "CONDA" for way in workflow.deployment_settings.deployment_method)
         self.plan: Plan | None = None
         self._jobs: dict[str, Job] = {}
         self._lock = ExitStack()
         if workflow.is_main_process:
             with _plainly():
-                self.plan = self._make_plan(Path(default_config))
+                self.plan = self._make_plan(default_config, environment)
             self._jobs = self.plan.jobs | {job.ref: job for job in (self.plan.preflight, self.plan.publish)}
 
-    def _make_plan(self, default: Path) -> "Plan":
+    def _make_plan(self, default: Path, environment: Path) -> "Plan":
         from netagg.config.load import load_config
+        from netagg.pins import pinned_versions
         from netagg.plan.build import make_plan
 
         named = [os.environ[CONFIG_VARIABLE]] if CONFIG_VARIABLE in os.environ else []
@@ -58,7 +61,14 @@ class Driver:
         config = load_config(
             files or [local if local.is_file() else default], self.workflow.config_settings.config
         )
+        if self._in_conda:
+            return make_plan(config, self.store, pinned_versions(environment).__getitem__)
         return make_plan(config, self.store)
+
+    def launch(self, _wildcards: Any) -> str:
+        """The command that takes a job's ref. Under conda, another Python can come first on the PATH."""
+        python = '"$CONDA_PREFIX"/bin/python -s' if self._in_conda else shlex.quote(sys.executable)
+        return f"{python} -P {shlex.quote(LAUNCHER)}"
 
     def job(self, ref: str) -> Job:
         if ref not in self._jobs:

@@ -1,19 +1,16 @@
 import sys
+from pathlib import Path
 
-from netagg.cluster import Requests
+from netagg.cluster import RECEIPT, Cluster
 from netagg.driver import LAUNCHER, Driver
 
-driver = Driver(
-    workflow, workflow.current_basedir.join("../../config/config.yaml").get_path_or_uri(secret_free=True)
-)
+HOME = Path(workflow.current_basedir.get_path_or_uri(secret_free=True)).parents[1]
+ENVIRONMENT = HOME / "envs/environment.yaml"
 
-requests = Requests(driver)
-
-PYTHON = sys.executable
-ENVIRONMENT = "../../envs/environment.yaml"
-# A rule's name is that of its step in netagg/steps/ and of its folder in results/store/.
-STEP = "{PYTHON:q} -P {LAUNCHER:q} {rule:q}/{wildcards.id:q}"
+driver = Driver(workflow, HOME / "config/config.yaml", ENVIRONMENT)
+cluster = Cluster(driver)
 
 
-wildcard_constraints:
-    id="[0-9a-f]+",
+def artefact():
+    """A step's folder in the store."""
+    return directory("results/store/{step}/{id}") if workflow.is_main_process else touch(RECEIPT)

@@ -1,32 +1,14 @@
-rule pooled:
+use rule step as pooled with:
     """Fit the model that sees every feature."""
-    input:
-        ancient(driver.inputs("pooled")),
-    output:
-        directory("results/store/pooled/{id}"),
-    log:
-        "results/logs/pooled/{id}.log",
-    conda:
-        ENVIRONMENT
-    resources:
-        mem_mb=requests.memory("pooled"),
-        runtime=requests.minutes("pooled"),
-    shell:
-        STEP
+    wildcard_constraints:
+        step="pooled",
+    group:
+        cluster.group
 
 
-rule stage:
+use rule step as stage with:
     """Fit a block of agents into Parquet logit columns."""
-    input:
-        ancient(driver.inputs("stage")),
-    output:
-        directory("results/store/stage/{id}"),
-    log:
-        "results/logs/stage/{id}.log",
-    conda:
-        ENVIRONMENT
-    resources:
-        mem_mb=requests.memory("stage"),
-        runtime=requests.minutes("stage"),
-    shell:
-        STEP
+    wildcard_constraints:
+        step="stage",
+    group:
+        cluster.group

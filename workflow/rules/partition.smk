@@ -1,18 +1,8 @@
-rule partition:
+use rule step as partition with:
     """Wire the agents and give them their features."""
-    input:
-        ancient(driver.inputs("partition")),
-    output:
-        directory("results/store/partition/{id}"),
-    log:
-        "results/logs/partition/{id}.log",
-    conda:
-        ENVIRONMENT
-    resources:
-        mem_mb=requests.memory("partition"),
-        runtime=requests.minutes("partition"),
-    shell:
-        STEP
+    wildcard_constraints:
+        step="partition",
+    localrule: cluster.is_light("partition")
 
 
 rule preflight:
@@ -26,5 +16,7 @@ rule preflight:
     localrule: True
     conda:
         ENVIRONMENT
+    params:
+        launch=driver.launch,
     shell:
-        STEP
+        "{params.launch} preflight/{wildcards.id:q}"

@@ -1,35 +1,31 @@
-rule summarise:
+use rule step as summarise with:
     """Join a study's tables and draw its figures."""
-    input:
-        ancient(driver.inputs("summarise")),
     output:
-        directory("results/store/summarise/{id}"),
-    log:
-        "results/logs/summarise/{id}.log",
-    conda:
-        ENVIRONMENT
-    resources:
-        mem_mb=requests.memory("summarise"),
-        runtime=requests.minutes("summarise"),
-    shell:
-        STEP
+        report(
+            artefact(),
+            patterns=["published/{figure}.svg"],
+            caption="../report/figure.rst",
+            category=lambda wildcards: cluster.job(wildcards).study,
+            labels={"figure": "{figure}"},
+        ),
+    wildcard_constraints:
+        step="summarise",
+    localrule: cluster.is_light("summarise")
 
 
-rule report:
+use rule step as report with:
     """Put the studies on one page."""
-    input:
-        ancient(driver.inputs("report")),
     output:
-        directory("results/store/report/{id}"),
-    log:
-        "results/logs/report/{id}.log",
-    conda:
-        ENVIRONMENT
-    resources:
-        mem_mb=requests.memory("report"),
-        runtime=requests.minutes("report"),
-    shell:
-        STEP
+        report(
+            artefact(),
+            patterns=["{page}.html"],
+            caption="../report/page.rst",
+            category="All studies",
+            labels={"page": "{page}"},
+        ),
+    wildcard_constraints:
+        step="report",
+    localrule: cluster.is_light("report")
 
 
 rule publish:
@@ -43,5 +39,8 @@ rule publish:
     localrule: True
     conda:
         ENVIRONMENT
+    params:
+        # The manifest names netagg's release, which only the Python that it is installed in knows.
+        launch=[sys.executable, "-P", LAUNCHER, f"publish/{driver.version}"],
     shell:
-        "{PYTHON:q} -P {LAUNCHER:q} publish/{driver.version:q}"
+        "{params.launch:q}"

@@ -10,7 +10,7 @@ from pathlib import Path
 from netagg.errors import NetaggError, in_study
 from netagg.plan.code import code_hash, installed_version
 from netagg.store.artefact import Draft
-from netagg.store.files import file_hash
+from netagg.store.files import file_hash, write_atomically
 from netagg.store.folder import Store
 from netagg.store.inputs import signature
 from netagg.store.job import Job
@@ -26,6 +26,8 @@ def main(ref: str) -> int:
         return 0
     except NetaggError as error:
         cause = str(error)
+        with suppress(OSError):  # Tells a cluster run that another attempt would end the same way.
+            write_atomically(store.refusal, cause.encode())
     except OSError as error:
         cause = f"{error}. Nothing stored is harmed: mend that, and run the same command again."
     except MemoryError:
@@ -45,6 +47,8 @@ def run_job(job: Job, store: Store) -> None:
     step = import_module(f"netagg.steps.{job.rule}")
     if hasattr(step, "act"):
         step.act(job, store)
+        return
+    if store.path(job.ref).exists():  # A cluster tries a whole group again, finished jobs included.
         return
     with store.draft(job.provenance()) as draft:
         build(job, store, draft)

@@ -30,6 +30,7 @@ class Store:
         self.logs = root / "logs"
         self.work = root / ".work"
         self.scratch = self.work / "scratch"
+        self.refusal = self.scratch / "refusal" / "cause.txt"
         self.held = self.work / "held"
 
     def check_format(self) -> None:
