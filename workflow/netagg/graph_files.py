@@ -70,11 +70,24 @@ def _edges(text: str) -> list[tuple[str, str]]:
         source, target = 0, 1
         _check_headless(rows)
     for number, cells in rows:
-        if len(cells) <= max(source, target) or not cells[source]:
+        ends = [cells[place] for place in (source, target) if place < len(cells)]
+        if len(ends) < 2 or not ends[0] or any(re.fullmatch(r"#N/A|#[A-Z/0]+[!?]", end) for end in ends):
             raise ValueError(
                 f"line {number} should name the two ends of an edge, but has {' '.join(cells)!r}."
             )
-    return [(cells[source], cells[target]) for _, cells in rows]
+    edges = [(cells[source], cells[target]) for _, cells in rows]
+    if all(_is_whole(end) for edge in edges for end in edge if end):  # As a spreadsheet or NumPy writes them.
+        spell = {
+            end: end if end.isascii() and end.isdigit() else end and str(int(float(end)))
+            for edge in edges
+            for end in edge
+        }
+        return [(spell[source], spell[target]) for source, target in edges]
+    return edges
+
+
+def _is_whole(cell: str) -> bool:
+    return bool(re.fullmatch(r"\d+(\.\d*)?(e\+\d\d)?", cell, re.IGNORECASE)) and float(cell).is_integer()
 
 
 def _rows(text: str) -> list[_Row]:
@@ -83,7 +96,9 @@ def _rows(text: str) -> list[_Row]:
         (number, line)
         for number, raw in enumerate(text.splitlines(), start=1)
         # networkx writes each edge's attributes in braces after its ends.
-        if (line := re.sub(r"^\s*(#|%|//|sep=.$).*|\s+#\s.*| \{.*\}\s*$", "", raw)).strip()
+        if (
+            line := re.sub(r"^\s*(#(?!N/A|[A-Z/0]+[!?])|%|//|sep=.$).*|\s+#\s.*| \{.*\}\s*$", "", raw)
+        ).strip()
     ]
     counts = {mark: sum(mark in line for _, line in lines) for mark in _DELIMITERS}
     delimiter = max(counts, key=counts.__getitem__)
@@ -121,6 +136,8 @@ def _check_headless(rows: list[_Row]) -> None:
                 f"line {number} has {len(cells)} cells. Write one edge a line, or start with a header "
                 "that names the columns from and to."
             )
-    if len(rows) > 1 and not any(cell.isdigit() for cell in rows[0][1]):
-        if all(cell.isdigit() for _, cells in rows[1:] for cell in cells[:2]):
-            raise ValueError(f"line {rows[0][0]} looks like a header. Name the columns from and to.")
+    if len(rows) > 2 and all(len(cells) == len(rows) and set(cells) <= {"0", "1"} for _, cells in rows):
+        raise ValueError("it looks like an adjacency matrix. Write one edge a line.")
+    numbered = [[cell.isdigit() for cell in cells[:2]] for _, cells in rows]
+    if len(rows) > 1 and not any(numbered[0]) and all(map(all, numbered[1:])):
+        raise ValueError(f"line {rows[0][0]} looks like a title or header. Start with the line from,to.")

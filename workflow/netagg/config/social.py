@@ -11,6 +11,7 @@ from netagg.errors import InputError
 
 POLICIES = ("recommended", "optimal", "uniform", "averaging")
 MAX_AGENTS = 5000
+MIN_STEP_SIZE = 1e-6
 COLUMN_SUM_TOLERANCE = 1e-6
 
 
@@ -83,19 +84,21 @@ class OwnPolicy(Settings):
 class Simulation(Settings):
     """How errors are estimated where no exact value exists."""
 
-    precision: float = Field(default=0.03, ge=0.001, le=0.5)
-    """The standard error to aim for, as a share of the mean error over agents."""
-    max_runs: Annotated[Count, Field(ge=100)] | None = None
+    precision: float = Field(default=0.02, ge=0.001, le=0.5)
+    """The standard error to aim for, as a share of each agent's error."""
+    effort: float = Field(default=1, ge=0.01, le=10_000)
+    """Scales the most work that one estimate may take."""
     method: Literal["auto", "plain", "importance"] = "auto"
 
 
 class Transient(Settings):
     """Error against time, while the truth takes each value of `truths` for `steps` steps."""
 
-    step_size: float | None = None
     truths: Annotated[list[Count], Field(min_length=1)] | None = None
     steps: Annotated[Count, Field(le=1_000_000)] | None = None
-    runs: Annotated[Count, Field(ge=100)] | None = None
+    runs: Count | None = None
+    shortfall: float = Field(default=0.5, ge=0.01, le=0.99)
+    """Adaptation ends when the error is at most steady^(1 - shortfall)."""
 
 
 def _as_list(value: Any) -> Any:
@@ -105,6 +108,8 @@ def _as_list(value: Any) -> Any:
 def _check_step_size(value: float, key: str) -> None:
     if not 0 < value < 1:
         raise InputError(f"a step size must lie strictly between 0 and 1, and {value:g} does not.", key)
+    if value < MIN_STEP_SIZE:
+        raise InputError(f"{value:g} is below the smallest step size, {MIN_STEP_SIZE:g}.", key)
 
 
 class SocialStudy(Study):
@@ -113,8 +118,10 @@ class SocialStudy(Study):
     protocol: Literal["social"]
     agents: list[AgentGroup] | FromStudy
     graph: Graph
-    step_sizes: Annotated[list[float], BeforeValidator(_as_list), Field(min_length=1)] = [0.1, 0.01]
-    policies: list[str | OwnPolicy] = list(POLICIES)
+    step_sizes: Annotated[list[float], BeforeValidator(_as_list), Field(min_length=1)] = Field(
+        default=[0.1, 0.01]
+    )
+    policies: list[str | OwnPolicy] = Field(default=list(POLICIES))
     hypotheses: Names | None = None
     simulation: Simulation = Simulation()
     transient: Transient = Transient()
@@ -137,8 +144,6 @@ class SocialStudy(Study):
     def _consistent(self) -> Self:
         for step_size in self.step_sizes:
             _check_step_size(step_size, "step_sizes")
-        if self.transient.step_size not in (None, *self.step_sizes):
-            raise InputError("should be one of `step_sizes`.", "transient.step_size")
         if not self.policies:
             raise InputError("name at least one policy.", "policies")
         named = (

@@ -4,7 +4,7 @@ from typing import Annotated, Any, Self
 
 from pydantic import BeforeValidator, Field, model_validator
 
-from netagg.config.base import Count, Settings
+from netagg.config.base import Count, Names, Settings
 from netagg.errors import InputError
 
 CATEGORICAL = "categorical"
@@ -60,6 +60,8 @@ class AgentGroup(Settings):
     """May also be written as `family` inside `signal`."""
     count: Count = 1
     name: str | None = None
+    categories: Names | None = None
+    """What a table of readings calls a categorical agent's values. By default they count from 0."""
 
     @model_validator(mode="before")
     @classmethod

@@ -1,8 +1,135 @@
 """The section of a social-learning study."""
 
+import numpy as np
+import pandas as pd
+from scipy.special import logsumexp
+
+from netagg.report import social_figures
 from netagg.report.results import StudyResults
 from netagg.report.section import Section
+from netagg.report.social_verdict import Case, error_words, listing, verdict
+
+_HEADLINE_CASES = 8
 
 
 def write_social(section: Section, results: StudyResults) -> None:
-    raise NotImplementedError
+    cases = [Case(results, index) for index in range(len(results.cases))]
+    section.verdict(*verdict(cases))
+    for case in cases[:_HEADLINE_CASES]:
+        for row in case.deployed().itertuples():
+            label = f"mean error at step size {row.step_size:g}" + (f" ({case.label})" if case.label else "")
+            section.headline(label, row.error)
+    if len(cases) > 1:
+        _write_cases(section, cases)
+        section.heading(f"In detail: {cases[0].label}")
+    _write_errors(section, cases[0])
+    smallest = list(cases[0].deployed().itertuples())[-1]
+    section.heading("Weights")
+    social_figures.weights(section, cases[0], smallest)
+    section.heading("Adaptation")
+    _write_adaptation(section, cases[0])
+    section.heading("Exponents")
+    _write_exponents(section, cases[0], smallest.step_size)
+
+
+def _summary(rows: pd.DataFrame) -> pd.DataFrame:
+    columns = {
+        "step size": rows["step_size"].map("{:g}".format),
+        "policy": [
+            row.policy if row.origin == row.policy else f"{row.policy}: {row.origin}"
+            for row in rows.itertuples()
+        ],
+        "mean error": [error_words(row) for row in rows.itertuples()],
+        "method": rows["method"],
+        "worst truth": rows["worst_truth"],
+        "exponent": rows["exponent"],
+        "spectral gap": rows["spectral_gap"],
+    }
+    return pd.DataFrame(columns)
+
+
+def _write_cases(section: Section, cases: list[Case]) -> None:
+    rows = pd.concat([case.deployed().assign(label=case.label) for case in cases], ignore_index=True)
+    section.heading("Cases")
+    caption = "Steady-state error of the weights to deploy, for the first cases."
+    social_figures.error_curves(section, "error_by_case", caption, rows, "label")
+    table = _summary(rows)
+    table.insert(0, "case", rows["label"])
+    section.table(table, "The weights to deploy in each case.", folded=len(table) > 16)
+
+
+def _alone(case: Case) -> pd.DataFrame:
+    """The mean error without cooperation under the worst truth, where every agent's is known."""
+    groups = case["alone"].groupby(["step_size", "truth"], sort=False)["log10_error"]
+    means = groups.agg(lambda logs: logsumexp(logs * np.log(10), b=1 / len(logs)) / np.log(10))
+    rows = means.groupby("step_size", sort=False).max(skipna=False).reset_index()
+    return rows.assign(
+        policy="each agent alone", error=10 ** rows["log10_error"].where(lambda logs: logs > -300)
+    )
+
+
+def _write_errors(section: Section, case: Case) -> None:
+    section.heading("Errors")
+    caption = (
+        "The share of time that an agent is wrong in steady state. At small step sizes each line turns "
+        "straight, and its slope is the policy's error exponent."
+    )
+    curves = pd.concat([case["policies"], _alone(case)], ignore_index=True)
+    social_figures.error_curves(section, "error_against_step_size", caption, curves, "policy")
+    caption = (
+        "The exponent rules only as the step size goes to 0. A small spectral gap means that beliefs spread "
+        "slowly, which can cost more than a better exponent gains."
+    )
+    section.table(_summary(case["policies"]), caption, folded=len(case["policies"]) > 16)
+
+
+def _write_adaptation(section: Section, case: Case) -> None:
+    drawn = case.deployed()
+    drawn = drawn[drawn["step_size"].isin(case["transient"]["step_size"])]
+    if len(drawn):
+        visible = drawn[drawn["error"] > 1e-3]
+        social_figures.course(section, case, list((visible if len(visible) else drawn[:1]).itertuples())[-1])
+    rows = case["adaptation"]
+    columns = {
+        "step size": rows["step_size"].map("{:g}".format),
+        "policy": rows["policy"],
+        "adaptation time": rows["measured"],
+        "method": rows["method"],
+        "the paper's formula": rows["formula"].round(),
+        "reaction to a change": rows["reaction"],
+    }
+    power = 1 - case.settings["transient"]["shortfall"]
+    caption = (
+        "Steps from equal beliefs until the mean error is at most its steady value to the power "
+        f"{power:g}, and from a change of truth until it is below a half."
+    )
+    section.table(pd.DataFrame(columns), caption, folded=len(rows) > 8)
+
+
+def _write_exponents(section: Section, case: Case, step_size: float) -> None:
+    rows = case["exponents"]
+    rows = rows[rows["step_size"] == step_size]
+    worst = rows.sort_values(["exponent", "drift"], kind="stable").drop_duplicates("policy").sort_index()
+    names = {"hypothesis": "hardest rival", "upper_bound": "upper bound", "lower_bound": "lower bound"}
+    columns = ["policy", "truth", "hypothesis", "exponent", "lower_bound", "upper_bound", "status"]
+    caption = (
+        "The error falls like exp(-exponent / step size). The bounds are the paper's Theorem 2, and hold for "
+        "any weights. There is no lower bound where an agent conflicts."
+    )
+    section.table(worst[columns].rename(columns=names), caption)
+    classes = case["classes"]
+    pairs = classes[["truth", "hypothesis"]].drop_duplicates().head(30)
+    members = classes.merge(pairs).groupby(["truth", "hypothesis", "class"])["agent"].agg(_ranges).unstack()
+    members = members.reindex(columns=["informative", "uninformative", "conflicting"]).fillna("none")
+    caption = (
+        "The agents by class, for each truth and rival hypothesis. A conflicting agent's evidence does not "
+        "favour the truth on average, and an uninformative one has none."
+    )
+    table = members.reset_index().rename(columns={"hypothesis": "rival"})
+    section.table(table, caption, folded=len(table) > 6)
+
+
+def _ranges(agents: pd.Series) -> str:
+    runs = np.split(agents.to_numpy(), np.flatnonzero(np.diff(agents) > 1) + 1)
+    words = [str(run[0]) if len(run) == 1 else f"{run[0]} to {run[-1]}" for run in runs]
+    return listing(words, 6)

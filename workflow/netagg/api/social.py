@@ -1,0 +1,79 @@
+"""Run a stored social study's network on a user's readings."""
+
+import math
+from collections.abc import Mapping
+from pathlib import Path
+from typing import Any
+
+import pyarrow as pa
+
+from netagg.api.results import Results
+from netagg.config.base import suggestion
+from netagg.config.relay import RelayStudy
+from netagg.config.social import SocialStudy
+from netagg.config.social_agents import FromStudy
+from netagg.config.table import FileOptions, StatsmodelsData, TableData
+from netagg.errors import InputError
+from netagg.study.social.models import agent_names, hypothesis_names
+from netagg.study.social.network import agent_positions
+from netagg.study.social.parties import PartyModels
+from netagg.study.social.predict import belief_table
+from netagg.study.social.readings import read_party_rows, read_readings
+
+
+def predict_readings(
+    results: Results,
+    study: str,
+    files: Mapping[str, Path],
+    *,
+    case: int | None = None,
+    agent: str | None = None,
+    policy: str | None = None,
+    step_size: float | None = None,
+    learning: str | None = None,
+    overrides: Mapping[str, Any] | None = None,
+) -> tuple[pa.Table, list[str]]:
+    """Beliefs and decisions over time, and sentences on how they were made.
+
+    By default: the recommended weights, at the study's first step size.
+    """
+    case, learning = results.which_case(study, case), learning or "adaptive"
+    settings = SocialStudy.model_validate(results.settings(study, case))
+    policy, step_size = _choose(settings, policy, step_size)
+    if isinstance(source := settings.agents, FromStudy):
+        models = PartyModels.read(
+            results.store.open(results.locate(study, case)[0]["artefacts"]["parties"][0])
+        )
+        data = RelayStudy.model_validate(results.settings(source.from_study, source.case)).data
+        assert isinstance(data, TableData | StatsmodelsData)
+        names, readings = list(models.features), read_party_rows(models, data, files, overrides or {})
+    elif list(files) != [""]:
+        raise InputError("this study's readings come in one file: --data FILE.")
+    else:
+        options = FileOptions().model_copy(update=overrides or {})
+        names, readings = agent_names(settings), read_readings(settings, files[""], options)
+    weights = results.table(study, "combination")
+    weights = weights[
+        (weights["case"] == case) & (weights["policy"] == policy) & (weights["step_size"] == step_size)
+    ]
+    beliefs = belief_table(readings, weights, step_size, learning, names, hypothesis_names(settings))
+    if agent is not None:
+        beliefs = beliefs[beliefs["agent"] == agent_positions([agent], names, "")[0] + 1]
+    used = "" if learning == "non-cooperative" else f" with the {policy} weights"
+    sentence = (
+        f"Ran {learning} learning{used} for step size {step_size:g}: {len(names):,} agents over "
+        f"{len(readings.times):,} steps, from study {study} of version {results.version}."
+    )
+    return pa.Table.from_pandas(beliefs, preserve_index=False), [sentence, *readings.notes]
+
+
+def _choose(settings: SocialStudy, policy: str | None, step_size: float | None) -> tuple[str, float]:
+    names = settings.policy_names
+    policy = policy or ("recommended" if "recommended" in names else names[0])
+    if policy not in names:
+        raise InputError(f"the study has no policy {policy!r}. {suggestion(policy, names)}")
+    for known in settings.step_sizes:
+        if step_size is None or math.isclose(known, step_size):
+            return policy, known
+    listed = ", ".join(f"{known:g}" for known in settings.step_sizes)
+    raise InputError(f"the study has weights for step sizes {listed}, and not for {step_size:g}.")

@@ -1,0 +1,200 @@
+"""What a social study's tables say, in a few sentences."""
+
+import math
+from collections.abc import Iterable, Iterator
+from typing import Any
+
+import pandas as pd
+
+from netagg.report.results import StudyResults
+from netagg.report.style import number
+
+_LISTED = 3
+
+
+class Case:
+    """One case's rows of the study's tables."""
+
+    def __init__(self, results: StudyResults, index: int) -> None:
+        self.results, self.index = results, index
+        self.settings, self.label = results.settings(index), results.labels[index]
+
+    def __getitem__(self, name: str) -> pd.DataFrame:
+        """Rows are in the order of cases."""
+        table = self.results[name]
+        start, stop = table["case"].searchsorted([self.index, self.index + 1])
+        return table.iloc[start:stop]
+
+    def hypothesis(self, number: int) -> str:
+        name = self["hypotheses"]["name"].iloc[number - 1]
+        return f"hypothesis {number}" + ("" if name == str(number) else f" ({name})")
+
+    def deployed(self) -> pd.DataFrame:
+        """For each step size, the recommended policy or, without one, the policy that errs least."""
+        rows = self["policies"].assign(other=lambda rows: rows["policy"] != "recommended")
+        rows = rows.sort_values(["other", "log10_error", "error_at_most"], kind="stable")
+        return rows.drop_duplicates("step_size").sort_values("step_size", ascending=False)
+
+    def of(self, name: str, row: Any) -> pd.DataFrame:
+        """A table's rows for the policy and step size of `row`."""
+        table = self[name]
+        return table[(table["policy"] == row.policy) & (table["step_size"] == row.step_size)]
+
+
+def error_words(row: Any) -> str:
+    if math.isnan(row.log10_error):
+        return (
+            "too small to estimate" if math.isnan(row.error_at_most) else f"below {number(row.error_at_most)}"
+        )
+    if math.isnan(row.error):
+        return f"1e{row.log10_error:.0f}"
+    return number(row.error) + (f" ± {row.std_error:.1g}" if row.std_error > 2e-3 * row.error else "")
+
+
+def listing(items: Iterable[str], most: int = _LISTED) -> str:
+    words = list(items)
+    if len(words) > most:
+        words = [*words[:most], f"{len(words) - most:,} more"]
+    return " and ".join(filter(None, [", ".join(words[:-1]), *words[-1:]]))
+
+
+def verdict(cases: list[Case]) -> list[str]:
+    """A failure of the weights to deploy comes first."""
+    single = len(cases) == 1
+    failures = _by_case(cases, (_failure(case) for case in cases))
+    paragraphs = [
+        failures,
+        _advice(cases[0], bool(failures)) if single else _comparison(cases),
+        _reaction(cases[0]) if single else "",
+        _by_case(cases, (" ".join(_cautions(case)) for case in cases)),
+        _by_case(cases, (_assumptions(case) for case in cases)),
+    ]
+    return [paragraph for paragraph in paragraphs if paragraph]
+
+
+def _by_case(cases: list[Case], sentences: Iterable[str]) -> str:
+    """Each distinct text once, with its cases unless all share it."""
+    shared: dict[str, list[str]] = {}
+    for case, sentence in zip(cases, sentences, strict=True):
+        shared.setdefault(sentence, []).append(f"[{case.label}]")
+    if len(shared) == 1:
+        return next(iter(shared))
+    told = [(sentence, labels) for sentence, labels in shared.items() if sentence]
+    words = [f"For {listing(labels)}: {sentence}" for sentence, labels in told[:_LISTED]]
+    if rest := sum(len(labels) for _, labels in told[_LISTED:]):
+        words.append(f"The exponents table has the like for {rest:,} more cases.")
+    return " ".join(words)
+
+
+def _few(rows: pd.DataFrame) -> list[Any]:
+    """The first, middle and last."""
+    return list(rows.iloc[sorted({0, len(rows) // 2, len(rows) - 1})].itertuples())
+
+
+def _advice(case: Case, fails: bool) -> str:
+    deployed = case.deployed()
+    errors = listing(f"{error_words(row)} at step size {row.step_size:g}" for row in _few(deployed))
+    policies = deployed["policy"].unique()
+    weights = f"the {policies[0]} weights" if len(policies) == 1 else "the best policy for the step size"
+    lead = f"With {weights}, the" if fails else f"Deploy {weights} (table combination). The"
+    last = _few(deployed)[-1]
+    rows = case["policies"]
+    others = rows[(rows["step_size"] == last.step_size) & (rows["policy"] != last.policy)]
+    rivals = listing((f"{row.policy} {error_words(row)}" for row in others.itertuples()), 4)
+    return f"{lead} mean error over agents is {errors}." + (
+        f" The other policies at {last.step_size:g}: {rivals}." if rivals else ""
+    )
+
+
+def _comparison(cases: list[Case]) -> str:
+    rows = [(case, _few(case.deployed())[-1]) for case in cases]
+    rows.sort(key=lambda pair: -math.inf if math.isnan(pair[1].log10_error) else pair[1].log10_error)
+    shown = rows if len(rows) <= _LISTED else [rows[0], rows[-1]]
+    words = [f"{error_words(row)} for [{case.label}] at step size {row.step_size:g}" for case, row in shown]
+    policies = {row.policy for _, row in rows}
+    weights = f"{policies.pop()} weights" if len(policies) == 1 else "best policy's weights"
+    span = f"is {listing(words)}" if len(rows) <= _LISTED else f"runs from {words[0]} to {words[1]}"
+    return f"With the {weights} (table combination), the mean error over agents {span}."
+
+
+def _reaction(case: Case) -> str:
+    row = _few(case.deployed())[-1]
+    (times,) = case.of("adaptation", row).itertuples()
+    formula = f"the paper's formula gives {times.formula:,.0f}"
+    measured = (
+        f"the adaptation time could not be measured; {formula} steps"
+        if math.isnan(times.measured)
+        else f"the adaptation time from equal beliefs is {times.measured:,.0f} steps ({formula})"
+    )
+    reaction = f" After the truth changes, half the agents follow within {times.reaction:,.0f} steps."
+    return f"At step size {row.step_size:g}, {measured}." + ("" if math.isnan(times.reaction) else reaction)
+
+
+def _fault(case: Case, exponents: pd.DataFrame) -> str:
+    """What goes wrong under one matrix, if the truth is not learnt."""
+    worst = next(exponents.sort_values("drift", kind="stable").itertuples())
+    truth, other = case.hypothesis(worst.truth), case.hypothesis(worst.hypothesis)
+    if (exponents["status"] == "wrong hypothesis").any():
+        return f"learns a wrong hypothesis: {other} when {truth} is true"
+    if (exponents["status"] == "undecided").any():
+        return f"does not learn the truth: it cannot decide between {truth} and {other}"
+    return ""
+
+
+def _failure(case: Case) -> str:
+    faults = [(row, _fault(case, case.of("exponents", row))) for row in case.deployed().itertuples()]
+    if not (faults := [(row, fault) for row, fault in faults if fault]):
+        return ""
+    row, fault = faults[-1]
+    steps = listing(f"{row.step_size:g}" for row, _ in faults)
+    optimal = case["exponents"].query("policy == 'optimal'")
+    outlook = ""
+    if len(optimal):
+        outlook = (
+            " No weights cure this: the agents' models have to change."
+            if _fault(case, optimal)
+            else " The optimal weights do learn the truth, but need a smaller step size to err less."
+        )
+    return f"With the {row.policy} weights at step size {steps}, the network {fault}.{outlook}"
+
+
+def _cautions(case: Case) -> Iterator[str]:
+    exponents, deployed = case["exponents"], set(case.deployed()["policy"])
+    faults: dict[str, list[str]] = {}
+    for policy, rows in exponents[exponents["status"] != "learns"].groupby("policy", sort=False):
+        if policy not in deployed and (fault := _fault(case, rows)):
+            faults.setdefault(fault, []).append(str(policy))
+    for fault, policies in faults.items():
+        yield f"With the {listing(policies)} weights the network {fault}."
+    classes = case["classes"]
+    if len(heavy := classes.loc[classes["lmgf_finite_from"] == 0, "agent"].unique()):
+        yield (
+            f"There is no exponential rate: the signals of agent {listing(map(str, heavy))} have heavier "
+            "tails than the likelihoods allow for, so the error falls only slowly with the step size."
+        )
+    if (exponents["status"] == "no error possible").any():
+        yield (
+            "Under some weights no held-out row can mislead the network, so the sample is too small to give "
+            "an error rate there."
+        )
+    if (case["policies"]["method"] == "saddlepoint").any():
+        yield "Some errors were too costly to simulate, and are saddlepoint approximations."
+
+
+def _assumptions(case: Case) -> str:
+    hypotheses = case["hypotheses"]
+    if not hypotheses["has_signal"].all():
+        return (
+            f"All of this assumes that {case.hypothesis(1)} is true, since the signals describe no other "
+            "truth. Weights designed for one truth can fail under another: give each `signal` a list to "
+            "cover them all."
+        )
+    words = f"Designs and errors are for the worst of the {len(hypotheses)} truths."
+    if isinstance(source := case.settings["agents"], dict):
+        words += (
+            f" Each agent is a party of study {source['from_study']} with its own logistic model. Its "
+            "signals are drawn from held-out rows of the true class, independently of the other agents' "
+            "and over time, as the paper assumes. Parties that see the same row at once are not "
+            "independent, and will usually err more."
+        )
+    return words

@@ -1,0 +1,229 @@
+"""Log moment generating functions as tables, and the equations that are solved on them.
+
+A curve holds psi(u) = Lambda(-u) / u for u >= 0, which rises from -E x. Its integral is the paper's phi(-u).
+"""
+
+import math
+from typing import NamedTuple
+
+import numpy as np
+from numba import njit
+
+_MAX_KNOTS = 4096
+_BINS = 40
+
+
+class Curves(NamedTuple):
+    """Cubic pieces. A row of `knots` is u, psi, its slope and its integral; curve i starts at `starts[i]`."""
+
+    knots: np.ndarray
+    starts: np.ndarray
+
+
+def straight_curve(mean: float, variance: float) -> np.ndarray:
+    """A Gaussian's curve. Past its last knot, every curve goes on straight."""
+    return np.array([[0.0, -mean, variance / 2, 0.0]])
+
+
+def join_curves(tables: list[np.ndarray]) -> Curves:
+    return Curves(np.vstack(tables), np.cumsum([0, *map(len, tables)]))
+
+
+@njit(cache=True)
+def _exact(log_mass: np.ndarray, centred: np.ndarray, u: float) -> tuple[float, float]:
+    """psi + E x, and its slope."""
+    peak = -np.inf
+    for atom in range(len(centred)):
+        peak = max(peak, log_mass[atom] - u * centred[atom])
+    total = moment = 0.0
+    for atom in range(len(centred)):
+        power = log_mass[atom] - u * centred[atom] - peak
+        if power > -45:
+            term = math.exp(power)
+            total += term
+            moment += term * centred[atom]
+    value = (peak + math.log(total)) / u
+    return value, max((-moment / total - value) / u, 0.0)
+
+
+@njit(cache=True)
+def tabulate_curve(log_mass: np.ndarray, x: np.ndarray) -> np.ndarray:
+    """Knots for the atoms of one ratio. A piece is halved until it predicts its own middle."""
+    mean = scale = variance = 0.0
+    for atom in range(len(x)):
+        mean += math.exp(log_mass[atom]) * x[atom]
+    centred = x - mean
+    for atom in range(len(x)):
+        scale += math.exp(log_mass[atom]) * abs(centred[atom])
+        variance += math.exp(log_mass[atom]) * centred[atom] ** 2
+    knots = np.zeros((_MAX_KNOTS, 4))
+    knots[0, 2], count = variance / 2, 1
+    scale = max(scale, 1e-3 * abs(mean))
+    pending = [(0.0, 0.0, 0.0)]
+    pending.pop()
+    if scale > 0:
+        for power in range(20, -4, -2):
+            u = 2.0**power / scale
+            value, slope = _exact(log_mass, centred, u)
+            pending.append((u, value, slope))
+    while pending:
+        right, right_value, right_slope = pending[-1]
+        left, left_value, left_slope = knots[count - 1, 0], knots[count - 1, 1], knots[count - 1, 2]
+        width = right - left
+        middle = left + width / 2
+        value, slope = _exact(log_mass, centred, middle)
+        guess = (left_value + right_value) / 2 + width * (left_slope - right_slope) / 8
+        # Little rests on the range where Lambda is large.
+        tolerance = min(1e-6 * (1 + max(left * (left_value - mean), 0.0)) ** 2, 1e-3) * abs(value)
+        splittable = width > 1e-3 * max(left, 0.1 / scale) and count < _MAX_KNOTS - 128
+        if splittable and abs(guess - value) > tolerance + 1e-14 * scale:
+            pending.append((middle, value, slope))
+            continue
+        knots[count, 0], knots[count, 1], knots[count, 2] = middle, value, slope
+        knots[count + 1, 0], knots[count + 1, 1], knots[count + 1, 2] = pending.pop()
+        count += 2
+    for row in range(count):
+        knots[row, 1] -= mean
+        if row:
+            width = knots[row, 0] - knots[row - 1, 0]
+            ends, bend = knots[row - 1, 1] + knots[row, 1], knots[row - 1, 2] - knots[row, 2]
+            knots[row, 3] = knots[row - 1, 3] + width * (ends / 2 + width * bend / 12)
+    knots[count - 1, 2] = max(knots[count - 1, 2], 1e-13 * scale**2)
+    return knots[:count].copy()
+
+
+@njit(cache=True, inline="always")
+def _at(knots: np.ndarray, low: int, stop: int, u: float) -> tuple[float, float, float, float]:
+    """psi, its first two derivatives and its integral."""
+    high = low + 1 if low + 1 < stop and u < knots[low + 1, 0] else stop
+    while high - low > 1:
+        middle = (low + high) // 2
+        if knots[middle, 0] <= u:
+            low = middle
+        else:
+            high = middle
+    step, value, slope = u - knots[low, 0], knots[low, 1], knots[low, 2]
+    square = cube = 0.0
+    if high < stop:
+        inverse = 1 / (knots[high, 0] - knots[low, 0])
+        secant = (knots[high, 1] - value) * inverse
+        square = (3 * secant - 2 * slope - knots[high, 2]) * inverse
+        cube = (slope + knots[high, 2] - 2 * secant) * inverse * inverse
+    return (
+        value + step * (slope + step * (square + step * cube)),
+        max(slope + step * (2 * square + 3 * step * cube), 0.0),
+        2 * square + 6 * step * cube,
+        knots[low, 3] + step * (value + step * (slope / 2 + step * (square / 3 + step * cube / 4))),
+    )
+
+
+@njit(cache=True, error_model="numpy")
+def _next_guess(u: float, value: float, slope: float, low: float, high: float, turn: int) -> float:
+    """Newton's step towards the root of a rising function, kept inside the bracket."""
+    guess = u - value / slope
+    if high == np.inf:
+        return guess if u <= guess < 8 * u else 8 * u
+    if low <= guess <= high and (turn < 12 or turn % 2):
+        return guess
+    return math.sqrt(low * high) if low > 0 else high / 8
+
+
+@njit(cache=True, error_model="numpy")
+def solve_exponents(
+    knots: np.ndarray, starts: np.ndarray, index: np.ndarray, weights: np.ndarray, caps: np.ndarray
+) -> tuple[np.ndarray, np.ndarray, np.ndarray, np.ndarray]:
+    """Theorem 1 for each row of curves: the best u = -t up to its cap, the exponent, each psi and slope."""
+    rows, columns = index.shape
+    roots, exponents = np.zeros(rows), np.zeros(rows)
+    values, slopes = np.zeros((rows, columns)), np.zeros((rows, columns))
+    for row in range(rows):
+        u, low, high = 0.0, 0.0, np.inf
+        for turn in range(200):
+            total = slope = integral = 0.0
+            for column in range(columns):
+                curve, weight = index[row, column], weights[column]
+                point = _at(knots, starts[curve], starts[curve + 1], u * weight)
+                values[row, column], slopes[row, column] = point[0], point[1]
+                total += weight * point[0]
+                slope += weight * weight * point[1]
+                integral += point[3]
+            roots[row], exponents[row] = u, max(0.0 - integral, 0.0)
+            low, high = (u, high) if total < 0 else (low, u)
+            if high == 0 or low >= caps[row]:
+                break
+            guess = _next_guess(u, total, slope, low, high, turn) if turn else -total / max(slope, 1e-300)
+            if abs(guess - u) <= 1e-13 * u:
+                break
+            u = min(guess, caps[row])
+    return roots, exponents, values, slopes
+
+
+@njit(cache=True)
+def _pool(first: np.ndarray, second: np.ndarray, kind: np.ndarray, kinds: int) -> np.ndarray:
+    """Rows of kind, total weight and typical weight, for terms of one kind and of similar weight."""
+    largest = np.zeros(kinds)
+    for block in range(first.shape[0]):
+        for agent in range(first.shape[1]):
+            if second[block, agent] > 0:
+                largest[kind[agent]] = max(largest[kind[agent]], second[block, agent] / first[block, agent])
+    sums = np.zeros((kinds, _BINS, 2))
+    for block in range(first.shape[0]):
+        for agent in range(first.shape[1]):
+            if second[block, agent] > 0:
+                below = largest[kind[agent]] * first[block, agent] / second[block, agent]
+                place = int(min(6 * math.log(below), _BINS - 1))
+                sums[kind[agent], place, 0] += first[block, agent]
+                sums[kind[agent], place, 1] += second[block, agent]
+    terms, count = np.empty((kinds * _BINS, 3)), 0
+    for one in range(kinds):
+        for place in range(_BINS):
+            total = sums[one, place, 0]
+            if total > 0:
+                terms[count, 0], terms[count, 1], terms[count, 2] = one, total, sums[one, place, 1] / total
+                count += 1
+    return terms[:count]
+
+
+@njit(cache=True, error_model="numpy")
+def solve_saddlepoints(
+    knots: np.ndarray,
+    starts: np.ndarray,
+    index: np.ndarray,
+    kind: np.ndarray,
+    first: np.ndarray,
+    second: np.ndarray,
+    guesses: np.ndarray,
+) -> np.ndarray:
+    """For one agent's belief ratios: the u that minimises K(u) = log E exp(-u lambda), with K and K'' there.
+
+    `first` and `second` are sums of weights and of their squares, by block of time and by agent.
+    `index` holds a curve for each row and kind. A row whose guess is not positive is left at 0.
+    """
+    terms = _pool(first, second, kind, index.shape[1])
+    found = np.zeros((3, len(guesses)))
+    for row in range(len(guesses)):
+        u, low, high = guesses[row], 0.0, np.inf
+        for turn in range(100 if u > 0 else 0):
+            cumulant = slope = bend = 0.0
+            for term in range(len(terms)):
+                curve, total, weight = index[row, int(terms[term, 0])], terms[term, 1], terms[term, 2]
+                point = _at(knots, starts[curve], starts[curve + 1], u * weight)
+                cumulant += total * u * point[0]
+                slope += total * (point[0] + u * weight * point[1])
+                bend += total * weight * (2 * point[1] + u * weight * point[2])
+            found[0, row], found[1, row], found[2, row] = u, cumulant, bend
+            low, high = (u, high) if slope < 0 else (low, u)
+            guess = _next_guess(u, slope, bend, low, high, turn)
+            if abs(guess - u) <= 1e-4 * u:
+                break
+            u = guess
+    return found
+
+
+@njit(cache=True)
+def log_mgf(knots: np.ndarray, starts: np.ndarray, curve: int, t: np.ndarray) -> np.ndarray:
+    """Lambda(t) for t <= 0."""
+    values = np.empty(len(t))
+    for place in range(len(t)):
+        values[place] = -t[place] * _at(knots, starts[curve], starts[curve + 1], -t[place])[0]
+    return values

@@ -1,0 +1,149 @@
+"""Errors computed without simulation: exact for Gaussian ratios, and by saddlepoint for all others.
+
+An agent's belief ratio is a weighted sum of all past x. Its weights are found by multiplying non-negative
+numbers only, so an agent that is a hundred links from any evidence still gets its right error.
+"""
+
+import math
+from dataclasses import dataclass
+
+import numpy as np
+from scipy.special import logsumexp
+
+from netagg.social.curves import solve_saddlepoints
+from netagg.social.kernels import carry_back
+from netagg.social.matrices import Matrix
+from netagg.social.orthant import log_union
+from netagg.social.ratios import Agents
+
+LISTENERS = 32
+"""Agents whose weights are carried together."""
+
+
+@dataclass(frozen=True)
+class Forecast:
+    """Arrays run over truth, listening agent and, where there is a third axis, wrong hypothesis."""
+
+    log_error: np.ndarray
+    spread: np.ndarray
+    """The relative standard error of the integral over more than two wrong hypotheses."""
+    mean: np.ndarray
+    variance: np.ndarray
+    z: np.ndarray
+    """The normal score of the error against each hypothesis."""
+    tilt: np.ndarray
+    """The u that minimises log E exp(-u lambda)."""
+    cumulant: np.ndarray
+    """That minimum."""
+
+
+def worst_mean(log_error: np.ndarray, counts: np.ndarray | None = None) -> float:
+    """What a design is judged by: the log of the mean error over agents, under the worst truth."""
+    counts = np.ones(log_error.shape[1]) if counts is None else counts
+    return float(logsumexp(log_error, b=counts / counts.sum(), axis=1).max())
+
+
+def forecast(
+    agents: Agents,
+    matrix: Matrix,
+    step_size: float,
+    listeners: np.ndarray | None = None,
+    steps: int | None = None,
+    rough: bool = False,
+) -> Forecast:
+    """The errors in steady state, or `steps` steps after a start from equal beliefs."""
+    listeners = np.arange(len(agents)) if listeners is None else listeners
+    work = len(listeners) * agents.truths * agents.rivals**2
+    precise = agents.gaussian and not rough
+    points = 2 ** int(np.clip(math.log2((2e8 if precise else 4e6) / work), 7, 17 if precise else 10))
+    tolerance = 1e-7 if precise else 1e-3
+    parts = []
+    for start in range(0, len(listeners), LISTENERS):
+        sums = _weight_sums(agents, matrix, step_size, listeners[start : start + LISTENERS], steps, tolerance)
+        parts.append(_errors(agents, *sums, points))
+    return Forecast(*(np.concatenate(arrays, axis=1) for arrays in zip(*parts, strict=True)))
+
+
+def _weight_sums(
+    agents: Agents,
+    matrix: Matrix,
+    step_size: float,
+    listeners: np.ndarray,
+    steps: int | None,
+    tolerance: float,
+) -> tuple[np.ndarray, np.ndarray]:
+    """Sums of the weights and of their squares, by block of time, speaking agent and listener."""
+    log_keep = math.log1p(-step_size)
+    variance = agents.by_pair(agents.variance)
+    variance = variance[variance.any(axis=1)]
+    needed = variance / (variance + agents.by_pair(agents.mean**2).max()).max(axis=1, keepdims=True)
+    reach = np.zeros((len(agents), len(listeners)))
+    reach[listeners, np.arange(len(listeners))] = 1
+    firsts, seconds = [], []
+    gathered = np.zeros((len(needed), len(listeners)))
+    done, mixed = 0, False
+    while steps is None or done < steps:
+        decay = math.exp(done * log_keep)
+        spent = decay <= tolerance * math.sqrt(gathered.min(initial=1)) or decay < 1e-150
+        length = max(1, min(done // 3, int((0.25 if decay > 0.02 else 1) / step_size)))
+        if spent or (mixed and agents.gaussian):
+            length = 2**62
+        length = length if steps is None else min(length, steps - done)
+        if spent or mixed:  # What remains is a geometric series.
+            first = reach * (math.expm1(length * log_keep) / math.expm1(log_keep))
+            second = reach**2 * (math.expm1(2 * length * log_keep) / math.expm1(2 * log_keep))
+        else:
+            before, reach, first, second = carry_back(
+                matrix.indptr, matrix.indices, matrix.data, reach, 1 - step_size, length
+            )
+            mixed = bool((np.abs(reach - before) <= max(tolerance * step_size / 100, 1e-14) * reach).all())
+        firsts.append(step_size * decay * first)
+        seconds.append((step_size * decay) ** 2 * second)
+        gathered += needed @ seconds[-1]
+        if agents.gaussian and len(firsts) > 1:
+            firsts, seconds = [firsts[0] + firsts[1]], [seconds[0] + seconds[1]]
+        done += length
+        if length == 2**62:
+            break
+    return np.array(firsts), np.array(seconds)
+
+
+def _errors(agents: Agents, first: np.ndarray, second: np.ndarray, points: int) -> tuple[np.ndarray, ...]:
+    totals, squares = np.zeros((2, agents.kinds, first.shape[2]))
+    np.add.at(totals, agents.kind, first.sum(axis=0))
+    np.add.at(squares, agents.kind, second.sum(axis=0))
+    mean = totals.T @ agents.mean
+    covariance = squares.T @ agents.covariance.reshape(agents.truths, agents.kinds, -1)
+    covariance = covariance.reshape(*mean.shape, agents.rivals)
+    variance = np.diagonal(covariance, axis1=2, axis2=3)
+    noisy = variance > 1e-300
+    deviation = np.sqrt(np.where(noisy, variance, 1.0))
+    z = np.where(noisy, mean / deviation, np.where(mean > 0, np.inf, -np.inf))
+    tilt = np.where(noisy & (z > 0), mean / deviation**2, 0.0)
+    cumulant = -tilt * mean / 2
+    if not agents.gaussian:
+        with np.errstate(invalid="ignore"):
+            lowest = np.where(totals.T[:, :, None] > 0, totals.T[:, :, None] * agents.lowest[:, None], 0)
+        certain = (lowest.sum(axis=2) >= 0) & (mean > 0)
+        tilt, cumulant, bend = _saddlepoints(agents, first, second, np.where(certain, 0.0, tilt))
+        with np.errstate(all="ignore"):  # Barndorff-Nielsen's score, which is unstable near the mean.
+            root = np.sqrt(-2 * cumulant)
+            score = root + np.log(np.maximum(tilt * np.sqrt(np.abs(bend)) / root, 1e-3)) / root
+        z = np.select([certain, root > 0.1], [np.inf, score], z)
+    correlation = np.clip(covariance / deviation[..., None] / deviation[..., None, :], -1, 1)
+    log_error, spread = log_union(
+        z.reshape(-1, agents.rivals), correlation.reshape(-1, agents.rivals, agents.rivals), points
+    )
+    return log_error.reshape(z.shape[:2]), spread.reshape(z.shape[:2]), mean, variance, z, tilt, cumulant
+
+
+def _saddlepoints(agents: Agents, first: np.ndarray, second: np.ndarray, guesses: np.ndarray) -> np.ndarray:
+    index = np.ascontiguousarray(agents.curve_index.transpose(0, 2, 1).reshape(-1, agents.kinds))
+    first, second = (np.ascontiguousarray(sums.transpose(2, 0, 1)) for sums in (first, second))
+    found = [
+        solve_saddlepoints(
+            *agents.curves, index, agents.kind, first[one], second[one], guesses[:, one].ravel()
+        )
+        for one in range(len(first))
+    ]
+    return np.array(found).reshape(len(first), 3, agents.truths, agents.rivals).transpose(1, 2, 0, 3)

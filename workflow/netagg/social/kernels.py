@@ -1,0 +1,188 @@
+"""The compiled recursions: weights carried back in time, and simulated beliefs carried forward.
+
+Each works on many lanes at once (listeners, or runs), so that the inner loops are vector instructions.
+"""
+
+import math
+
+import numpy as np
+from numba import njit, uint64
+
+LANES = 64
+"""Runs that are simulated together."""
+
+
+@njit(cache=True)
+def _mix(
+    starts: np.ndarray, heard: np.ndarray, weights: np.ndarray, old: np.ndarray, new: np.ndarray
+) -> None:
+    """new = (a sparse matrix) @ old, four entries of a row at a time."""
+    width = old.shape[1]
+    for row in range(len(new)):
+        last = starts[row + 1] - 1
+        for edge in range(starts[row], last + 1, 4):
+            a, b = uint64(heard[edge]), uint64(heard[min(edge + 1, last)])
+            c, d = uint64(heard[min(edge + 2, last)]), uint64(heard[min(edge + 3, last)])
+            wa, wb = weights[edge], weights[edge + 1] if edge + 1 <= last else 0.0
+            wc = weights[edge + 2] if edge + 2 <= last else 0.0
+            wd = weights[edge + 3] if edge + 3 <= last else 0.0
+            if edge == starts[row]:
+                for i in range(width):
+                    new[row, i] = (wa * old[a, i] + wb * old[b, i]) + (wc * old[c, i] + wd * old[d, i])
+            else:
+                for i in range(width):
+                    new[row, i] += (wa * old[a, i] + wb * old[b, i]) + (wc * old[c, i] + wd * old[d, i])
+
+
+@njit(cache=True)
+def carry_back(
+    starts: np.ndarray, heard: np.ndarray, weights: np.ndarray, reach: np.ndarray, keep: float, steps: int
+) -> tuple[np.ndarray, np.ndarray, np.ndarray, np.ndarray]:
+    """Multiply `reach` by A `steps` times. Returns its last two values, and the sums over steps m of
+    keep^m reach and of its square."""
+    old, new = reach.copy(), reach.copy()
+    first, second = np.zeros(reach.shape), np.zeros(reach.shape)
+    decay = 1.0
+    for _ in range(steps):
+        old, new = new, old
+        _mix(starts, heard, weights, old, new)
+        flat, sums, squares = new.reshape(-1), first.reshape(-1), second.reshape(-1)
+        for i in range(len(flat)):
+            value = flat[i] if flat[i] > 1e-150 else 0.0  # Subnormal numbers are slow.
+            flat[i] = value
+            sums[i] += decay * value
+            squares[i] += (decay * value) ** 2
+        decay *= keep
+    return old, new, first, second
+
+
+@njit(cache=True)
+def influence(
+    starts: np.ndarray, heard: np.ndarray, weights: np.ndarray, agent: int, step_size: float, steps: int
+) -> np.ndarray:
+    """The weight in one agent's final belief ratio of each agent's signal at each step, earliest first."""
+    table = np.zeros((steps, len(starts) - 1))
+    later = np.zeros(len(starts) - 1)
+    later[agent] = step_size / (1 - step_size)
+    for step in range(steps - 1, -1, -1):
+        for row in range(len(later)):
+            total = 0.0
+            for edge in range(starts[row], starts[row + 1]):
+                total += weights[edge] * later[heard[edge]]
+            table[step, row] = (1 - step_size) * total
+        later = table[step]
+    return table
+
+
+@njit(cache=True)
+def alias_tables(
+    log_mass: np.ndarray, x: np.ndarray, first: np.ndarray, sizes: np.ndarray, tilts: np.ndarray
+) -> tuple[np.ndarray, np.ndarray]:
+    """Walker's tables, end to end, for runs of atoms tilted by exp(-tilt x); and each log normaliser.
+
+    A cell holds a threshold in its high half and the other atom in its low half.
+    """
+    cells, normalisers = np.empty(sizes.sum(), dtype=np.uint64), np.empty(len(sizes))
+    mass, queue = np.empty(sizes.max()), np.empty(sizes.max(), dtype=np.int64)
+    start = 0
+    for table in range(len(sizes)):
+        size, peak, total = sizes[table], -np.inf, 0.0
+        for atom in range(size):
+            mass[atom] = log_mass[first[table] + atom] - tilts[table] * x[first[table] + atom]
+            peak = max(peak, mass[atom])
+        for atom in range(size):
+            mass[atom] = math.exp(mass[atom] - peak) if mass[atom] > peak - 45 else 0.0
+            total += mass[atom]
+        normalisers[table] = peak + math.log(total)
+        light, heavy = 0, size
+        for atom in range(size):
+            mass[atom] *= size / total
+            cells[start + atom] = atom
+            if mass[atom] < 1:
+                queue[light] = atom
+                light += 1
+            else:
+                heavy -= 1
+                queue[heavy] = atom
+        for place in range(size):  # A heavy atom that has turned light is next to the light ones already.
+            if place >= heavy or heavy == size:
+                break
+            small, large = queue[place], queue[heavy]
+            cells[start + small] = (uint64(max(mass[small], 0.0) * 4294967295.0) << uint64(32)) | uint64(
+                large
+            )
+            mass[large] -= 1 - mass[small]
+            if mass[large] < 1:
+                heavy += 1
+        start += size
+    return cells, normalisers
+
+
+@njit(cache=True)
+def _draw(cells: np.ndarray, start: int, size: int, first: int, counter: int, atoms: np.ndarray) -> None:
+    """One atom for each lane. The random bits are SplitMix64's at `counter`."""
+    for lane in range(len(atoms)):
+        bits = (counter + uint64(lane)) * uint64(0x9E3779B97F4A7C15)
+        bits = (bits ^ (bits >> uint64(30))) * uint64(0xBF58476D1CE4E5B9)
+        bits = (bits ^ (bits >> uint64(27))) * uint64(0x94D049BB133111EB)
+        atoms[lane] = bits ^ (bits >> uint64(31))
+    for lane in range(len(atoms)):
+        bits = atoms[lane]
+        own = ((bits >> uint64(32)) * size) >> uint64(32)
+        cell = cells[start + own]
+        stays = (bits & uint64(0xFFFFFFFF)) < (cell >> uint64(32))
+        other = cell & uint64(0xFFFFFFFF)
+        atoms[lane] = first + (other ^ ((own ^ other) * uint64(stays)))
+
+
+@njit(cache=True)
+def simulate(
+    starts: np.ndarray,
+    heard: np.ndarray,
+    weights: np.ndarray,
+    keep: float,
+    gain: float,
+    state: np.ndarray,
+    x: np.ndarray,
+    cells: np.ndarray,
+    layout: np.ndarray,
+    tilts: np.ndarray,
+    tilted: int,
+    tables: np.ndarray,
+    lengths: np.ndarray,
+    counter: int,
+    wrong: np.ndarray,
+) -> np.ndarray:
+    """Advance `state` (agent, wrong hypothesis, lane) by lambda = A^T (keep lambda + gain x).
+
+    During stretch s, which lasts `lengths[s]` steps, agent k draws from table `tables[s, k]`. A row of
+    `layout` is a table's first cell, size and first atom. If `wrong` has room, it is told who errs after each
+    stretch. Returns each lane's sum of tilt * x for the hypothesis `tilted`, if that is not negative.
+    """
+    agents, rivals, lanes = state.shape
+    own = np.empty(state.shape)
+    flat_own, flat_state = own.reshape(agents, -1), state.reshape(agents, -1)
+    atoms, pushed, lowest = np.empty(lanes, dtype=np.uint64), np.zeros(lanes), np.empty(lanes)
+    for stretch in range(len(lengths)):
+        for _ in range(lengths[stretch]):
+            for agent in range(agents):
+                table = tables[stretch, agent]
+                _draw(cells, layout[table, 0], layout[table, 1], layout[table, 2], counter, atoms)
+                counter += uint64(lanes)
+                for rival in range(rivals):
+                    for lane in range(lanes):
+                        own[agent, rival, lane] = (
+                            keep * state[agent, rival, lane] + gain * x[rival, atoms[lane]]
+                        )
+                if tilted >= 0 and tilts[table] != 0:
+                    for lane in range(lanes):
+                        pushed[lane] += tilts[table] * x[tilted, atoms[lane]]
+            _mix(starts, heard, weights, flat_own, flat_state)
+        for agent in range(agents if len(wrong) else 0):
+            lowest[:] = np.inf
+            for rival in range(rivals):
+                for lane in range(lanes):
+                    lowest[lane] = min(lowest[lane], state[agent, rival, lane])
+            for lane in range(lanes):
+                wrong[stretch, agent, lane] = lowest[lane] <= 0
+    return pushed

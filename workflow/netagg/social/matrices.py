@@ -1,0 +1,82 @@
+"""Combination matrices. A[l, k] is the weight that agent k gives agent l, and columns sum to 1."""
+
+from typing import TypeAlias
+
+import numpy as np
+from numba import njit
+from scipy import linalg, sparse
+
+Matrix: TypeAlias = sparse.csr_array
+
+
+def normalised(weights: Matrix) -> Matrix:
+    """Columns scaled to sum to 1. Of an adjacency matrix, this is the averaging policy."""
+    matrix = Matrix(weights, dtype=float, copy=True)
+    matrix.data /= matrix.sum(axis=0)[matrix.indices]
+    matrix.sort_indices()
+    return matrix
+
+
+def matrix_for(adjacency: Matrix, perron: np.ndarray) -> Matrix:
+    """A matrix with this Perron vector that uses every edge and self-loop of the graph, and nothing else."""
+    edges = adjacency.tocoo()
+    source, target = edges.row[edges.row != edges.col], edges.col[edges.row != edges.col]
+    if (adjacency != adjacency.T).nnz == 0:  # Metropolis-Hastings
+        degree = adjacency.sum(axis=0)
+        weights = np.minimum(1 / degree[target], perron[source] / (perron[target] * degree[source]))
+    else:
+        near = _scaled(adjacency, perron)
+        pace = perron_vector(near) / perron
+        weights = near[source, target] * (pace / pace.max())[target]
+    heard = Matrix((weights, (source, target)), shape=adjacency.shape)
+    return normalised(heard + sparse.diags_array(np.maximum(1 - heard.sum(axis=0), 1e-300)))
+
+
+def _scaled(adjacency: Matrix, perron: np.ndarray) -> Matrix:
+    """Sinkhorn's scaling towards the Perron vector. Slowing agents down then closes the small gap left."""
+    forward, backward = Matrix(adjacency, dtype=float), Matrix(adjacency.T, dtype=float)
+    trust = np.sqrt(perron)
+    for _ in range(1000):
+        before, trust = trust, perron / (forward @ (perron / (backward @ trust)))
+        if np.abs(trust / before - 1).max() < 1e-9:
+            break
+    return normalised(sparse.diags_array(trust) @ forward)
+
+
+def perron_vector(matrix: Matrix) -> np.ndarray:
+    return _stationary(np.ascontiguousarray(matrix.T.toarray()))
+
+
+@njit(cache=True)
+def _stationary(chain: np.ndarray) -> np.ndarray:
+    """Grassmann, Taksar and Heyman's elimination. It never subtracts, so tiny weights keep their digits."""
+    size = len(chain)
+    for last in range(size - 1, 0, -1):
+        leaving = chain[last, :last]
+        total = max(leaving.sum(), 1e-280)
+        for row in range(last):
+            if chain[row, last] > 0:
+                chain[row, last] /= total
+                share, target = chain[row, last], chain[row, :last]
+                for column in range(last):
+                    target[column] += share * leaving[column]
+    weights = np.zeros(size)
+    weights[0] = 1
+    for last in range(1, size):
+        for row in range(last):
+            weights[last] += weights[row] * chain[row, last]
+        if weights[last] > 1:
+            weights /= weights[last]
+    return weights / weights.sum()
+
+
+def spectral_gap(matrix: Matrix, perron: np.ndarray) -> float:
+    """One minus the second largest modulus of an eigenvalue. Its inverse is the time that mixing takes."""
+    if len(perron) == 1:
+        return 1.0
+    flow = matrix @ sparse.diags_array(perron)
+    if (abs(flow - flow.T) - 1e-10 * (flow + flow.T)).max() <= 0 < perron.min():
+        eigenvalues = linalg.eigvalsh(matrix.multiply(matrix.T).sqrt().toarray())
+    else:
+        eigenvalues = linalg.eigvals(matrix.toarray())
+    return max(1 - np.sort(np.abs(eigenvalues))[-2], 0.0)

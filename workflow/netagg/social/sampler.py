@@ -1,0 +1,84 @@
+"""Simulated learning, in batches of runs. Memory depends on neither the runs nor the steps."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import numpy as np
+
+from netagg.social import kernels
+from netagg.social.kernels import LANES
+from netagg.social.matrices import Matrix
+from netagg.social.ratios import Agents
+from netagg.streams import stream_seed
+
+
+@dataclass(frozen=True)
+class Tables:
+    """Distributions to draw from, each one kind's atoms tilted by exp(-tilt x[rival])."""
+
+    cells: np.ndarray
+    layout: np.ndarray
+    tilts: np.ndarray
+    rival: int
+    log_normalisers: np.ndarray
+
+
+class Signals:
+    """The atoms of every kind of agent under one truth, end to end."""
+
+    def __init__(self, agents: Agents, truth: int) -> None:
+        atoms = [ratios.atoms() for ratios in agents.ratios[truth]]
+        self.log_mass = np.concatenate([one.log_mass for one in atoms])
+        self.x = np.ascontiguousarray(np.hstack([one.x for one in atoms]))
+        self.sizes = np.array([len(one.log_mass) for one in atoms])
+        self.first = np.cumsum(self.sizes) - self.sizes
+        self.plain = self.tilted(np.arange(agents.kinds), np.zeros(agents.kinds), -1)
+
+    def tilted(self, kinds: np.ndarray, tilts: np.ndarray, rival: int) -> Tables:
+        first, sizes = self.first[kinds], self.sizes[kinds]
+        cells, log_normalisers = kernels.alias_tables(self.log_mass, self.x[rival], first, sizes, tilts)
+        layout = np.column_stack([np.cumsum(sizes) - sizes, sizes, first]).astype(np.uint64)
+        return Tables(cells, layout, tilts, rival, log_normalisers)
+
+
+class Recursion:
+    """lambda = A^T (keep lambda + gain x). Adaptive learning has keep + gain = 1, non-adaptive both 1."""
+
+    def __init__(self, matrix: Matrix, keep: float, gain: float) -> None:
+        listening = Matrix(matrix.T)
+        self.arguments = listening.indptr, listening.indices, listening.data, float(keep), float(gain)
+
+    def advance(
+        self,
+        state: np.ndarray,
+        signals: Signals,
+        tables: Tables,
+        choice: np.ndarray,
+        lengths: np.ndarray,
+        stream: Sequence[object],
+        wrong: np.ndarray | None = None,
+    ) -> np.ndarray:
+        """Move a batch on in place, as `kernels.simulate` describes. `stream` names its random draws."""
+        return kernels.simulate(
+            *self.arguments,
+            state,
+            signals.x,
+            tables.cells,
+            tables.layout,
+            tables.tilts,
+            tables.rival,
+            choice,
+            lengths,
+            np.uint64(stream_seed(*stream) % 2**64),
+            np.empty((0, 0, 0), dtype=bool) if wrong is None else wrong,
+        )
+
+
+def batch_from(ratios: np.ndarray) -> np.ndarray:
+    """A batch of runs that all start at these belief ratios, given by agent and wrong hypothesis."""
+    return np.repeat(ratios[:, :, None], LANES, axis=2)
+
+
+def step_cost(agents: Agents, matrix: Matrix) -> float:
+    """The work of one step of one run, in units of about a nanosecond."""
+    return len(agents) * (1 + 0.4 * agents.rivals) + 0.05 * matrix.nnz * agents.rivals

@@ -1,0 +1,18 @@
+"""Fit each party's own logistic model, and keep its log-likelihood ratios on the held-out rows."""
+
+from netagg.store.artefact import Draft
+from netagg.store.folder import Store
+from netagg.store.job import Job
+from netagg.study.layout import Layout
+from netagg.study.pooled import Pooled
+from netagg.study.sample import read_sample
+from netagg.study.social.parties import fit_parties
+
+
+def run(job: Job, store: Store, out: Draft) -> None:
+    dataset, pooled, partition = (store.open(job.parent(role)) for role in ("dataset", "pooled", "partition"))
+    place = job.settings["dataset"]
+    sample = read_sample(dataset, place, Pooled.read(pooled, place).prior)
+    models, signals = fit_parties(sample, Layout.read(partition, job.settings["run"]).parties)
+    models.write(out)
+    out.write_json("signals.json", signals)

@@ -1,0 +1,113 @@
+"""Results as tables. Agents and hypotheses count from 1."""
+
+import math
+from typing import Any
+
+import numpy as np
+import pandas as pd
+from scipy.special import logsumexp
+
+from netagg.social.curves import log_mgf
+from netagg.social.design import Policy
+from netagg.social.exponents import UNINFORMATIVE, Classes, Exponents, bounds
+from netagg.social.matrices import Matrix
+from netagg.social.rates import UNRESOLVED, Rates
+from netagg.social.ratios import Agents
+
+_LOG_SMALLEST = math.log(1e-300)
+
+
+def keyed(frame: pd.DataFrame, **keys: Any) -> pd.DataFrame:
+    return frame.assign(**keys)[[*keys, *frame.columns]]
+
+
+def _error_columns(log_error: np.ndarray, spread: np.ndarray, known: np.ndarray) -> dict[str, np.ndarray]:
+    """No error is ever 0: one too small for a float keeps its logarithm, and an unseen one its bound."""
+    value = np.where(log_error > _LOG_SMALLEST, np.exp(log_error), np.nan)
+    return {
+        "error": np.where(known, value, np.nan),
+        "std_error": np.where(known, value * spread, np.nan),
+        "log10_error": np.where(known & np.isfinite(log_error), log_error / math.log(10), np.nan),
+        "error_at_most": np.where(known, np.nan, value),
+    }
+
+
+def errors(rates: Rates, kind: np.ndarray | None = None) -> pd.DataFrame:
+    """With `kind`, the rates are by kind of agent."""
+    log_error, spread, method = (
+        values if kind is None else values[:, kind]
+        for values in (rates.log_error, rates.spread, rates.method)
+    )
+    truth, agent = np.indices(log_error.shape).reshape(2, -1) + 1
+    columns = _error_columns(log_error.ravel(), spread.ravel(), method.ravel() != UNRESOLVED)
+    frame = pd.DataFrame({"truth": truth, "agent": agent} | columns)
+    frame.insert(4, "method", method.ravel().astype(str))
+    return frame
+
+
+def policy(name: str, policy: Policy, exponents: Exponents, rates: Rates) -> pd.DataFrame:
+    """One row: the mean error over agents under the worst truth, and what else describes the policy."""
+    totals = logsumexp(rates.log_error, axis=1)
+    truth = int(totals.argmax())
+    log_error, method = rates.log_error[truth], rates.method[truth]
+    shares = np.exp(log_error - totals[truth]) if np.isfinite(totals[truth]) else np.ones(len(method))
+    # Agents' estimates are correlated, and the mean of their standard errors bounds that of their mean.
+    spread = np.where(shares > 1e-3 / len(shares), shares * rates.spread[truth], 0).sum()
+    origin = policy.origin if name == "recommended" else name
+    known = np.array([shares[method == UNRESOLVED].sum() < 0.01])
+    return pd.DataFrame(
+        {"origin": origin, "spectral_gap": policy.spectral_gap, "exponent": exponents.exponent.min()}
+        | {"worst_truth": truth + 1, "worst_agent": int(log_error.argmax()) + 1}
+        | _error_columns(totals[[truth]] - math.log(len(method)), spread, known)
+        | {"method": pd.Series(shares).groupby(method).sum().idxmax() if known[0] else UNRESOLVED}
+    )
+
+
+def combination(matrix: Matrix) -> pd.DataFrame:
+    edges = Matrix(matrix.T).tocoo()
+    target, source = edges.row.astype(np.int64), edges.col.astype(np.int64)
+    return pd.DataFrame({"from": source + 1, "to": target + 1, "weight": edges.data})
+
+
+def perron(weights: np.ndarray, names: list[str]) -> pd.DataFrame:
+    return pd.DataFrame({"agent": np.arange(len(names)) + 1, "name": names, "perron": weights})
+
+
+def hypotheses(names: list[str], truths: int) -> pd.DataFrame:
+    number = np.arange(len(names)) + 1
+    return pd.DataFrame({"hypothesis": number, "name": names, "has_signal": number <= truths})
+
+
+def exponents(agents: Agents, classes: Classes, network: Exponents) -> pd.DataFrame:
+    truth, rival = np.indices(network.exponent.shape).reshape(2, -1)
+    lower, upper = bounds(agents, classes)
+    columns = {"exponent": network.exponent, "upper_bound": upper, "lower_bound": lower}
+    columns |= {"drift": network.drift, "status": network.status}
+    keys = {"truth": truth + 1, "hypothesis": rival + (rival >= truth) + 1}
+    return pd.DataFrame(keys | {name: values.ravel() for name, values in columns.items()})
+
+
+def classes(agents: Agents, found: Classes) -> pd.DataFrame:
+    truth, agent, rival = np.indices((agents.truths, len(agents), agents.rivals)).reshape(3, -1)
+    columns = {"class": found.label, "mean": agents.mean, "critical_value": found.critical}
+    columns |= {"exponent": found.exponent, "lmgf_finite_from": 0.0 - agents.limit}
+    keys = {"truth": truth + 1, "hypothesis": rival + (rival >= truth) + 1, "agent": agent + 1}
+    frame = pd.DataFrame(keys | {name: values[:, agents.kind].ravel() for name, values in columns.items()})
+    return frame.sort_values(list(keys), ignore_index=True)
+
+
+def log_mgfs(agents: Agents, found: Classes) -> pd.DataFrame:
+    """Lambda(t) from a little beyond its root up to 0, for the first agent of each kind."""
+    first = np.unique(agents.kind, return_index=True)[1]
+    rooted = np.isfinite(found.critical) & (found.critical < 0)
+    informed = found.label != UNINFORMATIVE
+    t = np.where(rooted, found.critical, -1.0)[informed][:, None] * np.linspace(1.25, 0, 21) + 0.0
+    values = [
+        log_mgf(*agents.curves, curve, row)
+        for curve, row in zip(agents.curve_index[informed], t, strict=True)
+    ]
+    truth, kind, rival = (np.repeat(axis, t.shape[1]) for axis in np.nonzero(informed))
+    return pd.DataFrame(
+        {"truth": truth + 1, "hypothesis": rival + (rival >= truth) + 1, "agent": first[kind] + 1}
+        | {"t": t.ravel(), "lmgf": np.where(-t > agents.limit[informed][:, None], np.inf, values).ravel()}
+    )
