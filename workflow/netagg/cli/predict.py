@@ -1,7 +1,7 @@
 """`netagg predict`: score new rows with a stored network."""
 
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated
+from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
@@ -27,11 +27,16 @@ def predict(
     case: Annotated[int | None, typer.Option(help="The case, where the study has several.")] = None,
     replicate: Annotated[int, typer.Option(help="The replicate, counted from 0.")] = 0,
     version: Annotated[str | None, typer.Option(help="By default the current version.")] = None,
+    policy: Annotated[str | None, typer.Option(help="Social studies: the combination policy.")] = None,
+    step_size: Annotated[float | None, typer.Option(help="Social studies: the step size.")] = None,
+    learning: Annotated[
+        str | None, typer.Option(help="Social studies: adaptive, non-adaptive or non-cooperative.")
+    ] = None,
     option: FileOptionList = None,
     force: Annotated[bool, typer.Option("--force", help="Replace a file that holds something else.")] = False,
     results: ResultsFolder = Path("results"),
 ) -> None:
-    """Score new rows, which need no label."""
+    """Score new rows, which need no label, or turn a social study's readings into decisions."""
     from netagg.api.results import load
 
     files = party_files(data)
@@ -42,8 +47,26 @@ def predict(
     stored = load(results, version)
     case = stored.which_case(study, case)
     stored.locate(study, case, replicate)
+    overrides = file_options(option or [])
     with in_study(study):
-        table, sentences = _score(stored, study, case, replicate, agent, files, option or [])
+        if stored.settings(study, case)["protocol"] == "social":
+            from netagg.api.social import predict_readings
+
+            table, sentences = predict_readings(
+                stored,
+                study,
+                files,
+                case=case,
+                agent=agent,
+                policy=policy,
+                step_size=step_size,
+                learning=learning,
+                overrides=overrides,
+            )
+        elif (policy, step_size, learning) != (None, None, None):
+            raise InputError("--policy, --step-size and --learning are for social studies only.")
+        else:
+            table, sentences = _score(stored, study, case, replicate, agent, files, overrides)
     _write(table, out, force)
     print(*sentences, f"Wrote {len(table):,} rows to {out}.", sep="\n")
 
@@ -55,15 +78,13 @@ def _score(
     replicate: int,
     agent: str | None,
     files: dict[str, Path],
-    options: list[str],
+    overrides: dict[str, Any],
 ) -> tuple["pa.Table", list[str]]:
     from netagg.study.predict import predict_files
 
     models = results.stored_run(study, case, replicate).models
     name = models.find(agent).name
-    table, notes = predict_files(
-        models, name, results.settings(study, case)["data"], files, file_options(options)
-    )
+    table, notes = predict_files(models, name, results.settings(study, case)["data"], files, overrides)
     which = "the pooled model" if name == "pooled" else f"agent {name}{'' if agent else ' (the output)'}"
     used = f"Model: {which} of study {study}, case {case}, replicate {replicate}, version {results.version}."
     return table, [used, *notes]

@@ -1,6 +1,7 @@
 """Rows to score: no label is needed, and only the columns that the model uses, typed as at training."""
 
 import re
+from collections import Counter
 from collections.abc import Collection, Mapping
 from dataclasses import dataclass
 from pathlib import Path
@@ -47,10 +48,10 @@ def read_new_rows(
     """Read each party's file with the options of training, less any `overrides`.
 
     The party "" is a file that holds every column, as `party.column` or under a bare name that is unique.
-    `trained_on` names all the features of training, which fix the width of a file without a header.
+    `trained_on` names all the features of training, which the model may not all use.
     """
     parties = {party.name: party for party in parties_of(settings)}
-    wanted = _wanted(parties, files, kinds)
+    wanted = _wanted(parties, files, kinds, trained_on)
     typed: list[dict[str, Column]] = []
     ids: list[Ids] = []
     counts: list[dict[str, Any]] = []
@@ -83,7 +84,10 @@ def read_new_rows(
 
 
 def _wanted(
-    parties: Mapping[str, Party], files: Mapping[str, Path], kinds: Mapping[str, Kind]
+    parties: Mapping[str, Party],
+    files: Mapping[str, Path],
+    kinds: Mapping[str, Kind],
+    trained_on: Collection[str],
 ) -> dict[str, dict[str, str]]:
     """For each file, the features to take from it and the bare name that each may go by."""
     if "" in parties:
@@ -92,10 +96,10 @@ def _wanted(
         return {"": {feature: feature for feature in kinds}}
     owners = {feature: feature.partition(".") for feature in kinds}
     if list(files) == [""]:
-        bare = [column for _, _, column in owners.values()]
+        bare = Counter(feature.partition(".")[2] for feature in {*kinds, *trained_on})
         return {
             "": {
-                feature: column if bare.count(column) == 1 else feature
+                feature: column if bare[column] == 1 else feature
                 for feature, (_, _, column) in owners.items()
             }
         }

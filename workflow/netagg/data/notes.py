@@ -37,14 +37,10 @@ def describe_files(files: list[Mapping[str, Any]]) -> list[str]:
     sentences = []
     for file in files:
         facts = []
-        if len(files) > 1:
-            facts.append(f"{file['matched']:,} matched")
-            dropped = file["read"] - file["matched"]
-            facts.append(
-                f"{dropped:,} dropped" + (" for want of a match" if dropped > file["without_id"] else "")
-            )
-        if file["without_id"]:
-            facts.append(f"{file['without_id']:,} {'of them' if facts else 'dropped for'} having no id")
+        if len(files) > 1 or file["without_id"]:
+            no_id = f" ({file['without_id']:,} with no id)" if file["without_id"] else ""
+            facts += [f"{file['matched']:,} matched"] * (len(files) > 1)
+            facts.append(f"{file['read'] - file['matched']:,} dropped{no_id}")
         if file.get("title"):
             facts.append(f"{counted(file['title'], 'row')} above the header skipped")
         if file.get("totals"):

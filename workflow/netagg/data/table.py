@@ -13,6 +13,7 @@ from netagg.data.files import frame_sheet
 from netagg.data.ids import join
 from netagg.data.label import Label, check_two_classes, copies_of_label, read_label
 from netagg.data.limits import MAX_COLUMNS
+from netagg.data.notes import counted
 from netagg.data.numbers import decimal_marks
 from netagg.data.parties import parties_of
 from netagg.data.parts import Part, check_names, read_part
@@ -158,7 +159,8 @@ def _agreed_label(parts: list[Part], places: list[np.ndarray], rows: np.ndarray)
         if (clash := own == 1 - classes).any():
             first = int(clash.argmax())
             cause = (
-                f"{holders[giver[first]][0]} and {file} disagree on the label for {clash.sum():,} ids, "
+                f"{holders[giver[first]][0]} and {file} disagree on the label for "
+                f"{counted(int(clash.sum()), 'id')}, "
                 f"such as {quoted(rows[first])}. Correct them, or drop the column from the wrong file."
             )
             raise InputError(cause, "data.label")

@@ -3,6 +3,7 @@
 import math
 from collections.abc import Sequence
 
+import numpy as np
 import pandas as pd
 
 from netagg.data.notes import counted, first_few
@@ -58,13 +59,13 @@ def write_comparison(section: Section, results: StudyResults) -> None:
 
 
 def _with_interval(row: pd.Series, measure: str, digits: int) -> str:
-    value, low, high = (round(row[measure + end], digits) + 0.0 for end in ("", "_low", "_high"))
+    """A value and the half-width of its interval, before that was cut off at the ends of the scale."""
+    value = row[measure]
     if math.isnan(value):
         return number(value)
-    text = f"{value:.{digits}f}"
-    if not math.isnan(low):
-        text += f" ({low:.{digits}f}\N{NO-BREAK SPACE}to\N{NO-BREAK SPACE}{high:.{digits}f})"
-    return text.replace("-", "\N{MINUS SIGN}")
+    half = max(value - row[f"{measure}_low"], row[f"{measure}_high"] - value)
+    text = f"{round(value, digits) + 0.0:.{digits}f}"
+    return text if math.isnan(half) else f"{text}\N{NO-BREAK SPACE}±\N{NO-BREAK SPACE}{half:.{digits}f}"
 
 
 def _digits(case: CaseComparison) -> int:
@@ -88,9 +89,14 @@ def _rounds_needed(case: CaseComparison) -> str:
     sentence = f"The network is {within} from round {case.round_within:.0f}"
     if not case.held_out:
         return f"{sentence}, on the training rows."
+    network = case.of_kind("network")
+    for sent in network["bytes_sent"][np.ceil(network["round"]) == case.round_within]:
+        sentence += f", with {_size(sent)} sent by then"
     if case.round_surely_within is None:
-        return f"{sentence}, though the interval allows more."
-    return f"{sentence}, and its whole interval from round {case.round_surely_within:.0f}."
+        return f"{sentence}, though the interval allows a larger gap."
+    if case.round_surely_within == case.round_within:
+        return f"{sentence}, and so is the whole interval."
+    return f"{sentence}, and the whole interval from round {case.round_surely_within:.0f}."
 
 
 def _answer(case: CaseComparison) -> str:
@@ -104,12 +110,13 @@ def _answer(case: CaseComparison) -> str:
         f"{loss:.{digits}f} for the best party ({name})"
         for name, loss in case.of_kind("alone")["loss"].nsmallest(1).items()
     ]
-    excess = _with_interval(network, "excess", digits).replace("(", "(95% interval ")
+    excess = (
+        f"{network['excess']:.2g} (95% interval {network['excess_low']:.2g} to {network['excess_high']:.2g})"
+    )
     rows = counted(case.tables["runs"]["holdout_rows"].iloc[0], "held-out row")
     return (
         f"On {rows}, log loss is {', '.join(losses)}. "
-        f"Passing logits in place of pooling costs {excess} and sends {_size(network['bytes_sent'])}. "
-        f"{_rounds_needed(case)}"
+        f"The network's excess over pooling is {excess}. {_rounds_needed(case)}"
     )
 
 
@@ -158,7 +165,7 @@ def _scores(case: CaseComparison) -> pd.DataFrame:
     return pd.DataFrame(
         {
             "Model": name,
-            "Log loss": _with_interval(row, "loss", 3),
+            "Log loss": _with_interval(row, "loss", digits),
             "Excess": "0" if row["model"] == "pooled" else _with_interval(row, "excess", digits),
             "AUC": _with_interval(row, "auc", 3) if row["model"] != "baseline" else "0.5",
             "Calibration slope": _with_interval(row, "slope", 2),
@@ -170,8 +177,8 @@ def _scores(case: CaseComparison) -> pd.DataFrame:
 
 def _scores_caption(case: CaseComparison) -> str:
     caption = (
-        "Held-out scores with 95% intervals. The excess compares two models on the same rows, so its "
-        "interval is much narrower than those of their losses."
+        "Held-out scores with 95% intervals. The excess compares two models row by row, so its "
+        "interval is narrower than those of their losses."
     )
     if (splits := len(case.tables["runs"])) > 1:
         caption += f" All are means over {splits} splits, which share rows and so narrow no interval."

@@ -37,7 +37,7 @@ def draw_comparison(section: Section, case: CaseComparison) -> None:
     )
     height = (0.75 + 0.26 * len(models)) * section.font_size / 10
     with section.figure(
-        "compared_models", caption, models[["name", *ends]], height / section.width
+        "compared-models", caption, models[["name", *ends]], height / section.width
     ) as figure:
         panels = figure.subplots(1, 3, sharey=True, width_ratios=[3, 2, 2])
         places = np.arange(len(models))
@@ -86,7 +86,7 @@ def draw_calibration(section: Section, case: CaseComparison) -> None:
     )
     values = curves[["name", "bin", "rows", "predicted", "observed", "observed_low", "observed_high"]]
     groups = curves.groupby("name", sort=False)
-    with section.figure("calibration_curves", caption, values, 0.12 + 0.85 / max(len(groups), 3)) as figure:
+    with section.figure("calibration-curves", caption, values, 0.12 + 0.85 / max(len(groups), 3)) as figure:
         panels = figure.subplots(1, len(groups), sharex=True, sharey=True, squeeze=False)[0]
         top = min(1.02, 1.05 * max(curves["observed_high"].max(), curves["predicted"].max()))
         for axes, (name, curve) in zip(panels, groups, strict=True):
