@@ -1,7 +1,7 @@
 """Commands that check the store and free its space."""
 
 from collections import Counter
-from contextlib import nullcontext
+from contextlib import chdir, nullcontext
 from typing import Annotated
 
 import typer
@@ -37,7 +37,7 @@ def verify(
         if not problems:
             print(f"All is sound: {len(version_ids(store)):,} version(s), {len(store.refs()):,} artefacts.")
         elif repair:
-            print(*checks.repair(store, problems), sep="\n")
+            print(*checks.repair(store), sep="\n")
             if checks.find_problems(store):
                 print("Run the workflow to rebuild what is missing. An older version needs its own config.")
                 return
@@ -53,10 +53,12 @@ def _recompute(store: Store, version: str) -> None:
     from netagg.recompute import recompute
 
     counts: Counter[str] = Counter()
-    for ref, outcome in recompute(store, version):
-        counts[outcome.partition(":")[0]] += 1
-        if ":" in outcome:
-            print(ref, outcome)
+    absolute = Store(store.root.absolute())
+    with chdir(absolute.root.parent):  # Jobs name their input files from there.
+        for ref, outcome in recompute(absolute, version):
+            counts[outcome.partition(":")[0]] += 1
+            if ":" in outcome:
+                print(ref, outcome)
     tally = ", ".join(f"{count:,} {outcome}" for outcome, count in counts.items())
     print(f"Recomputed version {version}: {tally}.")
     if counts["differs"]:

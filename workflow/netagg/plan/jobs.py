@@ -1,5 +1,6 @@
 """Jobs and their ids."""
 
+import os
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
@@ -68,8 +69,10 @@ class Planner:
         inputs: dict[str, str] = {}
 
         def remember(path: Path) -> str:
-            inputs[str(path)] = self.hashes.of(path)
-            return str(path)
+            # From the working folder, so that a project which moves can still recompute from its files.
+            place = os.path.relpath(path.parent.resolve() / path.name)
+            inputs[place] = self.hashes.of(path)
+            return place
 
         spelled = plain(dict(settings), remember)
         roles = {role: list(refs) for role, refs in (parents or {}).items()}

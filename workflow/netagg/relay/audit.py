@@ -66,7 +66,10 @@ def audit_upper(
     best_parent = np.array(
         [min((by_name[name] for name in agent.parents), default=np.inf) for agent in agents]
     )
-    silent, uncovered = "every agent is silent", "no path of speaking agents sees every feature"
+    silent = "every agent is silent"
+    uncovered = (
+        f"no agent's longest path {'of speaking agents ' * bool(values['silent'].any())}sees every feature"
+    )
     checks = {
         "Monotonicity": (np.minimum(excess, best_parent - excess), silent, None),
         "Theorem 3.8": (values["upper_bound"] - excess, uncovered, values["upper_bound"]),

@@ -90,12 +90,14 @@ class StudyResults:
         words = []
         for key, value in swept.items():
             ending = key.rpartition(".")[2]
-            name = ending if endings.count(ending) == 1 and ending not in ("kind", "path", "name") else key
+            name = ending if endings.count(ending) == 1 and ending not in ("path", "name") else key
             if isinstance(value, dict) and "kind" in value:
                 rest = ", ".join(
                     f"{inner} {spell(item):.30}" for inner, item in value.items() if inner != "kind"
                 )
                 words.append(f"{value['kind']} ({rest})" if rest else value["kind"])
+            elif ending == "kind":
+                words.append(f"{spell(value)} {key.rpartition('.')[0]}")
             else:
                 words.append(f"{name} off" if value is None else f"{name} = {spell(value):.60}")
         return ", ".join(words)

@@ -50,14 +50,16 @@ def _tick(value: float, _: int | None) -> str:
     return ("" if lead == "1" else f"{lead}·") + "10" + str(exponent).translate(_SUPERSCRIPTS)
 
 
-def log_axis(axes: Axes, which: str, ticks: int = 6) -> None:
-    """Make the `x` or `y` axis logarithmic, once its data or limits are set. Its labels need no TeX."""
+def log_axis(axes: Axes, which: str, ticks: int = 6, whole: bool = False) -> None:
+    """Make the `x` or `y` axis logarithmic, once its data or limits are set. A count has `whole` ticks."""
     axis = axes.xaxis if which == "x" else axes.yaxis
     (axes.set_xscale if which == "x" else axes.set_yscale)("log")
     low, high = sorted(axes.get_xlim() if which == "x" else axes.get_ylim())
-    steps = (
+    steps: tuple[float, ...] = (
         (1,) if high > 10 ** (ticks / 3) * low else (1, 2, 5) if high > 4 * low else (1, 1.5, 2, 3, 4, 6, 8)
     )
+    if whole and len(steps) > 3:
+        steps = (1, 2, 3, 4, 6, 8)
     axis.set_major_locator(LogLocator(subs=steps, numticks=ticks if len(steps) == 1 else 12))
     axis.set_minor_locator(NullLocator())
     axis.set_major_formatter(FuncFormatter(_tick))

@@ -21,6 +21,8 @@ class Progress:
     def show(self) -> None:
         self._shown = time.monotonic()
         left = (self._shown - self._started) / (self._done - self._first) * (self._total - self._done)
+        if left < _INTERVAL:
+            return
         wait = (
             f"{left:.0f} s"
             if left < 90

@@ -19,7 +19,7 @@ def run(job: Job, store: Store, out: Draft) -> None:
     results = StudyResults(name, cases, tables)
     with Section(name, out, **job.settings["figures"]) as section:
         if cases[0]["settings"]["protocol"] == "relay":
-            from netagg.report.relay import write_relay
+            from netagg.report.relay.section import write_relay
 
             write_relay(section, results)
         else:

@@ -47,7 +47,7 @@ def find_problems(store: Store) -> list[Problem]:
             read_record(record)
         except Damaged as error:
             problems.append(Problem(error.path, error.problem))
-    for path, sha256 in _copies(store).items():
+    for path, sha256 in _copies(store, current_version(store)).items():
         problems += _check(path, sha256, None)
     return problems
 
@@ -59,10 +59,10 @@ def _check(path: Path, sha256: str, folder: Path | None) -> Iterator[Problem]:
         yield Problem(path, "is damaged" if folder else "differs from the stored file", folder, sha256)
 
 
-def _copies(store: Store) -> dict[Path, str]:
+def _copies(store: Store, version: str | None) -> dict[Path, str]:
     """The hash that each published file should have, as far as the records can tell."""
     with suppress(Damaged):
-        if version := current_version(store):
+        if version:
             files = published_files(store, read_manifest(store, version))
             return {
                 store.root / path: store.open(ref).files[name]["sha256"]
@@ -71,29 +71,25 @@ def _copies(store: Store) -> dict[Path, str]:
     return {}
 
 
-def repair(store: Store, problems: list[Problem]) -> list[str]:
+def repair(store: Store) -> list[str]:
     """Restore each file that has a sound copy, and set aside the rest for the next run to rebuild."""
-    done = []
     version = current_version(store)
-    sound = {sha256: path for path, sha256 in _copies(store).items() if not any(_check(path, sha256, None))}
-    twins = {
-        problem.path: sound[problem.sha256]
-        for problem in problems
-        if problem.folder and problem.sha256 in sound
-    }
-    with suppress(Damaged):
-        twins[store.versions / read_record(store.manifest)["version"] / "manifest.json"] = store.manifest
     clear_marker(store)
-    for problem in problems:
-        if problem.path in twins:
-            write_atomically(problem.path, twins[problem.path].read_bytes())
-            done.append(f"restored {problem.path} from {twins[problem.path]}")
-    for problem in problems:
-        if problem.path not in twins and problem.folder and problem.folder.exists():
+    write_record(store.format, {})
+    done = _restore_manifest(store)
+    sound = {
+        sha256: path
+        for path, sha256 in _copies(store, version).items()
+        if not any(_check(path, sha256, None))
+    }
+    for problem in find_problems(store):
+        if problem.folder and problem.folder.exists() and problem.sha256 in sound:
+            write_atomically(problem.path, sound[problem.sha256].read_bytes())
+            done.append(f"restored {problem.path} from {sound[problem.sha256]}")
+        elif problem.folder and problem.folder.exists():
             aside = store.damaged / f"{problem.folder.name}-{uuid.uuid4().hex[:6]}"
             move(problem.folder, aside)
             done.append(f"moved {problem.folder} to {aside}")
-    write_record(store.format, {})
     if version:
         with suppress(Damaged):
             manifest = read_manifest(store, version)
@@ -102,3 +98,15 @@ def repair(store: Store, problems: list[Problem]) -> list[str]:
             if not all(store.path(ref).exists() for ref in manifest["artefacts"]):
                 clear_marker(store)
     return done
+
+
+def _restore_manifest(store: Store) -> list[str]:
+    """The current version's manifest has a copy beside the report."""
+    with suppress(Damaged):
+        stored = store.versions / read_record(store.manifest)["version"] / "manifest.json"
+        try:
+            read_record(stored)
+        except Damaged:
+            write_atomically(stored, store.manifest.read_bytes())
+            return [f"restored {stored} from {store.manifest}"]
+    return []

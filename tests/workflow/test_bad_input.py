@@ -1,0 +1,55 @@
+"""Bad input stops the run before any fit of any study, in plain words."""
+
+import pandas as pd
+import pytest
+
+from project import Project
+
+GOOD = {"data": {"kind": "hard", "k": 3, "rows": 100}}
+TABLE = {"kind": "table", "path": "t.csv", "label": "y"}
+
+
+def seeing(*features):
+    return {"kind": "explicit", "agents": {"a": {"features": list(features)}}}
+
+
+@pytest.mark.parametrize(
+    ("study", "words"),
+    [
+        (GOOD | {"netwrk": {}}, "study 'bad': netwrk: unknown key. Did you mean 'network'?"),
+        (
+            {"data": TABLE, "network": seeing("wieght")},
+            "study 'bad': network.agents.a.features: unknown column 'wieght'",
+        ),
+        ({"data": TABLE, "network": seeing("y")}, "study 'bad': network.agents.a.features: 'y' is the label"),
+        ({"data": TABLE | {"label": "grade"}}, "study 'bad': data."),
+        (
+            {"data": {"kind": "gaussian", "rows": 9, "coefficients": [1, 1], "covariance": [[1, 2], [2, 1]]}},
+            "study 'bad': data.covariance: the matrix is not positive semi-definite",
+        ),
+        (
+            {
+                "data": {"kind": "hard", "k": 2, "rows": 10**9},
+                "network": {"kind": "path", "depth": 20_000},
+                "stage_agents": 5000,
+            },
+            "Set `keep_logits: needed`",
+        ),
+    ],
+)
+def test_nothing_is_fitted(tmp_path, study, words):
+    project = Project(tmp_path).configure({"a_good": GOOD, "bad": study})
+    pd.DataFrame(
+        {"y": [0, 1, 1, 0] * 9, "grade": [1, 2, 3] * 12, "weight": [0.5, 2.5, 1.0, 4, 1, 7] * 6}
+    ).to_csv(tmp_path / "t.csv", index=False)
+    assert words in project.run("--keep-going", fails=True).stderr
+    assert {path.parent.name for path in project.results.glob("store/*/*")} <= {"table", "partition"}
+    assert not (project.results / "report.html").exists()
+
+
+def test_commands_explain_an_empty_folder(tmp_path):
+    project = Project(tmp_path)
+    assert "cannot read the config" in project.run(fails=True).stderr
+    for command in (["log"], ["verify"], ["gc"], ["checkout", "abc"]):
+        assert "there are no results" in project.command(*command, fails=True).stderr
+    assert not project.results.exists()

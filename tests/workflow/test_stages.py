@@ -1,0 +1,62 @@
+"""No value depends on how a run is cut into jobs, or on which logits it keeps."""
+
+import pandas as pd
+import pytest
+
+from project import Project
+from reference import correlated_table
+
+NETWORKS = {
+    "path": {
+        "data": {"kind": "table", "path": "t.csv", "label": "y"},
+        "network": {"kind": "path", "passes": 4, "parents": 3},
+        "fit": {"prior": "always", "silence": 0.01},
+    },
+    "dag": {
+        "data": {"kind": "hard", "k": 3, "rows": 3000},
+        "network": {"kind": "random", "agents": 7, "edge_probability": 0.4},
+        "features": {"kind": "greedy"},
+    },
+}
+
+
+@pytest.fixture(scope="module")
+def projects(tmp_path_factory):
+    features, label = correlated_table(500, 3, seed=0)
+    whole, cut = (Project(tmp_path_factory.mktemp(name)) for name in ("whole", "cut"))
+    for project in (whole, cut):
+        features.assign(y=label).to_csv(project.folder / "t.csv", index=False)
+    whole.configure({name: study | {"replicates": 2} for name, study in NETWORKS.items()}).run("--cores", "1")
+    cut.configure(
+        {name: study | {"stage_agents": 2, "keep_logits": "needed"} for name, study in NETWORKS.items()}
+    ).run()
+    return whole, cut
+
+
+@pytest.mark.parametrize("study", NETWORKS)
+def test_identical_values(projects, study):
+    whole, cut = (project.load() for project in projects)
+    for name in ("agents", "coefficients", "claims"):
+        pd.testing.assert_frame_equal(
+            whole.table(study, name).query("replicate == 0"), cut.table(study, name), check_exact=True
+        )
+    pd.testing.assert_frame_equal(whole.logits(study), cut.logits(study), check_exact=True)
+
+
+def test_needed_keeps_fewer_columns(projects):
+    run = projects[1].load().manifest["studies"]["path"]["batches"][0]["artefacts"]["stages"]
+    kept = [
+        list(pd.read_parquet(projects[1].results / "store" / ref / "0/logits-000.parquet")) for ref in run
+    ]
+    assert kept == [["a1", "a2"], ["a10", "a11", "a12"]]
+
+
+def test_a_long_chain_of_stages_plans(tmp_path):
+    study = {
+        "data": {"kind": "hard", "k": 2, "rows": 50},
+        "network": {"kind": "path", "depth": 700},
+        "stage_agents": 1,
+    }
+    output = Project(tmp_path).configure({"s": study}).run("--dry-run", "--quiet", "rules")
+    assert ["stage", "700"] in [line.split() for line in (output.stdout + output.stderr).splitlines()]
+    assert not (tmp_path / "results").exists()

@@ -1,0 +1,1 @@
+"""The report on a logit-passing study."""

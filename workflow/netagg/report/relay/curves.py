@@ -1,0 +1,136 @@
+"""Excess against depth, under the bounds."""
+
+from collections.abc import Sequence
+
+import numpy as np
+import pandas as pd
+import seaborn as sns
+from matplotlib.axes import Axes
+
+from netagg.report.relay.cases import CaseView, sample_note, spread, thinned
+from netagg.report.relay.panels import grid_shape, shared_legend, title
+from netagg.report.section import Section
+from netagg.report.style import INK, PALETTE, log_axis
+
+MOST_PANELS = 9
+_SMALLEST = 1e-9
+_BOUNDS = {
+    "upper_bound": ("Theorem 3.8", PALETTE[3], "-"),
+    "rate_bound": ("M²/D bound", PALETTE[5], "--"),
+    "window_bound": ("Lemma 3.6", PALETTE[4], "-"),
+}
+EXCESSES = {
+    "train_excess": ("Training excess", PALETTE[0], "-"),
+    "population_excess": ("Population excess", PALETTE[1], "-"),
+    "limit_excess": ("Infinite sample", INK, "--"),
+    "lower_bound": ("Floor (Theorem 4.5)", PALETTE[2], ":"),
+}
+
+
+def _by_depth(case: CaseView) -> pd.DataFrame:
+    """Each series' mean and range over replicates, for the best agent at each depth."""
+    best = case.agents.sort_values(["replicate", "depth", case.bounded], kind="stable").drop_duplicates(
+        ["replicate", "depth"]
+    )
+    best = best[best["depth"].isin(thinned(best["depth"].max()) + 1)]
+    series = [name for name in (*EXCESSES, *_BOUNDS) if case.has(name)]
+    long = best.melt("depth", series, "series").dropna()
+    summary = long.groupby(["series", "depth"], sort=False)["value"].agg(mean="mean", low="min", high="max")
+    return summary.reset_index().sort_values(["series", "depth"]).assign(case=case.index)
+
+
+def draw_curves(section: Section, cases: Sequence[CaseView]) -> None:
+    shown = spread(cases, MOST_PANELS)
+    values = [_by_depth(case) for case in shown]
+    rows, columns = grid_shape(len(shown))
+    caption = (
+        "Above: the upper bounds, which say nothing in the grey zone, since no excess can be that large. "
+        "Below: the excess of the best agent at each depth, on its own scale. Lines are means and bands "
+        f"span the replicates. Values under {_SMALLEST:g} leave the "
+        f"panel.{sample_note(len(shown), len(cases))}"
+    )
+    aspect = 0.08 + rows * (0.58 if columns == 1 else 0.42)
+    with section.figure("excess", caption, pd.concat(values), aspect) as figure:
+        grid = figure.add_gridspec(2 * rows, columns, height_ratios=[1, 1.7] * rows)
+        for place, (case, frame) in enumerate(zip(shown, values, strict=True)):
+            row, column = divmod(place, columns)
+            lower = figure.add_subplot(grid[2 * row + 1, column])
+            upper = figure.add_subplot(grid[2 * row, column], sharex=lower)
+            _draw_excess(lower, frame, case)
+            _draw_bounds(upper, frame, case)
+            title(upper, case.label, len(shown))
+            upper.set(xlabel="", ylabel="" if column else "Bound")
+            lower.set(
+                xlabel="Depth" if place + columns >= len(shown) else "",
+                ylabel="" if column else "Excess (nats)",
+            )
+            lower.set_xlim(0.9, 1.1 * max(2, frame["depth"].max()))
+            log_axis(lower, "x", whole=True)
+            upper.tick_params(labelbottom=False)
+        shared_legend(figure, figure.axes)
+
+
+def _draw_series(axes: Axes, frame: pd.DataFrame, styles: dict[str, tuple[str, str, str]]) -> None:
+    for name, (label, colour, dashes) in styles.items():
+        points = frame[frame["series"] == name]
+        if name == "lower_bound":
+            points = points[points["mean"] > 0]
+        if len(points):
+            depth, mean, low, high = (
+                np.maximum(points[key].to_numpy(), _SMALLEST / 100)
+                for key in ("depth", "mean", "low", "high")
+            )
+            marker = "o" if len(points) <= 12 else None
+            look = {"color": colour, "linestyle": dashes, "linewidth": 1.5, "marker": marker, "markersize": 4}
+            sns.lineplot(x=depth, y=mean, estimator=None, label=label, legend=False, ax=axes, **look)
+            if (high > low).any():
+                axes.fill_between(depth, low, high, color=colour, alpha=0.2, linewidth=0)
+
+
+def _draw_excess(axes: Axes, frame: pd.DataFrame, case: CaseView) -> None:
+    _draw_series(axes, frame, EXCESSES)
+    measured = frame[frame["series"].isin([case.bounded, "population_excess"])]
+    floor = frame.loc[(frame["series"] == "lower_bound") & (frame["mean"] > 0), "mean"]
+    bottom = max(min(measured["low"].min(), *floor[-1:]) if len(floor) else measured["low"].min(), _SMALLEST)
+    axes.set_ylim(bottom / 1.5, 1.5 * max(measured["high"].max(), 2 * bottom))
+    log_axis(axes, "y")
+
+
+def _draw_bounds(axes: Axes, frame: pd.DataFrame, case: CaseView) -> None:
+    bounds = frame[frame["series"].isin(list(_BOUNDS))]
+    if bounds.empty:
+        axes.text(0.5, 0.5, "No upper bound applies", ha="center", va="center", transform=axes.transAxes)
+        axes.set_axis_off()
+        return
+    _draw_series(axes, bounds, _BOUNDS)
+    ceiling = max(case.ceiling, _SMALLEST)
+    top = 3 * max(bounds["high"].max(), ceiling)
+    axes.axhspan(ceiling, top, color="#000000", alpha=0.07, linewidth=0, label="Vacuous")
+    axes.set_ylim(max(min(bounds["mean"].min(), ceiling / 3), ceiling * 1e-4) / 2, top)
+    log_axis(axes, "y", ticks=4)
+
+
+def draw_overview(section: Section, cases: Sequence[CaseView]) -> None:
+    """Where there are too many cases for a panel each: their final excess against a swept number."""
+    values = pd.DataFrame(
+        {"case": [case.index for case in cases], "excess": [case.final(case.bounded) for case in cases]}
+    )
+    numeric = [key for key in cases[0].swept if all(type(case.swept[key]) in (int, float) for case in cases)]
+    for key in numeric:
+        values[key] = [case.swept[key] for case in cases]
+    keys = sorted(numeric, key=lambda key: -values[key].nunique()) or ["case"]
+    caption = f"The output agent's mean excess in every case. Values under {_SMALLEST:g} are drawn there."
+    with section.figure("overview", caption, values, 0.45) as figure:
+        axes = figure.add_subplot()
+        colouring = {"hue": keys[1], "palette": "viridis"} if len(keys) > 1 else {}
+        sns.scatterplot(
+            values.assign(excess=values["excess"].clip(lower=_SMALLEST)),
+            x=keys[0],
+            y="excess",
+            ax=axes,
+            **colouring,
+        )
+        axes.set_ylabel("Excess (nats)")
+        log_axis(axes, "y")
+        if colouring:
+            sns.move_legend(axes, "upper left", bbox_to_anchor=(1, 1))

@@ -1,0 +1,96 @@
+"""Why sampled runs dip under the floor."""
+
+from collections.abc import Sequence
+
+import numpy as np
+import pandas as pd
+import seaborn as sns
+
+from netagg.report.relay.cases import CaseView, sample_note, spread, thinned
+from netagg.report.relay.curves import EXCESSES
+from netagg.report.relay.panels import grid_shape, panels, shared_legend, title
+from netagg.report.section import Section
+from netagg.report.style import log_axis
+
+_EXPLANATION = (
+    "Lemma 4.1 has an agent that knows nothing about the label send exactly 0. On a sample it sends a tiny "
+    "fit to noise, and the next agent rescales that for free, which hands it a feature that it should not "
+    "have yet. More rows shrink the noise but not the leak. So the floor is a statement about the "
+    "infinite-sample protocol only.",
+    "With fit.silence, an agent whose parents all sent constants stays silent unless its likelihood-ratio "
+    "test passes. On the cyclic path with one parent, sampled runs then converge to the exact curve. On "
+    "other networks they can stay below it at any sample size, because the difference of two parents "
+    "recovers a noise-fitted feature.",
+)
+
+
+def _deepest_dip(case: CaseView) -> float:
+    """The largest share of the floor by which any agent's population excess lies under it."""
+    floor, excess = (case.agents[name].to_numpy(float) for name in ("lower_bound", "population_excess"))
+    return float(np.max(1 - excess[floor > 0] / floor[floor > 0], initial=0.0))
+
+
+def write_leak(section: Section, cases: Sequence[CaseView]) -> None:
+    cases = [case for case in cases if case.has("lower_bound") and case.has("population_excess")]
+    dips: dict[bool, float] = {}
+    for case in cases:
+        silenced = case.settings["fit"]["silence"] is not None
+        dips[silenced] = max(dips.get(silenced, 0.0), _deepest_dip(case))
+    if max(dips.values(), default=0.0) < 1e-3:
+        return
+    sizes = [
+        f"by up to {max(dip, 1e-3):.1%} {'with' if silenced else 'without'} fit.silence"
+        for silenced, dip in sorted(dips.items())
+    ]
+    section.verdict(
+        f"Sampled runs dip under that floor, {', and '.join(sizes)}. That is no violation: on a sample, "
+        "agents fit noise, and the noise leaks features to later agents."
+    )
+    section.heading("Why sampled runs dip under the floor")
+    section.text(*_EXPLANATION)
+    if along_passes := [
+        case for case in cases if len(case.pass_ends) and case.mean("lower_bound")[case.pass_ends[0]] > 0
+    ]:
+        _draw(section, spread(along_passes, 6), len(along_passes))
+
+
+def _pass_ends(case: CaseView) -> pd.DataFrame:
+    ends = case.pass_ends[case.mean("lower_bound")[case.pass_ends] > 0]
+    rows = case.agents[case.agents["position"].isin(ends[thinned(len(ends), 20)] + 1)]
+    return rows[["case", "replicate", "pass", "population_excess", "limit_excess", "lower_bound"]]
+
+
+def _draw(section: Section, cases: Sequence[CaseView], total: int) -> None:
+    values = [_pass_ends(case) for case in cases]
+    caption = (
+        "Excess as a multiple of the floor, at the end of each pass that has one. A dot is a replicate, "
+        "scored exactly."
+    )
+    rows, columns = grid_shape(len(cases))
+    aspect = 0.08 + rows * (0.36 if columns == 1 else 0.24)
+    with section.figure(
+        "leak", caption + sample_note(len(cases), total), pd.concat(values), aspect
+    ) as figure:
+        for place, (axes, case, frame) in enumerate(
+            zip(panels(figure, len(cases)), cases, values, strict=True)
+        ):
+            passes, first = frame["pass"].to_numpy(), frame["replicate"].to_numpy() == 0
+            for name in ("population_excess", "limit_excess", "lower_bound"):
+                label, colour, dashes = EXCESSES[name]
+                ratio = (frame[name] / frame["lower_bound"]).to_numpy()
+                if name == "population_excess":
+                    sns.scatterplot(
+                        x=passes, y=ratio, color=colour, s=18, alpha=0.8, label=label, legend=False, ax=axes
+                    )
+                else:
+                    axes.plot(passes[first], ratio[first], color=colour, linestyle=dashes, label=label)
+            title(axes, case.label, len(cases))
+            axes.set_xlabel("Pass" if place + columns >= len(cases) else "")
+            axes.set_xlim(0.9, 1.1 * max(2, passes.max()))
+            log_axis(axes, "x", whole=True)
+            if place % columns:
+                axes.sharey(figure.axes[place - place % columns])
+                axes.autoscale(axis="y")
+            else:
+                axes.set_ylabel("Excess / floor")
+        shared_legend(figure, figure.axes)

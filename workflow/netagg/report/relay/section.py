@@ -1,0 +1,43 @@
+"""The section of a logit-passing study, part by part."""
+
+from netagg.report.comparison import write_comparison
+from netagg.report.relay.audit import write_audit
+from netagg.report.relay.cases import MEASURES, case_views, sample_note, spread
+from netagg.report.relay.curves import MOST_PANELS, draw_curves, draw_overview
+from netagg.report.relay.decay import write_decay
+from netagg.report.relay.designs import write_designs
+from netagg.report.relay.leak import write_leak
+from netagg.report.relay.structure import write_networks, write_usage
+from netagg.report.relay.verdict import bounds_verdict, excess_reached, outcome_table
+from netagg.report.results import StudyResults
+from netagg.report.section import MOST_ROWS, Section
+
+
+def write_relay(section: Section, results: StudyResults) -> None:
+    cases = case_views(results)
+    section.verdict(excess_reached(cases), bounds_verdict(cases, results["claims"], results["agents"]))
+    for case in cases:
+        for name, words in {"pooled_loss": "pooled loss", **MEASURES}.items():
+            section.headline(f"{words} ({case.label})" if case.label else words, case.final(name))
+    if any(case.settings["data"]["kind"] in ("table", "statsmodels") for case in cases):
+        write_comparison(section, results)
+    elif (separated := int(results["runs"]["separated"].sum())) > 0:
+        section.verdict(
+            f"The pooled fit does not exist in {separated:,} of {len(results['runs']):,} runs, so the "
+            "prior's pseudo-rows were added there."
+        )
+
+    section.heading("Excess against depth")
+    if len(cases) > MOST_PANELS:
+        draw_overview(section, cases)
+    draw_curves(section, cases)
+    caption = "Each case's output agent, as means over replicates."
+    caption += sample_note(min(len(cases), MOST_ROWS), len(cases))
+    section.table(outcome_table(spread(cases, MOST_ROWS)), caption, folded=len(cases) > 16)
+    write_leak(section, cases)
+    write_designs(section, results, cases)
+    write_decay(section, cases)
+    write_networks(section, cases)
+    if "usage" in results:
+        write_usage(section, results["usage"], cases)
+    write_audit(section, results["claims"])

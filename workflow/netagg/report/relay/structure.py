@@ -1,0 +1,165 @@
+"""Pictures of a run: its network, and the features that its logits use."""
+
+from collections.abc import Sequence
+
+import numpy as np
+import pandas as pd
+import seaborn as sns
+from matplotlib.axes import Axes
+from matplotlib.cm import ScalarMappable
+from matplotlib.colors import LogNorm
+from matplotlib.figure import Figure
+from matplotlib.ticker import NullLocator
+
+from netagg.report.relay.cases import MEASURES, CaseView, sample_note, spread
+from netagg.report.relay.panels import grid_shape, panels, title
+from netagg.report.section import Section
+from netagg.report.style import as_label, log_axis
+
+MOST_AGENTS, MOST_EDGES = 80, 200
+
+
+def _colour_bar(figure: Figure, scale: ScalarMappable, label: str) -> None:
+    bar = figure.colorbar(scale, ax=figure.axes, label=label, aspect=30, shrink=0.9)
+    log_axis(bar.ax, "y")
+    bar.ax.yaxis.set_minor_locator(NullLocator())
+
+
+def write_usage(section: Section, usage: pd.DataFrame, cases: Sequence[CaseView]) -> None:
+    usage = usage[usage["replicate"] == 0]
+    have = [cases[index] for index in usage["case"].unique()]
+    shown = have[-2:] if len(have) > 3 else have
+    values = usage.loc[
+        usage["case"].isin([case.index for case in shown]), ["case", "agent", "pass", "term", "coefficient"]
+    ]
+    if values.empty or not (top := values["coefficient"].abs().max()):
+        return
+    section.heading("What each logit uses")
+    caption = (
+        "The size of each feature's coefficient in an agent's logit, with its parents' logits multiplied "
+        "out, in the first replicate. White is under a thousandth of the "
+        f"largest.{sample_note(len(shown), len(have))}"
+    )
+    norm = LogNorm(top / 1000, top)
+    scale = ScalarMappable(norm, sns.color_palette("YlGnBu", as_cmap=True))
+    with section.figure("feature-use", caption, values, 0.42) as figure:
+        for axes, case in zip(panels(figure, len(shown)), shown, strict=True):
+            own = values[values["case"] == case.index]
+            agents, terms = own.drop_duplicates("agent"), own["term"].unique()
+            sizes = own["coefficient"].abs().to_numpy().reshape(len(agents), len(terms)).T
+            axes.imshow(
+                np.ma.masked_less(sizes, top / 1000),
+                scale.cmap,
+                norm,
+                aspect="auto",
+                interpolation="none",
+            )
+            by_pass = agents["pass"].is_unique and agents["pass"].notna().all()
+            across = [f"{value:,.0f}" for value in agents["pass"]] if by_pass else list(agents["agent"])
+            for axis, names, most in ((axes.xaxis, across, 12 // len(shown)), (axes.yaxis, list(terms), 16)):
+                places = range(0, len(names), -(-len(names) // most))
+                axis.set_ticks(places, [as_label(names[place], 22) for place in places])
+            axes.set_xlabel("End of pass" if by_pass else "Agent")
+            axes.grid(False)
+            title(axes, case.label, len(shown))
+        _colour_bar(figure, scale, "Size of coefficient")
+
+
+def write_networks(section: Section, cases: Sequence[CaseView]) -> None:
+    small = [
+        case
+        for case in cases
+        if case.final("position") <= MOST_AGENTS and case.final("columns_sent") <= MOST_EDGES
+    ]
+    if not small:
+        return
+    shown = spread(small, 4)
+    frames = [
+        case.agents[case.agents["replicate"] == 0].assign(excess=lambda rows, case=case: rows[case.bounded])
+        for case in shown
+    ]
+    values = pd.concat(frames)[["case", "agent", "parents", "depth", "excess"]]
+    top = max(values["excess"].max(), 1e-9)
+    scale = ScalarMappable(
+        LogNorm(min(max(values["excess"].min(), top * 1e-3), top / 2), top, clip=True), "viridis_r"
+    )
+    section.heading("The network")
+    measures = " or ".join(dict.fromkeys(MEASURES[case.bounded] for case in shown))
+    caption = (
+        f"Agents coloured by {measures}, in the first replicate. The output agent has a "
+        f"ring.{sample_note(len(shown), len(cases))}"
+    )
+    with section.figure("network", caption, values, 0.42 * grid_shape(len(shown))[0]) as figure:
+        for axes, case, frame in zip(panels(figure, len(shown)), shown, frames, strict=True):
+            _draw_network(
+                axes, frame, scale, room=grid_shape(len(shown))[1], font_size=0.7 * section.font_size
+            )
+            title(axes, case.label, len(shown))
+        _colour_bar(figure, scale, "Excess (nats)")
+
+
+def _positions(depth: np.ndarray) -> tuple[np.ndarray, int]:
+    """Points, and the most in a line. A chain winds, spokes ring their hub, and the rest goes by depth."""
+    count = len(depth)
+    if depth.max() == count and count > 8:
+        across = int(np.ceil(np.sqrt(2 * count)))
+        row, place = np.divmod(np.arange(count), across)
+        return np.c_[np.where(row % 2, across - 1 - place, place), -row], across
+    if count > 8 and (depth[:-1] == 1).all():
+        angle = 2 * np.pi * np.arange(count - 1) / (count - 1)
+        return np.r_[np.c_[np.sin(angle), np.cos(angle)], [[0, 0]]], count // 4
+    level = pd.Series(depth).groupby(depth)
+    return np.c_[depth, -(level.cumcount() + 0.5) / level.transform("size")], max(
+        depth.max(), 2 * level.size().max()
+    )
+
+
+def _draw_network(
+    axes: Axes, agents: pd.DataFrame, scale: ScalarMappable, room: int, font_size: float
+) -> None:
+    import networkx as nx
+
+    graph = nx.DiGraph()
+    graph.add_nodes_from(agents["agent"])
+    graph.add_edges_from(
+        (parent, agent)
+        for agent, parents in zip(agents["agent"], agents["parents"], strict=True)
+        for parent in parents
+    )
+    points, crowd = _positions(agents["depth"].to_numpy())
+    where, depth = dict(zip(graph, points, strict=True)), dict(zip(graph, agents["depth"], strict=True))
+    size = float(np.clip((220 / room / crowd) ** 2, 14, 260))
+    for skips, bend in (
+        (False, 0.0),
+        (True, 0.3),
+    ):  # A straight edge that skips a level would hide behind the others.
+        edges = [
+            (parent, agent) for parent, agent in graph.edges if (depth[agent] - depth[parent] > 1) == skips
+        ]
+        look = {"edge_color": "#9aa3ab", "width": 0.7, "arrowsize": 7, "connectionstyle": f"arc3,rad={bend}"}
+        nx.draw_networkx_edges(graph, where, edges, node_size=size, ax=axes, **look)
+    fill = scale.to_rgba(np.maximum(agents["excess"].to_numpy(), 1e-300))
+    axes.scatter(
+        points[:, 0],
+        points[:, 1],
+        s=size,
+        c=fill,
+        zorder=3,
+        edgecolors="black",
+        linewidths=[0.2] * (len(points) - 1) + [1.8],
+        clip_on=False,
+    )
+    if len(points) * room <= 32:
+        for name, point in where.items():
+            below = (0, -(size**0.5) / 2 - 2)
+            axes.annotate(
+                as_label(name, 14),
+                point,
+                below,
+                textcoords="offset points",
+                ha="center",
+                va="top",
+                fontsize=font_size,
+            )
+    axes.margins(0.08, 0.12)
+    axes.set_axis_off()
