@@ -22,7 +22,8 @@ def table(delimiter=",", **columns):
     [
         (["1,234", "12", "2,500"], {"decimal": "."}, [1234, 12, 2500]),
         (["1,234", "12", "2,500"], {"decimal": ","}, [1.234, 12, 2.5]),
-        (["1.234", "12", "2.500"], {}, [1.234, 12, 2.5]),
+        (["1.234", "12", "2.501"], {}, [1.234, 12, 2.501]),
+        (["1.234", "12.000", "2.500"], {}, [1.234, 12, 2.5]),
         (["1.234", "12", "2.500"], {"decimal": ","}, [1234, 12, 2500]),
         (["1,234", "0,125", "7"], {}, [1.234, 0.125, 7]),
         (["1,234", "1,000,000", "1,00,000"], {}, [1234, 1e6, 1e5]),
@@ -34,6 +35,8 @@ def table(delimiter=",", **columns):
             {"missing": [-999, "TBD", "inf"]},
             [np.nan, 2, np.nan, 3, np.nan],
         ),
+        (["82 kg", "7.5kg", "90 kg"], {"numeric": "x"}, [82, 7.5, 90]),
+        (["20240131", "20240132", "20240201"], {}, [20240131, 20240132, 20240201]),
         (["007", "010", "120"], {"numeric": "x"}, [7, 10, 120]),
     ],
 )
@@ -62,6 +65,7 @@ def test_other_columns_settle_the_decimal_mark(read):
         (["1-Feb-69", "3-Mar-68", "5-Jun-24"], {"dates": "day-first"}, "1969-02-01"),
         (["2024-01-02 01:30+02:00", "2024-01-03", "2024-01-04"], {}, "2024-01-01T23:30"),
         (["1/13/2024 1:05:30 PM", "1/2/2024", "1/3/2024"], {}, "2024-01-13T13:05:30"),
+        (["20240131", "20231231", "", "20240201"], {}, "2024-01-31"),
         (["9999-12-31", "2024-01-03", "1600-01-04"], {}, "9999-12-31"),
     ],
 )
@@ -81,6 +85,12 @@ def test_dates(read, cells, options, expected):
         (table(x=["1.5", "2.5", "3,5"]), "data.missing: t.csv, column 'x', row 4: '3,5' is not a number"),
         (table(x=["$1", "$2", "€3"]), "data.missing: t.csv, column 'x', row 4: '€3' is not a number"),
         (table(x=["1", "1e999", "2"]), "data.missing: t.csv, column 'x', row 3: the number is infinite"),
+        (table("\t", x=["750", "1.500", "7"]), "data.decimal: t.csv, column 'x', row 3: '1.500' may have"),
+        (
+            table(x=[f"{n} kg" for n in range(12)]),
+            "data.numeric: t.csv, column 'x', row 2: its cells end in 'kg'",
+        ),
+        (table(x=[f"{n}{'.,'[n % 2]}5" for n in range(40)]), "data.missing: t.csv, column 'x', row 3: '1,5'"),
         (table(x=["12", "1,234", "7"]), "data.decimal: t.csv, column 'x', row 3: '1,234' may have"),
         (table(";", x=["12", "1.234", "7"]), "data.decimal: t.csv, column 'x', row 3: '1.234' may have"),
         (
@@ -97,7 +107,7 @@ def test_dates(read, cells, options, expected):
             "data.missing: t.csv, column 'x', row 4: '01/15/2024' is not a date",
         ),
     ],
-    ids=range(12),
+    ids=range(15),
 )
 def test_a_doubtful_cell_is_named_with_its_setting(refusal, content, start):
     assert refusal(content).startswith(start)
@@ -126,25 +136,29 @@ def test_ids_and_names_are_named_together_with_the_line_to_paste(read, refusal):
             "customer_id": rng.integers(10**9, size=200),
             "full name": [f"Person {number}" for number in range(200)],
             "zip, old": rng.choice(["01234", "90210"], 200),
+            "account": rng.integers(10**9, 10**10, 200),
+            "sparse": np.sort(rng.permutation(10**5)[:200]),
             "note": ["old"] * 200,
             "salary": rng.permutation(10**5)[:200],
             "age": rng.integers(18, 90, 200),
         }
     )
-    line = 'drop: [note, c2, row, filtered, customer_id, full name, "zip, old"]'
+    line = 'drop: [note, c2, row, filtered, customer_id, full name, "zip, old", account, sparse]'
     assert line in refusal(content, drop="note")
     kept = read(
         content,
-        drop=["note", "c2", "filtered", "customer_id", "full name"],
+        drop=["note", "c2", "filtered", "customer_id", "full name", "account", "sparse"],
         numeric="row",
         categorical="zip, old",
     )
     assert list(kept.features) == ["row", "zip, old", "salary", "age"]
 
 
-def test_too_many_levels_are_refused_even_when_declared(refusal):
-    content = table(x=[f"k{number}" for number in range(MAX_LEVELS + 1)] * 3)
-    assert "1,001 different values, and the limit is 1,000" in refusal(content, categorical="x")
+@pytest.mark.parametrize("levels", [MAX_LEVELS + 1, 30 * MAX_LEVELS])
+def test_too_many_levels_are_refused_even_when_declared(refusal, levels):
+    content = table(x=[f"k{number}" for number in range(levels)] * 3)
+    assert refusal(content, label="x").startswith("data.label: ")
+    assert f"{levels:,} different values, and the limit is 1,000" in refusal(content, categorical="x")
 
 
 @pytest.mark.parametrize(

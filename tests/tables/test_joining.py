@@ -69,6 +69,7 @@ def test_no_file_s_row_order_matters(read, ids, random):
         ("excel", [str(10**15 + step) for step in (1, 2, 3)], [10**15 + step for step in (1, 2, 3)]),
         ("parquet", ["1", "20", "300"], [1.0, 20.0, 300.0]),
         ("parquet", [str(2**62 + step) for step in range(3)], [2**62 + step for step in range(3)]),
+        ("csv", ["01", "02", "03"], ['="01"', '="02"', '="03"']),
         ("csv", ["1", "20", "300"], [1.0, 20.0, 300.0]),
     ],
 )

@@ -84,7 +84,13 @@ def _score(
 
     models = results.stored_run(study, case, replicate).models
     name = models.find(agent).name
-    table, notes = predict_files(models, name, results.settings(study, case)["data"], files, overrides)
+    try:
+        table, notes = predict_files(models, name, results.settings(study, case)["data"], files, overrides)
+    except InputError as error:
+        names_a_setting = "`" in error.cause and error.key != "data.id_match"
+        raise InputError(
+            error.cause + " Here, give a setting as --option KEY=VALUE." * names_a_setting
+        ) from None
     which = "the pooled model" if name == "pooled" else f"agent {name}{'' if agent else ' (the output)'}"
     used = f"Model: {which} of study {study}, case {case}, replicate {replicate}, version {results.version}."
     return table, [used, *notes]

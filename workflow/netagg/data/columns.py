@@ -12,8 +12,9 @@ import pyarrow.compute as pc
 
 from netagg.data import cells
 from netagg.data.cells import MISSING, NONE, fold, in_order, is_one_of, quoted, some, tidy, yaml_list
-from netagg.data.dates import DATE, looks_like_date, read_dates
-from netagg.data.numbers import read_numbers, read_plain
+from netagg.data.dates import DATE, are_compact_dates, looks_like_date, read_dates
+from netagg.data.limits import MAX_LEVELS
+from netagg.data.numbers import read_numbers, read_plain, shared_unit
 from netagg.data.sheet import Sheet
 from netagg.errors import InputError
 
@@ -25,7 +26,11 @@ class MixedColumnError(InputError):
     """A column of numbers or dates holds something else too."""
 
     strays = 0
-    """How many different cells do not fit."""
+    """How many different cells, up to 1,000, are not numbers or dates in any notation."""
+
+
+class TooManyLevelsError(Exception):
+    """Text is so far past the limit on levels that comparing its spellings is not worth the seconds."""
 
 
 @dataclass(frozen=True)
@@ -76,11 +81,13 @@ def distinct(sheet: Sheet, name: str, declared: bool = True) -> Distinct:
     return found.without(is_one_of(found.text, [*usual, *(sheet.source.options.missing if declared else [])]))
 
 
-def read_column(sheet: Sheet, name: str, marks: str, kind: Kind | None = None) -> Column:
+def read_column(
+    sheet: Sheet, name: str, marks: str, kind: Kind | None = None, limited: bool = False
+) -> Column:
     """A column as the given kind, or as the kind that its cells show. `marks` is from `decimal_marks`."""
     values = _stored(sheet, name)
     if kind == "text":
-        return as_levels(distinct(sheet, name))
+        return as_levels(distinct(sheet, name), limited)
     if pa.types.is_timestamp(values.type) and kind != "number":
         return np.asarray(values.cast(pa.timestamp("us"), safe=False).to_numpy())
     if kind != "date":
@@ -90,12 +97,17 @@ def read_column(sheet: Sheet, name: str, marks: str, kind: Kind | None = None) -
             numeric = not pa.types.is_timestamp(values.type)
             plain = values.cast(pa.float64(), safe=False).to_numpy() if numeric else None
         if plain is not None:
-            return _finite(sheet, name, plain)
-    return _read_text(sheet, name, marks, kind)
+            numbers = _finite(sheet, name, plain)
+            if kind or not are_compact_dates(numbers):
+                return numbers
+            kind = "date"
+    return _read_text(sheet, name, marks, kind, limited)
 
 
-def as_levels(found: Distinct) -> pd.Categorical:
+def as_levels(found: Distinct, limited: bool) -> pd.Categorical:
     """Text as levels. Spellings of one level are shown as the commonest of them."""
+    if limited and len(found.text) > 20 * MAX_LEVELS:
+        raise TooManyLevelsError(f"{len(found.text):,} different values, and the limit is {MAX_LEVELS:,}")
     texts = found.text.to_pylist()
     keys = [fold(text) for text in texts]
     spellings: dict[str, Counter[str]] = defaultdict(Counter)
@@ -143,14 +155,16 @@ def _finite(sheet: Sheet, name: str, values: np.ndarray) -> np.ndarray:
     return values
 
 
-def _read_text(sheet: Sheet, name: str, marks: str, kind: Kind | None) -> Column:
+def _read_text(sheet: Sheet, name: str, marks: str, kind: Kind | None, limited: bool) -> Column:
     options = sheet.source.options
     everything = distinct(sheet, name)
     found = everything.without(is_one_of(everything.text, [NONE]))
     if kind != "date":
         if is_one_of(found.text, ["true", "false"]).all():
             return np.append(is_one_of(found.text, ["true"]), np.nan)[found.codes]
-        numbers = read_numbers(found.text, marks, fixed=options.decimal is not None)
+        unit = shared_unit(found.text) if kind == "number" else ""
+        text = cells.trimmed(pc.utf8_slice_codeunits(found.text, 0, -len(unit))) if unit else found.text
+        numbers = read_numbers(text, marks, fixed=options.decimal is not None)
         fits = ~np.isnan(numbers.values)
         if kind == "number" or _mostly(found, fits):
             _check_all_fit(sheet, name, found, fits, "number", kind)
@@ -168,7 +182,7 @@ def _read_text(sheet: Sheet, name: str, marks: str, kind: Kind | None) -> Column
             )
             raise _undecided(sheet, name, found, dates.undecided, cause, "dates")
         return np.append(dates.values, np.array("NaT", DATE))[found.codes]
-    return as_levels(everything)
+    return as_levels(everything, limited)
 
 
 def _mostly(found: Distinct, fits: np.ndarray) -> bool:
@@ -203,5 +217,7 @@ def _check_all_fit(
         cause += f" If the column holds categories, add {quoted(name)} to `categorical`."
     located = sheet.error(name, found.first_row(~fits), cause, "missing")
     error = MixedColumnError(located.cause, located.key)
-    error.strays = len(strays)
+    error.strays = sum(cells.as_number(text) is None for text in shown) - int(
+        looks_like_date(strays[:1000]).sum()
+    )
     raise error

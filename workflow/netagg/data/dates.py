@@ -15,6 +15,7 @@ _NAME = rf"(?i:{'|'.join(_MONTHS)})[a-zA-Z]*"
 _YEAR = r"(?P<year>\d{4}|\d\d)"
 _CLEAR = (
     rf"(?P<year>\d{{4}})[-/.](?P<month>\d\d?)[-/.](?P<day>\d\d?){_TIME}",
+    rf"(?P<year>(?:19|20)\d\d)(?P<month>\d\d)(?P<day>\d\d)(?:\.0)?{_TIME}",
     rf"(?P<day>\d\d?)(?:st|nd|rd|th|\.)?[- /]?(?P<month>{_NAME})[.,]?[- /]?{_YEAR}{_TIME}",
     rf"(?P<month>{_NAME})\.?[- ](?P<day>\d\d?)(?:st|nd|rd|th)?,?[- ]{_YEAR}{_TIME}",
 )
@@ -42,6 +43,15 @@ class Dates:
 def looks_like_date(text: pa.Array) -> np.ndarray:
     """Which trimmed cells have the shape of a date."""
     return np.any([matches(text, pattern) for pattern in (*_CLEAR, _ORDERS["day-first"])], axis=0)
+
+
+def are_compact_dates(numbers: np.ndarray) -> bool:
+    """Whether numbers are all dates such as 20240131, and enough of them to rule out chance."""
+    for part in (numbers[:100], numbers):
+        if ((part < 19_000_101) | (part > 20_991_231) | (part > np.floor(part))).any():
+            return False
+    different = np.unique(numbers[~np.isnan(numbers)]).astype(int).astype(str)
+    return len(different) > 2 and not pd.to_datetime(different, format="%Y%m%d", errors="coerce").hasnans
 
 
 def read_dates(text: pa.Array, order: str | None) -> Dates:

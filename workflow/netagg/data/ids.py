@@ -7,7 +7,7 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from netagg.data.cells import flags, matches, quoted, some
+from netagg.data.cells import flags, matches, may_hold, quoted, some
 from netagg.data.columns import distinct
 from netagg.data.sheet import Sheet
 from netagg.errors import InputError
@@ -45,6 +45,8 @@ def read_ids(sheet: Sheet, name: str) -> tuple[Ids, np.ndarray]:
         )
         raise sheet.error(name, row, cause, "id")
     text = found.text
+    if may_hold(pa.chunked_array([text]), b"="):  # Exports write ="007" so that Excel keeps the zeros.
+        text = pc.replace_substring_regex(text, '^="(.*)"$', r"\1")
     if matches(text, r"-?\d+[.,]0+").all():  # pandas writes whole numbers so once one is missing.
         text = pc.replace_substring_regex(text, r"[.,]0+$", "")
     present = found.codes >= 0

@@ -4,10 +4,11 @@ from dataclasses import dataclass
 
 import numpy as np
 import pandas as pd
+import pyarrow as pa
 
 from netagg.config.table import Threshold
 from netagg.data.cells import NONE, as_number, fold, quoted, some, spell, yaml_list, yaml_text
-from netagg.data.columns import Column, as_levels, distinct, kind_of, read_column
+from netagg.data.columns import Column, TooManyLevelsError, as_levels, distinct, kind_of, read_column
 from netagg.data.sheet import Sheet
 from netagg.errors import InputError
 
@@ -46,7 +47,16 @@ def read_label(sheet: Sheet, name: str, marks: str, positive: Positive) -> Label
         values = read_column(sheet, name, marks, "number")
         classes = np.where(np.isnan(values), np.nan, values >= positive.at_least)
         return Label(classes, values, f"at least {spell(positive.at_least)}")
-    column = as_levels(distinct(sheet, name))
+    if positive is None and pa.types.is_integer(sheet.columns[name].type):  # The usual case in a DataFrame.
+        values = np.asarray(sheet.columns[name], dtype=float)
+        if ((values == 0) | (values == 1)).all() and not sheet.source.options.missing:
+            return Label(values, values, "1")
+    try:
+        column = as_levels(distinct(sheet, name), limited=True)
+    except TooManyLevelsError as error:
+        cause = f"{sheet.source.name}, column {quoted(name)} should have two classes but has {error}."
+        advice = " To cut at a number, write `positive: {at_least: NUMBER}`." if sheet.source.key else ""
+        raise InputError(cause + advice, _setting(sheet, "label")) from None
     wanted = [positive] if isinstance(positive, str) else positive or []
     if len(column.categories) > 2 and NONE not in map(fold, wanted):
         column = column.remove_categories([level for level in column.categories if fold(level) == NONE])

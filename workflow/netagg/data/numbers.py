@@ -59,7 +59,7 @@ def _cast(text: pa.ChunkedArray, marks: str) -> np.ndarray | None:
         text = pc.ascii_trim_whitespace(text)
     if may_hold(text, b"aAlL?"):
         text = pc.if_else(pc.is_in(text, _USUAL_GAPS), None, text)
-    if "," in marks and may_hold(text, b"."):
+    if marks != "." and may_hold(text, b"."):
         # Only a point that cannot group thousands shows the column's mark.
         if not pc.any(pc.match_substring_regex(text[:_SAMPLE], r"\.(\d\d?|\d{4,})$")).as_py() or marks == ",":
             return None
@@ -80,13 +80,23 @@ def read_numbers(text: pa.Array, marks: str, fixed: bool) -> Numbers:
     mark = marks if marks in best else best[0]
     undecided = None
     if len(best) > 1 and marks not in best:
-        # With no sign of a decimal comma in the file, 1.234 is what it is to any program.
-        doubtful = matches(bare, _EITHER if marks else _EITHER.replace("[.,]", ","))
+        # With no sign of a decimal comma in the file, 1.234 is what it is to any program. But no program
+        # writes 1.500 with its zeros beside 750 without them.
+        grouped = marks or (matches(bare, r".*\.\d\d0").any() and matches(bare, r"[+-]?[1-9]\d*").any())
+        doubtful = matches(bare, _EITHER if grouped else _EITHER.replace("[.,]", ","))
         undecided = int(doubtful.argmax()) if doubtful.any() else None
     digits = pc.if_else(fits[mark], bare, None)
     digits = pc.replace_substring_regex(digits, f"[{_OTHER[mark]}{_SPACES}]", "")
     values = pc.replace_substring(digits, ",", ".").cast(pa.float64()).to_numpy(zero_copy_only=False)
     return Numbers(values if bare is text else _in_one_unit(text, values), undecided)
+
+
+def shared_unit(text: pa.Array) -> str:
+    """The word that follows a number in every cell, as in `82 kg`, if there is one."""
+    units = pc.unique(
+        pc.struct_field(pc.extract_regex(text, r"^[+-]?\d[\d.,]* ?(?P<unit>[\pL°][^\d]*)$"), "unit")
+    )
+    return (units[0].as_py() or "") if len(units) == 1 else ""
 
 
 def _bare(text: pa.Array) -> pa.Array:

@@ -108,10 +108,13 @@ def check_names(parts: list[Part], settings: TableData | StatsmodelsData, label_
     columns = [name for part in parts for name in part.names]
     files = " or ".join(part.file for part in parts)
     if not any(part.label for part in parts):
+        hint = suggestion(label_name, columns)
+        if len(columns) == len(parts):
+            hint += " If that is a whole row, set `delimiter`."
         if fold(label_name) in map(fold, columns):
             raise InputError(f"the label {quoted(label_name)} cannot be dropped.", "data.drop")
         raise InputError(
-            f"there is no column {quoted(label_name)} in {files}. {suggestion(label_name, columns)}",
+            f"there is no column {quoted(label_name)} in {files}. {hint}",
             "data.label",
         )
     qualified = [part.party.feature(name) for part in parts for name in part.names]

@@ -4,14 +4,19 @@ import re
 
 import numpy as np
 import pandas as pd
+import pyarrow as pa
 import pyarrow.compute as pc
 
-from netagg.data.cells import flags, is_text, quoted, trimmed
-from netagg.data.columns import Column, Kind, MixedColumnError, distinct, read_column
+from netagg.data.cells import flags, is_text, quoted
+from netagg.data.columns import Column, Kind, MixedColumnError, TooManyLevelsError, distinct, read_column
 from netagg.data.limits import MAX_LEVELS
+from netagg.data.numbers import shared_unit
 from netagg.data.sheet import Sheet
 
-ID_NAME = re.compile(r"(?i:(^|[\W_])(id|key|index|uid|no|nr|number)\.?$|^id[\W_])|[a-z](Id|ID)$")
+ID_NAME = re.compile(
+    r"(?i:(^|[\W_]|user|customer|client|patient|account|row)(id|key|index|uid|no|nr|number)\.?$|^id[\W_])"
+    r"|[a-z](Id|ID)$"
+)
 _MANY = 10
 _PROBE = 2_000
 
@@ -24,29 +29,27 @@ def read_feature(sheet: Sheet, name: str, marks: str, kind: Kind | None, counter
     """A typed feature column. A declared `kind` is taken on trust, and `counters` lets row counters pass."""
     if kind is None and (name in sheet.unnamed or re.fullmatch(r"Unnamed: \d+", name)) and not counters:
         raise NotAFeatureError("it has no name, like a saved row index")
-    if kind is None and is_text(sheet.columns[name]):
-        _check_wordy(sheet, name)
     try:
-        values = read_column(sheet, name, marks, kind)
+        values = read_column(sheet, name, marks, kind, limited=True)
+    except TooManyLevelsError as error:
+        raise NotAFeatureError(f"text with {error}") from None
     except MixedColumnError as error:
         if kind is None and error.strays >= _MANY:
             found = distinct(sheet, name)
             _check_levels(len(found.text), int(found.counts.sum()), declared=False)
         raise
     if isinstance(values, pd.Categorical):
+        if (
+            kind is None
+            and len(values.categories) >= _MANY
+            and (unit := shared_unit(pa.array(values.categories)))
+        ):
+            cause = f"its cells end in {quoted(unit)}. List it under `numeric` or `categorical`."
+            raise sheet.error(name, int((values.codes >= 0).argmax()), cause, "numeric")
         _check_levels(len(values.categories), int((values.codes >= 0).sum()), declared=kind is not None)
     elif kind is None and values.dtype.kind == "f" and not counters:
         _check_whole_numbers(sheet, name, values)
     return values
-
-
-def _check_wordy(sheet: Sheet, name: str) -> None:
-    """Refuse a long column of names from its first rows, since folding every one of them takes seconds."""
-    head = sheet.columns[name][: 10 * _PROBE]
-    if len(head) > MAX_LEVELS and flags(pc.match_substring_regex(head[:100], r"\pL.*\pL.*\pL")).any():
-        words = pc.unique(pc.utf8_lower(trimmed(head)))
-        if (~flags(pc.match_substring_regex(words, r"\d"))).sum() > 2 * MAX_LEVELS:
-            raise NotAFeatureError(f"text with more than the limit of {MAX_LEVELS:,} different values")
 
 
 def _check_levels(levels: int, rows: int, declared: bool) -> None:
@@ -68,7 +71,12 @@ def _check_whole_numbers(sheet: Sheet, name: str, values: np.ndarray) -> None:
         crowded = len(present) ** 2 / (2 * span) > 20 + 20 * (len(present) - len(different))
         if crowded or span == len(different) == len(present):
             raise NotAFeatureError(f"a counter from {different[0]:.0f} to {different[-1]:.0f}")
-        if ID_NAME.search(name) and len(different) > 0.9 * len(present):
+        rising = bool((np.diff(present) > 0).all())
+        fixed_width = different[0] >= 1e6 and len(f"{different[0]:.0f}") == len(f"{different[-1]:.0f}")
+        shaped = len(present) == len(different) >= 3 * _MANY and (rising or fixed_width)
+        if shaped or (
+            (ID_NAME.search(name) or different[-1] > 2**53) and len(different) > 0.9 * len(present)
+        ):
             raise NotAFeatureError(f"{len(different):,} different whole numbers in {len(present):,} cells")
     if is_text(cells := sheet.columns[name]):
         padded = flags(pc.match_substring_regex(cells, r"^\s*0\d\d+\s*$"))

@@ -113,6 +113,8 @@ def _answer(case: CaseComparison) -> str:
     excess = (
         f"{network['excess']:.2g} (95% interval {network['excess_low']:.2g} to {network['excess_high']:.2g})"
     )
+    if max(abs(network["excess_low"]), abs(network["excess_high"])) < 1e-9:
+        excess = "0, up to rounding"
     rows = counted(case.tables["runs"]["holdout_rows"].iloc[0], "held-out row")
     return (
         f"On {rows}, log loss is {', '.join(losses)}. "
