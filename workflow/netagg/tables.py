@@ -87,10 +87,13 @@ class ColumnWriter:
     def _flush(self) -> None:
         if self._pending:
             file = f"{self._name}-{len(self._index):03d}.parquet"
-            table = pa.Table.from_arrays(list(self._pending.values()), list(self._pending))
+            schema = pa.schema(pa.field(column, pa.float64(), nullable=False) for column in self._pending)
+            table = pa.Table.from_arrays(list(self._pending.values()), schema=schema)
             # Logits neither repeat nor compress, and trying takes five times as long.
             plain = {"use_dictionary": False, "compression": "none", "write_statistics": False}
-            write_table(self._draft, file, table, row_group_size=len(table), **plain)
+            write_table(
+                self._draft, file, table, row_group_size=len(table), write_batch_size=1 << 16, **plain
+            )
             self._index[file], self._pending = list(self._pending), {}
 
 

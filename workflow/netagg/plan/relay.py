@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator, Sequence
 from itertools import islice
+from math import ceil
 from typing import Any, NamedTuple
 
 from netagg.config.generated import Generated
@@ -54,7 +55,8 @@ def _pack(runs: Sequence[_Run]) -> Iterator[list[_Run]]:
     for source in ("generate", "table", "exact"):
         small = [run for run in runs if run.source == source and not _is_large(run)]
         total = sum(run.work.seconds for run in small)
-        share = total / (total // JOB_SECONDS + 1)
+        # An even count keeps two cores busy to the end, once there is enough work to share.
+        share = total / (1 if total < JOB_SECONDS / 3 else 2 * ceil(total / JOB_SECONDS / 2))
         batches: dict[int, list[_Run]] = {}
         spent = 0.0
         for run in small:

@@ -92,10 +92,38 @@ def _combine_block(columns: np.ndarray, weights: np.ndarray, start: int, logit: 
 
 
 @_compiled
-def combine(columns: np.ndarray, weights: np.ndarray, logit: np.ndarray) -> None:
-    """Write the weighted sum of the columns into `logit`."""
-    for start in range(0, len(logit), BLOCK):
-        _combine_block(columns, weights, start, logit[start : start + BLOCK])
+def combine(columns: np.ndarray, weights: np.ndarray, sums: np.ndarray) -> None:
+    """For each row of `weights`, write that weighted sum of the columns into a row of `sums`."""
+    for start in range(0, sums.shape[1], BLOCK):
+        for j in range(len(weights)):
+            _combine_block(columns, weights[j], start, sums[j][start : start + BLOCK])
+
+
+@_compiled
+def triangle(columns: np.ndarray, row_scale: np.ndarray) -> np.ndarray:
+    """R in the QR factorisation of the scaled rows, by reflecting each block into the R of those before it."""
+    count = len(columns)
+    factor, block = np.zeros((count, count)), np.empty((count, BLOCK))
+    for start in range(0, len(row_scale), BLOCK):
+        scale = row_scale[start : start + BLOCK]
+        size = len(scale)
+        for j in range(count):
+            column, scaled = _block(columns[j], start, size), block[j]
+            for i in range(size):
+                scaled[i] = scale[i] * column[i]
+        for j in range(count):
+            mirror, corner = block[j][:size], factor[j, j]
+            length = np.sqrt(corner**2 + _dot(mirror, mirror))
+            if length > 0.0:
+                head = corner + np.copysign(length, corner)
+                factor[j, j] = -np.copysign(length, corner)
+                for k in range(j + 1, count):
+                    other = block[k]
+                    share = (head * factor[j, k] + _dot(other, mirror)) / abs(head) / length
+                    factor[j, k] -= share * head
+                    for i in range(size):
+                        other[i] -= share * mirror[i]
+    return factor
 
 
 @_compiled

@@ -1,6 +1,6 @@
 """One logistic fit on any columns, however they are scaled or related."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from typing import NamedTuple
 
 import numpy as np
@@ -11,7 +11,6 @@ from netagg.relay import kernels
 RANK_TOLERANCE = 1e-7
 """Directions with a smaller share of the largest singular value are rounding noise between parents."""
 
-_CHUNK = 4096
 Columns = Sequence[np.ndarray]
 
 
@@ -30,12 +29,14 @@ class Solution(NamedTuple):
 
 
 def combine(columns: Columns, weights: np.ndarray, rows: int) -> np.ndarray:
-    """Weights into logits, for fitting and for prediction alike."""
-    if len(columns) != len(weights):
-        raise ValueError(f"{len(weights)} weights for {len(columns)} columns")
-    logit = np.empty(rows)
-    kernels.combine(kernels.addresses(columns, rows), np.array(weights, dtype=float), logit)
-    return logit
+    """Weights into logits, for fitting and for prediction alike. A matrix gives one logit for each row."""
+    weights = np.array(weights, dtype=float, order="C")
+    if weights.shape[-1] != len(columns):
+        raise ValueError(f"{weights.shape[-1]} weights for {len(columns)} columns")
+    logits = np.empty((*weights.shape[:-1], rows))
+    views = (weights, logits) if weights.ndim == 2 else (weights[None], logits[None])
+    kernels.combine(kernels.addresses(columns, rows), *views)
+    return logits
 
 
 def minimise(
@@ -69,15 +70,12 @@ def _minimise_in_basis(columns: Columns, label: np.ndarray, weights: np.ndarray,
     replaced by one that is orthonormal under those curvatures.
     """
     rows = len(label)
-    to_columns, loading = _orthonormalise(columns, np.broadcast_to(1.0, rows), RANK_TOLERANCE)
+    to_columns, loading = _orthonormalise(columns, np.ones(rows), RANK_TOLERANCE)
     rank, rebased = to_columns.shape[1], False
     while True:
-        basis = np.empty((to_columns.shape[1], rows))
-        for chunk, block in _chunks(columns, rows):
-            basis[:, chunk] = to_columns.T @ block
+        *basis, offset = combine(columns, np.vstack([to_columns.T, weights]), rows)
         correction = np.append(np.zeros(len(basis)), 1.0)
-        inputs = [*basis, combine(columns, weights, rows)]
-        outcome, loss, taken, inverse = _newton(inputs, label, correction, len(basis), steps)
+        outcome, loss, taken, inverse = _newton([*basis, offset], label, correction, len(basis), steps)
         weights = weights + to_columns @ correction[:-1]
         if outcome != kernels.ILL_CONDITIONED:
             covariance = to_columns @ inverse @ to_columns.T / rows
@@ -85,13 +83,7 @@ def _minimise_in_basis(columns: Columns, label: np.ndarray, weights: np.ndarray,
             return Solution(weights, loss, rank, covariance, loading > 1 - 1e-8, proved)
         steps, rebased = steps - taken - 1, True
         root_curvature = 0.5 / np.cosh(np.clip(combine(columns, weights, rows), -600, 600) / 2)
-        to_columns = to_columns @ _orthonormalise(inputs[:-1], root_curvature, 1e-13)[0]
-
-
-def _chunks(columns: Columns, rows: int) -> Iterator[tuple[slice, np.ndarray]]:
-    for start in range(0, rows, _CHUNK):
-        chunk = slice(start, min(start + _CHUNK, rows))
-        yield chunk, np.array([column[chunk] for column in columns])
+        to_columns = to_columns @ _orthonormalise(basis, root_curvature, 1e-13)[0]
 
 
 def _orthonormalise(
@@ -99,9 +91,7 @@ def _orthonormalise(
 ) -> tuple[np.ndarray, np.ndarray]:
     """The map from an orthonormal basis to the columns' weights, and each column's share in that basis."""
     rows = len(row_scale)
-    triangle = np.empty((0, len(columns)))
-    for chunk, block in _chunks(columns, rows):
-        triangle = np.asarray(np.linalg.qr(np.hstack([triangle.T, block * row_scale[chunk]]).T, mode="r"))
+    triangle = kernels.triangle(kernels.addresses(columns, rows), row_scale)
     norms = np.hypot.reduce(triangle, axis=0, initial=0.0)
     scale = np.divide(1.0, norms, out=np.zeros_like(norms), where=norms > 0)
     _, values, vectors = np.linalg.svd(triangle * scale, full_matrices=False)
