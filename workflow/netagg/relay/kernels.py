@@ -101,7 +101,7 @@ def combine(columns: np.ndarray, weights: np.ndarray, sums: np.ndarray) -> None:
 
 @_compiled
 def triangle(columns: np.ndarray, row_scale: np.ndarray) -> np.ndarray:
-    """R in the QR factorisation of the scaled rows, by reflecting each block into the R of those before it."""
+    """R in the QR factorisation of the scaled rows. Each block is reflected into the R so far."""
     count = len(columns)
     factor, block = np.zeros((count, count)), np.empty((count, BLOCK))
     for start in range(0, len(row_scale), BLOCK):

@@ -21,7 +21,7 @@ def excess_reached(cases: Sequence[CaseView]) -> str:
         tolerance = f"the tolerance of {tolerances.pop():g}" if len(tolerances) == 1 else "their tolerance"
         return (
             f"Over {len(cases):,} cases, the output agent's {measure} runs from {ends[0]} to {ends[1]}. "
-            f"{within or 'None'} of them {'ends' if within < 2 else 'end'} within {tolerance}."
+            f"It ends within {tolerance} in {f'{within:,}' if within else 'none'} of them."
         )
     (case,) = cases
     others = [

@@ -1,0 +1,123 @@
+"""Time and peak memory at scale, with each job's peak beside what its rule asks for. Linux only.
+
+Give parts of the cases' names to run only those.
+"""
+
+import json
+import re
+import subprocess
+import sys
+import tempfile
+import time
+from contextlib import suppress
+from pathlib import Path
+
+import numpy as np
+import psutil
+import pyarrow as pa
+from pyarrow import csv
+from ruamel.yaml import YAML
+
+from netagg.store.job import Job
+from netagg.submissions import megabytes
+
+
+def hard(k, rows, depth, **more):
+    return lambda _: (
+        {"data": {"kind": "hard", "k": k, "rows": rows}, "network": {"kind": "path", "depth": depth}} | more
+    )
+
+
+def parties(rows):
+    def write(folder):
+        rng, logit, files = np.random.default_rng(0), np.zeros(rows), {}
+        shared = rng.standard_normal(rows)
+        for party in range(10):
+            values = (rng.standard_normal((20, rows)) + 0.5 * shared).round(4)
+            logit += rng.normal(0, 0.1, 20) @ values
+            columns = {"id": np.arange(rows)} | {f"x{j}": column for j, column in enumerate(values)}
+            if party == 9:
+                columns["y"] = (rng.logistic(size=rows) < logit).astype(int)
+            files[f"p{party}"] = f"p{party}.csv"
+            csv.write_csv(pa.table(columns).take(rng.permutation(rows)), folder / f"p{party}.csv")
+        return {
+            "data": {"kind": "table", "path": files, "id": "id", "label": "y"},
+            "network": {"kind": "path", "passes": 4},
+        }
+
+    return write
+
+
+CASES = {
+    "path of 10,000 agents, 10,000 rows": hard(16, 10_000, 10_000),
+    "path of 40,000 agents, 10,000 rows": hard(16, 10_000, 40_000),
+    "path of 160,000 agents, 10,000 rows, `keep_logits: needed`": hard(
+        16, 10_000, 160_000, keep_logits="needed"
+    ),
+    "10,000,000 rows, 16 features, 64 agents": hard(16, 10_000_000, 64),
+    "250,000 rows, 200 columns, 10 parties": parties(250_000),
+    "1,000,000 rows, 200 columns, 10 parties": parties(1_000_000),
+    "1,000 small runs": hard(
+        4, 5_000, 64, replicates=20, sweep={"data.k": list(range(2, 12)), "network.parents": [1, 2, 3, 4, 5]}
+    ),
+    "exact, k = 256, depth 65,536": hard(256, "infinite", 65_536),
+}
+
+
+def watch(process):
+    """Each job's peak resident memory in MB, and its seconds."""
+    peaks, spans = {}, {}
+    while process.poll() is None:
+        with suppress(psutil.Error):
+            for child in psutil.Process(process.pid).children(recursive=True):
+                with suppress(psutil.Error, OSError, IndexError, TypeError):
+                    if child.cmdline()[-2].endswith("launch.py"):
+                        ref, status = child.cmdline()[-1], Path(f"/proc/{child.pid}/status").read_text()
+                        peaks[ref] = int(re.search(r"VmHWM:\s*(\d+)", status)[1]) * 1024 / 1e6
+                        spans.setdefault(ref, [time.perf_counter()] * 2)[1] = time.perf_counter()
+        time.sleep(0.05)
+    return peaks, {ref: end - start for ref, (start, end) in spans.items()}
+
+
+def measure(name, study, details):
+    with tempfile.TemporaryDirectory() as scratch, tempfile.TemporaryFile("w+") as output:
+        folder = Path(scratch)
+        YAML().dump({"studies": {"s": study(folder)}}, folder / "config.yaml")
+        start = time.perf_counter()
+        process = subprocess.Popen(
+            [sys.executable, "-m", "netagg", "run", "config.yaml"], cwd=folder, stdout=output, stderr=output
+        )
+        peaks, spans = watch(process)
+        taken = time.perf_counter() - start
+        output.seek(0)
+        assert process.returncode == 0, output.read()
+        specs = (folder / "results/.work/jobs").glob("*/*.json")
+        jobs = {job.ref: job for job in (Job.from_json(json.loads(spec.read_text())) for spec in specs)}
+        shares = {ref: peak / megabytes(jobs[ref]) for ref, peak in peaks.items()}
+        fitting = max(peak for ref, peak in peaks.items() if jobs[ref].rule in ("stage", "exact"))
+        print(
+            f"| {name} | {taken:.0f} s | {len(jobs)} | {fitting:,.0f} MB | {max(peaks.values()):,.0f} MB | "
+            f"{max(shares.values()):.0%} | {(folder / 'results/report.html').stat().st_size / 1e6:.1f} MB |",
+            flush=True,
+        )
+        for ref in peaks if details else []:
+            job = jobs[ref]
+            print(
+                f"    {job.rule}: {spans[ref]:.1f} s (estimate {job.cost.seconds:.1f}), {peaks[ref]:,.0f} "
+                f"of {megabytes(job):,} MB"
+            )
+
+
+def main(*words):
+    print(
+        "| Case | Time | Jobs | Peak of a fitting job | Peak of any job | Largest share of a request | "
+        "Report |"
+    )
+    print("|---|---|---|---|---|---|---|")
+    for name, study in CASES.items():
+        if not words or any(word in name for word in words):
+            measure(name, study, details=bool(words))
+
+
+if __name__ == "__main__":
+    main(*sys.argv[1:])
