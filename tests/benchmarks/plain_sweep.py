@@ -1,4 +1,4 @@
-"""The sweep as a plain script: stock statsmodels on all cores, with the same data, logit columns and metrics."""
+"""The sweep as a plain script: stock statsmodels on all cores, with the same data, columns and metrics."""
 
 import os
 import sys

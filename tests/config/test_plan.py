@@ -6,7 +6,7 @@ import pytest
 
 from netagg.config.load import parse_config
 from netagg.plan.build import make_plan
-from netagg.plan.code import PACKAGE, package_names, sources
+from netagg.plan.code import PACKAGE, code_hash, package_names, sources
 from netagg.store.folder import Store
 
 RULES = sorted(
@@ -38,6 +38,19 @@ def test_only_the_report_depends_on_plotting():
         assert not [file for file in sources(rule) if file.startswith("report/")], rule
         assert "matplotlib" not in package_names(rule), rule
     assert {"numba", "numpy", "scipy"} <= set(package_names("stage"))
+
+
+def test_a_table_depends_on_the_package_that_ships_data_sets():
+    assert "statsmodels" in package_names("table")
+
+
+@pytest.mark.parametrize("rule", ["generate", "partition", "pooled", "stage"])
+def test_the_code_of_every_rule_before_a_stage_enters_its_id(tmp_path, monkeypatch, rule):
+    before = stages(jobs_of(tmp_path, s=LARGE))
+    monkeypatch.setattr(
+        "netagg.plan.jobs.code_hash", lambda name: "edited" if name == rule else code_hash(name)
+    )
+    assert not set(before) & set(stages(jobs_of(tmp_path, s=LARGE)))
 
 
 def test_stage_boundaries_stay_when_the_network_grows(tmp_path):

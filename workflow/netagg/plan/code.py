@@ -10,7 +10,9 @@ from netagg.store.files import digest
 
 PACKAGE = Path(__file__).resolve().parents[1]
 
-_IMPORT = re.compile(r"^[ \t]*(?:from ([\w.]+) import (\([^)]*\)|.+)|import ([\w.]+))", re.MULTILINE)
+_IMPORT = re.compile(
+    r"^[ \t]*(?:from ([\w.]+) import (\([^)]*\)|.+)|import ([\w.]+))|import_module\(f?\"(\w+)", re.MULTILINE
+)
 _NUMERICAL = {
     "jinja2": ["jinja2"],
     "matplotlib": ["matplotlib"],
@@ -32,8 +34,8 @@ def _scan(file: str) -> tuple[str, frozenset[str], frozenset[str]]:
     source = (PACKAGE / file).read_text(encoding="utf-8")
     files: set[str] = set()
     packages: set[str] = set()
-    for origin, names, plain in _IMPORT.findall(source):
-        top, *parts = (origin or plain).split(".")
+    for origin, names, plain, by_name in _IMPORT.findall(source):
+        top, *parts = (origin or plain or by_name).split(".")
         packages.update(_NUMERICAL.get(top, []))
         if top == "netagg":
             module = "/".join(parts)

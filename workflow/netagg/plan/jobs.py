@@ -54,6 +54,12 @@ class Planner:
     def without_paths(self, value: Any) -> Any:
         return plain(value, lambda path: f"sha256:{self.hashes.of(path)}")
 
+    def software(self, rule: str) -> tuple[str, dict[str, str]]:
+        """The hash of a rule's code, and the versions of its packages."""
+        if rule not in self._packages:
+            self._packages[rule] = {name: self._version_of(name) for name in package_names(rule)}
+        return code_hash(rule), self._packages[rule]
+
     def job(
         self,
         rule: str,
@@ -76,9 +82,7 @@ class Planner:
 
         spelled = plain(dict(settings), remember)
         roles = {role: list(refs) for role, refs in (parents or {}).items()}
-        if rule not in self._packages:
-            self._packages[rule] = {name: self._version_of(name) for name in package_names(rule)}
-        code, packages = code_hash(rule), self._packages[rule]
+        code, packages = self.software(rule)
         hashed = {role: refs for role, refs in roles.items() if role not in unhashed}
         identity = self.without_paths(dict(settings)) if inputs else spelled
         key = digest([FORMAT, rule, identity, self.without_paths(also), hashed, code, packages])

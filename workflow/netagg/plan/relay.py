@@ -1,7 +1,7 @@
 """The jobs of a logit-passing study: small runs in batches, and a large run in stages."""
 
 from collections.abc import Iterator, Sequence
-from itertools import islice
+from itertools import islice, repeat
 from math import ceil
 from typing import Any, NamedTuple
 
@@ -195,7 +195,7 @@ def _plan_stages(
             {"runs": parts},
             parents | {"previous": stages[-1:], "earlier": earlier},
             unhashed=["partition", "earlier"],
-            also=[_own_agents(run, start, stop) for run, stop in zip(runs, stops, strict=True)],
+            also=[planner.software("partition"), *map(_own_agents, runs, repeat(start), stops)],
             cost=cost,
         )
         planner.space[stage] = [

@@ -18,7 +18,7 @@ JOB_SECONDS = 10.0
 
 MAX_STAGES = 5_000
 _COLUMNS_PER_FILE = 20
-_BYTES_PER_CELL = {".csv": 6, ".tsv": 6, ".txt": 6, ".parquet": 3}
+_BYTES_PER_CELL = 3
 
 
 @dataclass(frozen=True)
@@ -94,9 +94,18 @@ def _shape(study: RelayStudy) -> tuple[float, float]:
     if not isinstance(data, TableData):
         return 20_000, _COLUMNS_PER_FILE
     files = [data.path] if isinstance(data.path, Path) else [party.path for party in data.path.values()]
-    cells = sum(file.stat().st_size / _BYTES_PER_CELL.get(file.suffix.lower(), 2) for file in files)
-    width = _COLUMNS_PER_FILE * len(files)
-    return cells / width, width
+    rows, widths = zip(*map(_file_shape, files), strict=True)
+    return max(rows), sum(widths)
+
+
+def _file_shape(file: Path) -> tuple[float, float]:
+    """A guess at rows and columns: from the first lines of plain text, and otherwise from the size alone."""
+    size = file.stat().st_size
+    with file.open("rb") as stream:
+        head = stream.read(1 << 18)
+    if b"\0" not in head and (lines := max(head.count(b"\n"), head.count(b"\r"))):
+        return size * lines / len(head), 1 + max(map(head.count, b",;\t|")) // lines
+    return size / _BYTES_PER_CELL / _COLUMNS_PER_FILE, _COLUMNS_PER_FILE
 
 
 def measure(study: RelayStudy) -> Work:
