@@ -1,4 +1,4 @@
-"""Time and peak memory of reading and joining parties' files, against pandas' read_csv and merge.
+"""Processor time and peak memory of reading and joining parties' files, against pandas' read_csv and merge.
 
 Run as `python tests/benchmarks/reading.py`. Each measurement has a process of its own. pandas is told the
 delimiter and the decimal mark, and checks nothing.
@@ -9,6 +9,7 @@ import multiprocessing
 import resource
 import tempfile
 import time
+import warnings
 from concurrent.futures import ProcessPoolExecutor
 from functools import reduce
 from pathlib import Path
@@ -52,13 +53,15 @@ def with_pandas(files, untidy):
         pd.read_csv(file, dtype={"id": str}, index_col="id", **options).add_prefix(file.stem)
         for file in files
     )
+    # This is faster than pd.concat, and needs half its memory, though pandas warns of fragments.
+    warnings.simplefilter("ignore", pd.errors.PerformanceWarning)
     return len(reduce(lambda left, right: left.merge(right, on="id"), frames))
 
 
 def measure(read, files, untidy):
-    start = time.perf_counter()
+    start = time.process_time()
     rows = read(files, untidy)
-    return rows, time.perf_counter() - start, resource.getrusage(resource.RUSAGE_SELF).ru_maxrss / 1024
+    return rows, time.process_time() - start, resource.getrusage(resource.RUSAGE_SELF).ru_maxrss / 1024
 
 
 def apart(function, *arguments):

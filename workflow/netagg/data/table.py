@@ -5,6 +5,7 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
+import pyarrow as pa
 
 from netagg.config.table import StatsmodelsData, TableData
 from netagg.data.cells import fold, quoted, spell, yaml_list
@@ -75,6 +76,7 @@ def load_table(settings: TableData | StatsmodelsData) -> Table:
         place = place[labelled]
         for name in list(part.features):  # One column at a time, so that no table is held twice.
             features[name] = part.features.pop(name)[place]
+            pa.default_memory_pool().release_unused()  # Arrow would keep the old column's memory for itself.
     _check_features(parts, copies_of_label(features, classes, label.original[labelled]), settings.drop)
     if not features:
         raise InputError("no column is left to use as a feature.", "data.drop")

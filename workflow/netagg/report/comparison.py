@@ -179,8 +179,8 @@ def _scores(case: CaseComparison) -> pd.DataFrame:
 
 def _scores_caption(case: CaseComparison) -> str:
     caption = (
-        "Held-out scores with 95% intervals. The excess compares two models row by row, so its "
-        "interval is narrower than those of their losses."
+        "Held-out scores with 95% intervals. The excess compares a model with the pooled one row by "
+        "row, so it can be clear even where the intervals of their losses overlap."
     )
     if (splits := len(case.tables["runs"])) > 1:
         caption += f" All are means over {splits} splits, which share rows and so narrow no interval."

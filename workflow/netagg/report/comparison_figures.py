@@ -27,6 +27,12 @@ def chosen_models(case: CaseComparison, parties: int, rounds: int) -> pd.DataFra
     return case.models[case.models.index.isin(kept) | ~case.models["model"].isin(["alone", "network"])]
 
 
+def _short(name: str, most: int) -> str:
+    """Cut in the middle, since parties that are named after their files often differ only at the end."""
+    end = 2 * most // 3
+    return as_label(name if len(name) <= most else f"{name[: most - end - 1]}…{name[-end:]}")
+
+
 def draw_comparison(section: Section, case: CaseComparison) -> None:
     models = chosen_models(case, _MOST_PARTIES, _MOST_ROUNDS)
     models = models[models["model"] != "baseline"].reset_index()
@@ -67,7 +73,7 @@ def draw_comparison(section: Section, case: CaseComparison) -> None:
         for axes, measure in zip(panels, _PANELS, strict=True):
             if models[measure].notna().any():
                 axes.xaxis.set_major_locator(MaxNLocator(3))
-        panels[0].set_yticks(places, [as_label(name, 26) for name in models["name"]])
+        panels[0].set_yticks(places, [_short(name, 30) for name in models["name"]])
         panels[0].set_ylim(len(models) - 0.5, -0.5)
 
 
@@ -97,7 +103,7 @@ def draw_calibration(section: Section, case: CaseComparison) -> None:
             )
             sns.scatterplot(curve, x="predicted", y="observed", color=colour, s=20, zorder=3, ax=axes)
             axes.set(
-                title=as_label(name, 20),
+                title=_short(name, 19),
                 xlabel="",
                 ylabel="",
                 xlim=(-0.03 * top, top),
