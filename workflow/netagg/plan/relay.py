@@ -110,7 +110,9 @@ def _plan_batch(planner: Planner, name: str, runs: list[_Run]) -> Batch:
     ]
     tables = [planner.add("evaluate", name, {"runs": scored}, parents, cost=light)]
     if compared := [
-        run | {"run": index} for index, run in enumerate(scored) if is_table and runs[index].study.holdout
+        run | {"run": index, "drawn": getattr(runs[index].study.features, "kind", "") == "random"}
+        for index, run in enumerate(scored)
+        if is_table and runs[index].study.holdout
     ]:
         work = max((run.work for run in runs), key=lambda work: work.column_bytes(work.width))
         seconds = sum(

@@ -80,15 +80,16 @@ def _size(count: float) -> str:
 
 def _rounds_needed(case: CaseComparison) -> str:
     within = f"within {case.tolerance:g} of the pooled model's log loss"
+    network_is = f"On {'those' if case.held_out else 'the training'} rows the network is"
     if case.rounds.empty:
         if not case.held_out:
             return ""
-        return f"The network is {'' if case.network['excess'] <= case.tolerance else 'not '}{within}."
+        return f"{network_is} {'' if case.network['excess'] <= case.tolerance else 'not '}{within}."
     if case.round_within is None:
-        return f"The network is not yet {within} after {counted(len(case.rounds), 'round')}."
-    sentence = f"The network is {within} from round {case.round_within:.0f}"
+        return f"{network_is} not yet {within} after {counted(len(case.rounds), 'round')}."
+    sentence = f"{network_is} {within} from round {case.round_within:.0f}"
     if not case.held_out:
-        return f"{sentence}, on the training rows."
+        return f"{sentence}."
     network = case.of_kind("network")
     for sent in network["bytes_sent"][np.ceil(network["round"]) == case.round_within]:
         sentence += f", with {_size(sent)} sent by then"

@@ -10,7 +10,7 @@ from netagg.report.section import Section
 from netagg.report.style import INK, PALETTE, as_label
 
 _COLOURS = {"alone": PALETTE[7], "stack": PALETTE[1], "network": PALETTE[0], "pooled": INK}
-_PANELS = {"excess": "Excess log loss", "auc": "AUC", "slope": "Calibration slope"}
+_PANELS = {"excess": "Excess log loss", "auc": "AUC", "slope": "Calibration\nslope"}
 _MOST_PARTIES = 10
 _MOST_ROUNDS = 8
 
@@ -41,7 +41,7 @@ def draw_comparison(section: Section, case: CaseComparison) -> None:
         "Held-out scores with 95% intervals. Excess is log loss minus the pooled model's, and the green line "
         f"marks the tolerance of {case.tolerance:g}. A calibration slope below 1 means overconfidence."
     )
-    height = (0.75 + 0.26 * len(models)) * section.font_size / 10
+    height = (0.9 + 0.26 * len(models)) * section.font_size / 10
     with section.figure(
         "compared-models", caption, models[["name", *ends]], height / section.width
     ) as figure:
@@ -72,7 +72,7 @@ def draw_comparison(section: Section, case: CaseComparison) -> None:
             panels[2].axvline(1, color=INK, linewidth=0.6)
         for axes, measure in zip(panels, _PANELS, strict=True):
             if models[measure].notna().any():
-                axes.xaxis.set_major_locator(MaxNLocator(3))
+                axes.xaxis.set_major_locator(MaxNLocator(3 if section.width > 0.6 * section.font_size else 2))
         panels[0].set_yticks(places, [_short(name, 30) for name in models["name"]])
         panels[0].set_ylim(len(models) - 0.5, -0.5)
 

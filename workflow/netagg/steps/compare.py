@@ -12,5 +12,5 @@ def run(job: Job, store: Store, out: Draft) -> None:
     tables = RunTables()
     for entry in job.settings["runs"]:
         stored = StoredRun(store, job.parents, entry["run"], entry["dataset"], entry["message"])
-        tables.add(entry["run"], compare(stored))
+        tables.add(entry["run"], compare(stored, entry["drawn"]))
     tables.write(out)

@@ -32,9 +32,12 @@ class _Model(NamedTuple):
     round: float | None = None
 
 
-def compare(run: StoredRun) -> dict[str, dict[str, Any]]:
-    """The tables `comparison`, `calibration` and, where there are parties, `contributions`."""
-    sample, parties = run.sample(), _parties(run)
+def compare(run: StoredRun, drawn: bool) -> dict[str, dict[str, Any]]:
+    """The tables `comparison`, `calibration` and, where there are parties, `contributions`.
+
+    Sets of features that are `drawn` anew in each replicate make no parties.
+    """
+    sample, parties = run.sample(), {} if drawn else _parties(run)
     design, label = sample.design, np.ascontiguousarray(sample.holdout_label)
     pooled = sample.held_out(
         combine(sample.rows.own(design.features), run.models.weights["pooled"], sample.rows.count)
