@@ -44,8 +44,8 @@ def test_the_tutorial_runs_as_written(tmp_path):
         else:
             (tmp_path / "more.yaml").write_text((tmp_path / "config.yaml").read_text() + block)
             assert len(load_config([tmp_path / "more.yaml"]).studies["visited"]) == 2
-    scores = pd.read_csv(tmp_path / "scores.csv", dtype={"row": str}, float_precision="round_trip")
-    assert scores["logit"].tolist() == project.load().logits("visited")["a16"].tolist()
+    scores = pd.read_csv(tmp_path / "scores.csv", dtype=str)
+    assert list(map(float, scores["logit"])) == project.load().logits("visited")["a16"].tolist()
     assert len(scores) == 20_000 and scores["row"][0] == "000000"
 
 
