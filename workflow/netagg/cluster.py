@@ -1,24 +1,22 @@
 """Where each job runs, what it asks for, and when it is tried again."""
 
-import sys
 from collections.abc import Callable
 from functools import cached_property
 from graphlib import TopologicalSorter
 from itertools import pairwise
-from math import ceil
 from typing import Any
 
+from snakemake.io import ancient
 from snakemake.logging import logger
 
 from netagg.driver import Driver
 from netagg.store.job import Cost, Job
-from netagg.submissions import START_MINUTES, minutes, submissions, users
+from netagg.submissions import START_MINUTES, megabytes, minutes, submissions, users
 
 RECEIPT = "results/.work/scratch/receipts/{step}/{id}"
 """A rule's output inside a submission. Snakemake deletes a job's output before it starts the job, and a
 retry starts a whole group again. So only the main process knows the artefacts as outputs."""
 
-_BASE_MEMORY_MB = 700
 _LIGHT_JOB = Cost(seconds=60, memory=500e6)
 _LIGHT_RULE_SECONDS = 300
 
@@ -37,11 +35,32 @@ class Cluster:
         return self._driver.job(f"{wildcards['step']}/{wildcards['id']}")
 
     def inputs(self, wildcards: Any) -> list[str]:
-        """A job's parents. Inside a submission, whose jobs take turns, the receipt of the job before it."""
-        if self._plan:
-            return self._driver.inputs(wildcards.step)(wildcards)
-        before = self._before.get(self.job(wildcards).ref)
-        return [RECEIPT.format(step=before.rule, id=before.id)] if before else []
+        """A job's parents, whose age does not count. In a submission, the receipt of the job before it."""
+        job = self.job(wildcards)
+        if not self._plan:
+            before = self._before.get(job.ref)
+            return [RECEIPT.format(step=before.rule, id=before.id)] if before else []
+        paths = self._parents(job)
+        if self._slots and job.needs():
+            # A stage may read every earlier one, and so many edges make Snakemake's groups very slow.
+            latest = max(map(self._driver.job, job.needs()), key=lambda parent: len(parent.needs()))
+            if str(self._driver.store.path(latest.ref)) in paths:
+                implied = set(self._parents(latest))
+                paths = [path for path in paths if path not in implied]
+        return [path if path in self._forced else ancient(path) for path in paths]
+
+    def _parents(self, job: Job) -> list[str]:
+        return self._driver.inputs(job.rule)(job)
+
+    @cached_property
+    def _forced(self) -> set[str]:
+        """What `--forcerun` names and all that follows from it. Snakemake would stop at an ancient input."""
+        named, forced = set(map(str, self._workflow.dag_settings.forcerun)), dict[str, str]()
+        for ref, job in self._plan.jobs.items() if self._plan and named else ():
+            path = str(self._driver.store.path(ref))
+            if named & {job.rule, path} or forced.keys() & job.needs():
+                forced[ref] = path
+        return set(forced.values())
 
     @cached_property
     def _before(self) -> dict[str, Job]:
@@ -51,7 +70,7 @@ class Cluster:
         return {ref: jobs[before] for before, ref in pairwise(TopologicalSorter(parents).static_order())}
 
     def memory(self, wildcards: Any, attempt: int) -> int:
-        return attempt * ceil(_BASE_MEMORY_MB + self.job(wildcards).cost.memory / 1e6)
+        return attempt * megabytes(self.job(wildcards))
 
     def minutes(self, wildcards: Any, attempt: int) -> int:
         job = self.job(wildcards)
@@ -92,8 +111,8 @@ class Cluster:
         # Otherwise the parts of a group that do not depend on each other would be submitted apart.
         settings = self._workflow.group_settings
         settings.group_components = {**dict.fromkeys(groups.values(), len(jobs)), **settings.group_components}
-        # Snakemake checks each group by a recursive search through all its ancestors.
-        sys.setrecursionlimit(sys.getrecursionlimit() + len(jobs))
+        # The second of Snakemake's two checks for cycles takes minutes on a chain of a thousand stages.
+        self._workflow.dag._check_groups = lambda: None
         return groups
 
     def start(self) -> None:
@@ -116,7 +135,8 @@ class Cluster:
         It comes before the decision on a retry, which cannot help with bad input.
         """
         job, refusal = submitted.job, self._driver.store.refusal
-        lines = [f"netagg: attempt {job.attempt} of {job.name} failed. {(msg or '').strip()}"]
+        said = (msg or "").partition("sbatch call:")[0].strip()
+        lines = [f"netagg: attempt {job.attempt} of {job.name} failed. {said}"]
         lines += [f"Its log: {log}" for log in details.get("aux_logs", [])]
         if refusal.exists():
             self._workflow.execution_settings.retries = 0

@@ -21,6 +21,11 @@ def minutes(job: Job) -> int:
     return max(1, ceil(5 * job.cost.seconds / 60))
 
 
+def megabytes(job: Job) -> int:
+    """The estimate, and room for the interpreter with the numerical packages."""
+    return ceil(700 + job.cost.memory / 1e6)
+
+
 def users(jobs: Jobs, batches: Iterable[Iterable[str]]) -> dict[str, int]:
     """For each job, a bit for each batch that needs it."""
     bits = dict.fromkeys(jobs, 0)

@@ -6,7 +6,7 @@
 rule step:
     """The pattern of the other rules."""
     input:
-        ancient(cluster.inputs),
+        cluster.inputs,
     output:
         artefact(),
     log:

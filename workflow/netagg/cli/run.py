@@ -1,5 +1,6 @@
 """`netagg run`: the workflow, from any folder."""
 
+import logging
 import os
 import re
 from itertools import pairwise
@@ -19,6 +20,15 @@ _PUBLISHES_NOTHING = re.compile(
     "|cleanup_(metadata|shadow)|conda_(cleanup_envs|create_envs_only)"
 )
 """Snakemake's options after which the current version need not be the config's."""
+
+_CHATTER = re.compile(
+    "Assuming unrestricted|Building DAG|Using shell|Provided |Rules claiming|Conda environments: ignored"
+    r"|Activating conda|Job stats|Select jobs|Execute \d+ jobs|Finished jobid|Cleaning up SLURM|Elapsed time"
+)
+
+
+def _is_news(record: logging.LogRecord) -> bool:
+    return record.levelno > logging.INFO or not _CHATTER.match(record.getMessage())
 
 
 def workflow_home() -> Path:
@@ -46,6 +56,7 @@ def run(context: typer.Context, config: Annotated[Path, typer.Argument(help="The
     With `--profile slurm`, the jobs are submitted to a SLURM cluster.
     """
     from snakemake.cli import args_to_api, parse_args
+    from snakemake.logging import logger
     from snakemake.settings.enums import Quietness
     from snakemake.utils import available_cpu_count
 
@@ -57,6 +68,7 @@ def run(context: typer.Context, config: Annotated[Path, typer.Argument(help="The
         arguments.cores = available_cpu_count()
     if arguments.quiet is None and not (arguments.dryrun or arguments.verbose or arguments.printshellcmds):
         arguments.quiet = {Quietness.RULES, Quietness.HOST}
+        logger.addFilter(_is_news)
     if not args_to_api(arguments, parser):
         raise typer.Exit(1)
     if not any(value for name, value in vars(arguments).items() if _PUBLISHES_NOTHING.fullmatch(name)):

@@ -1,0 +1,135 @@
+"""Snakemake's own commands, conda, and what a submission does, none of which needs SLURM."""
+
+import json
+import re
+import shutil
+import subprocess
+import sys
+
+import pytest
+
+from netagg.pins import pinned_versions
+from netagg.plan.code import PACKAGE, package_names
+from project import CHECKOUT, Project
+
+CHAIN = {
+    "data": {"kind": "hard", "k": 4, "rows": 500},
+    "network": {"kind": "path", "depth": 4},
+    "features": {"kind": "cyclic"},
+    "stage_agents": 2,
+}
+PINS = pinned_versions(CHECKOUT / "envs/environment.yaml")
+
+
+@pytest.fixture(scope="module")
+def finished(tmp_path_factory):
+    project = Project(tmp_path_factory.mktemp("finished")).configure({"chain": CHAIN})
+    project.said = project.run().stderr
+    return project
+
+
+def job_counts(dry_run):
+    return {rule: int(count) for rule, count in re.findall(r"^(\w+) +(\d+)$", dry_run.stdout, re.MULTILINE)}
+
+
+def test_netagg_run_shows_progress_and_little_else(finished):
+    lines = [
+        line for line in finished.said.splitlines() if not re.search("steps .* done|agents fitted", line)
+    ]
+    assert "(100%) done" in finished.said
+    assert len(lines) <= 2, lines
+
+
+def test_the_workflow_is_linted_and_formatted(finished):
+    assert "good condition" in finished.snakemake("--lint").stderr
+    subprocess.run(
+        [sys.executable, "-m", "snakefmt", "--check", "Snakefile", "workflow"], cwd=CHECKOUT, check=True
+    )
+
+
+def test_the_inner_snakefile_draws_the_dag(finished):
+    dag = finished.snakemake("--snakefile", CHECKOUT / "workflow/Snakefile", "--dag").stdout
+    assert dag.startswith("digraph")
+    assert len(re.findall(r'label = "stage\b', dag)) == 2
+
+
+def test_snakemakes_report_holds_the_page_and_the_figures(finished):
+    finished.snakemake("--report", "snakemake.html")
+    page = (finished.folder / "snakemake.html").read_text(encoding="utf-8")
+    figures = [f"published/{path.name}" for path in finished.results.glob("studies/chain/*.svg")]
+    assert figures
+    for name in ("report.html", *figures):
+        assert f'"filename": "{name}"' in page
+
+
+def test_forcing_a_rule_reruns_all_that_follows(finished):
+    counts = job_counts(finished.run("-n", "--forcerun", "stage"))
+    assert counts == {"stage": 2, "evaluate": 1, "summarise": 1, "report": 1, "default": 1, "total": 6}
+
+
+@pytest.mark.parametrize("network", [{"kind": "path", "depth": 160}, {"kind": "star", "spokes": 159}])
+def test_only_a_cluster_run_forms_groups(tmp_path, network):
+    project = Project(tmp_path).configure({"chain": CHAIN | {"network": network, "stage_agents": 1}})
+    local, cluster = project.run("-n"), project.run("-n", "--profile", "slurm")
+    assert job_counts(local) == job_counts(cluster)
+    assert (local.stdout.count("Group job"), cluster.stdout.count("Group job")) == (0, 3)
+
+
+def test_a_submission_reads_no_config_writes_nothing_and_imports_little(finished, tmp_path):
+    project = Project(shutil.copytree(finished.folder, tmp_path / "copy")).configure("studies: [broken")
+    probe = tmp_path / "Snakefile"
+    probe.write_text(
+        "import sys\nbefore = set(sys.modules)\n"
+        f"include: {str(CHECKOUT / 'Snakefile')!r}\n"
+        "print('IMPORTED', *(set(sys.modules) - before))\n"
+    )
+
+    def files():
+        return {path: path.stat().st_mtime_ns for path in project.results.rglob("*")}
+
+    before = files()
+    targets = [f"stage:step=stage,id={path.name}" for path in project.results.glob("store/stage/*")]
+    said = project.command(
+        "-s", probe, "--mode", "remote", "-n", "--target-jobs", *targets, module="snakemake"
+    )
+    assert job_counts(said)["stage"] == 2
+    assert files() == before
+    imported = re.search("IMPORTED (.*)", said.stdout)[1].split()
+    assert "netagg.cluster" in imported
+    # The SLURM plugin has loaded pandas by now, so netagg's modules are also imported on their own.
+    ours = ", ".join(name for name in imported if name.startswith("netagg."))
+    code = f"import sys, {ours}; print(*sys.modules)"
+    loaded = subprocess.check_output([sys.executable, "-c", code], env=project.environment, text=True).split()
+    assert not {"numpy", "pandas", "pyarrow", "pydantic", "scipy", "networkx", "numba"} & {*loaded, *imported}
+
+
+def test_the_conda_environment_pins_every_package_in_an_id():
+    rules = [path.stem for path in (PACKAGE / "steps").glob("*.py")]
+    assert {name for rule in rules for name in package_names(rule)} <= PINS.keys()
+
+
+@pytest.mark.skipif(not shutil.which("conda"), reason="conda is not on the PATH")
+def test_a_run_under_conda_uses_its_pins_and_agrees_with_the_plain_run(tmp_path, finished):
+    project = Project(tmp_path / "my study").configure({"chain": CHAIN})
+    project.run("--sdm", "conda", "--conda-prefix", tmp_path / "envs")
+    packages = json.loads((project.results / "manifest.json").read_text())["packages"]
+    assert "numpy" in packages
+    assert packages.items() <= PINS.items()
+    expected = finished.table("chain")["train_loss"].tolist()
+    assert project.table("chain")["train_loss"].tolist() == pytest.approx(expected, abs=1e-12)
+
+
+@pytest.mark.skipif(sys.platform != "linux", reason="the script is for Linux")
+@pytest.mark.parametrize(("action", "status"), [("start", 1), ("status", 1), ("stop", 0)])
+def test_the_slurm_script_leaves_another_clusters_config_alone(tmp_path, action, status):
+    config = tmp_path / "slurm.conf"
+    config.write_text("ClusterName=theirs\n")
+    script = (CHECKOUT / "scripts/slurm.sh").read_text()
+    for name, path in {"CONFIG": config, "STATE": tmp_path / "state"}.items():
+        script, count = re.subn(rf"readonly {name}=\S+", f"readonly {name}='{path}'", script)
+        assert count == 1
+    assert (
+        subprocess.run(["bash", "-c", script, "slurm.sh", action], capture_output=True).returncode == status
+    )
+    assert list(tmp_path.iterdir()) == [config]
+    assert config.read_text() == "ClusterName=theirs\n"
