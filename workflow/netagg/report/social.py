@@ -7,9 +7,10 @@ from scipy.special import logsumexp
 from netagg.report import social_figures
 from netagg.report.results import StudyResults
 from netagg.report.section import Section
-from netagg.report.social_verdict import Case, error_words, listing, verdict
+from netagg.report.social_verdict import Case, error_words, ranges, verdict
 
 _HEADLINE_CASES = 8
+_CLASSES = ["informative", "uninformative", "conflicting"]
 
 
 def write_social(section: Section, results: StudyResults) -> None:
@@ -80,7 +81,7 @@ def _write_errors(section: Section, case: Case) -> None:
         "The exponent rules only as the step size goes to 0. A small spectral gap means that beliefs spread "
         "slowly, which can cost more than a better exponent gains."
     )
-    section.table(_summary(case["policies"]), caption, folded=len(case["policies"]) > 16)
+    section.table(_summary(case["policies"]), caption, folded=len(case["policies"]) > 20)
 
 
 def _write_adaptation(section: Section, case: Case) -> None:
@@ -103,7 +104,7 @@ def _write_adaptation(section: Section, case: Case) -> None:
         "Steps from equal beliefs until the mean error is at most its steady value to the power "
         f"{power:g}, and from a change of truth until it is below a half."
     )
-    section.table(pd.DataFrame(columns), caption, folded=len(rows) > 8)
+    section.table(pd.DataFrame(columns), caption, folded=len(rows) > 20)
 
 
 def _write_exponents(section: Section, case: Case, step_size: float) -> None:
@@ -119,17 +120,11 @@ def _write_exponents(section: Section, case: Case, step_size: float) -> None:
     section.table(worst[columns].rename(columns=names), caption)
     classes = case["classes"]
     pairs = classes[["truth", "hypothesis"]].drop_duplicates().head(30)
-    members = classes.merge(pairs).groupby(["truth", "hypothesis", "class"])["agent"].agg(_ranges).unstack()
-    members = members.reindex(columns=["informative", "uninformative", "conflicting"]).fillna("none")
+    members = classes.merge(pairs).groupby(["truth", "hypothesis", "class"])["agent"].agg(ranges)
+    members = members.unstack(fill_value="none").reindex(columns=_CLASSES, fill_value="none")
     caption = (
         "The agents by class, for each truth and rival hypothesis. A conflicting agent's evidence does not "
         "favour the truth on average, and an uninformative one has none."
     )
     table = members.reset_index().rename(columns={"hypothesis": "rival"})
     section.table(table, caption, folded=len(table) > 6)
-
-
-def _ranges(agents: pd.Series) -> str:
-    runs = np.split(agents.to_numpy(), np.flatnonzero(np.diff(agents) > 1) + 1)
-    words = [str(run[0]) if len(run) == 1 else f"{run[0]} to {run[-1]}" for run in runs]
-    return listing(words, 6)

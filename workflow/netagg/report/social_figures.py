@@ -60,6 +60,8 @@ def weights(section: Section, case: Case, row: Any) -> None:
     matrix, perron = case.of("combination", row), case["perron"]
     perron = perron[perron["step_size"] == row.step_size]
     names = case.of("perron", row)["name"].tolist()
+    crowded = max(map(len, names)) * len(names) > 50
+    slant: dict[str, Any] = {"rotation": 30, "ha": "right"} if crowded else {"rotation": 0}
     caption = (
         f"Each agent's say in the network's beliefs (the Perron vector), at step size {row.step_size:g}. "
         "It alone decides the error exponent."
@@ -80,10 +82,7 @@ def weights(section: Section, case: Case, row: Any) -> None:
         )
         axes.set(ylabel="weight", ylim=(0, 1.1 * perron["perron"].max()))
         if few:
-            slanted: dict[str, Any] = (
-                {"rotation": 30, "ha": "right"} if max(map(len, names)) * len(names) > 50 else {}
-            )
-            axes.set_xticks(range(1, len(names) + 1), [as_label(name, 16) for name in names], **slanted)
+            axes.set_xticks(range(1, len(names) + 1), [as_label(name, 16) for name in names], **slant)
     if len(names) > _MOST_LABELLED:
         return
     grid = matrix.pivot(index="from", columns="to", values="weight")
@@ -108,6 +107,7 @@ def weights(section: Section, case: Case, row: Any) -> None:
         )
         axes.set(xlabel="agent that listens", ylabel="agent that is heard")
         axes.tick_params(axis="y", rotation=0)
+        axes.set_xticklabels(labels, **slant)
         axes.grid(False)
 
 

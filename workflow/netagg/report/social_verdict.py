@@ -4,6 +4,7 @@ import math
 from collections.abc import Iterable, Iterator
 from typing import Any
 
+import numpy as np
 import pandas as pd
 
 from netagg.report.results import StudyResults
@@ -58,6 +59,12 @@ def listing(items: Iterable[str], most: int = _LISTED) -> str:
     return " and ".join(filter(None, [", ".join(words[:-1]), *words[-1:]]))
 
 
+def ranges(agents: Any) -> str:
+    """Ascending numbers, as in `1 to 3, 7 and 9`."""
+    runs = np.split(np.asarray(agents), np.flatnonzero(np.diff(agents) > 1) + 1)
+    return listing((str(run[0]) if len(run) == 1 else f"{run[0]} to {run[-1]}" for run in runs), 6)
+
+
 def verdict(cases: list[Case]) -> list[str]:
     """A failure of the weights to deploy comes first."""
     single = len(cases) == 1
@@ -87,16 +94,16 @@ def _by_case(cases: list[Case], sentences: Iterable[str]) -> str:
 
 
 def _few(rows: pd.DataFrame) -> list[Any]:
-    """The first, middle and last."""
-    return list(rows.iloc[sorted({0, len(rows) // 2, len(rows) - 1})].itertuples())
+    """At most four, from the first to the last."""
+    return list(rows.iloc[sorted({round(part * (len(rows) - 1) / 3) for part in range(4)})].itertuples())
 
 
 def _advice(case: Case, fails: bool) -> str:
     deployed = case.deployed()
-    errors = listing(f"{error_words(row)} at step size {row.step_size:g}" for row in _few(deployed))
+    errors = listing((f"{error_words(row)} at step size {row.step_size:g}" for row in _few(deployed)), 4)
     policies = deployed["policy"].unique()
     weights = f"the {policies[0]} weights" if len(policies) == 1 else "the best policy for the step size"
-    lead = f"With {weights}, the" if fails else f"Deploy {weights} (table combination). The"
+    lead = f"With {weights}, the" if fails else f"Deploy {weights} (in combination.parquet). The"
     last = _few(deployed)[-1]
     rows = case["policies"]
     others = rows[(rows["step_size"] == last.step_size) & (rows["policy"] != last.policy)]
@@ -114,7 +121,7 @@ def _comparison(cases: list[Case]) -> str:
     policies = {row.policy for _, row in rows}
     weights = f"{policies.pop()} weights" if len(policies) == 1 else "best policy's weights"
     span = f"is {listing(words)}" if len(rows) <= _LISTED else f"runs from {words[0]} to {words[1]}"
-    return f"With the {weights} (table combination), the mean error over agents {span}."
+    return f"With the {weights} (in combination.parquet), the mean error over agents {span}."
 
 
 def _reaction(case: Case) -> str:
@@ -168,8 +175,9 @@ def _cautions(case: Case) -> Iterator[str]:
         yield f"With the {listing(policies)} weights the network {fault}."
     classes = case["classes"]
     if len(heavy := classes.loc[classes["lmgf_finite_from"] == 0, "agent"].unique()):
+        agents = f"agent{'s' * (len(heavy) > 1)} {ranges(heavy)}"
         yield (
-            f"There is no exponential rate: the signals of agent {listing(map(str, heavy))} have heavier "
+            f"There is no exponential rate: the signals of {agents} have heavier "
             "tails than the likelihoods allow for, so the error falls only slowly with the step size."
         )
     if (exponents["status"] == "no error possible").any():

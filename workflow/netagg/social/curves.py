@@ -74,7 +74,8 @@ def tabulate_curve(log_mass: np.ndarray, x: np.ndarray) -> np.ndarray:
         value, slope = _exact(log_mass, centred, middle)
         guess = (left_value + right_value) / 2 + width * (left_slope - right_slope) / 8
         # Little rests on the range where Lambda is large.
-        tolerance = min(1e-6 * (1 + max(left * (left_value - mean), 0.0)) ** 2, 1e-3) * abs(value)
+        tolerance = min(1e-6 * (1 + max(left * (left_value - mean), 0.0)) ** 2, 1e-3)
+        tolerance *= min(abs(value), abs(value - mean) + 1 / middle)
         splittable = width > 1e-3 * max(left, 0.1 / scale) and count < _MAX_KNOTS - 128
         if splittable and abs(guess - value) > tolerance + 1e-14 * scale:
             pending.append((middle, value, slope))
@@ -159,28 +160,40 @@ def solve_exponents(
 
 
 @njit(cache=True)
-def _pool(first: np.ndarray, second: np.ndarray, kind: np.ndarray, kinds: int) -> np.ndarray:
-    """Rows of kind, total weight and typical weight, for terms of one kind and of similar weight."""
-    largest = np.zeros(kinds)
+def _pool(first: np.ndarray, second: np.ndarray, kind: np.ndarray, strength: np.ndarray) -> np.ndarray:
+    """Few terms that stand for all, as rows of kind, total weight and typical weight.
+
+    A weight times its kind's `strength` is how hard the signal is tilted. Each narrow range of that, and
+    all that is gentle, becomes the two points that keep the first four cumulants.
+    """
+    moments = np.zeros((len(strength), _BINS, 4))
     for block in range(first.shape[0]):
         for agent in range(first.shape[1]):
             if second[block, agent] > 0:
-                largest[kind[agent]] = max(largest[kind[agent]], second[block, agent] / first[block, agent])
-    sums = np.zeros((kinds, _BINS, 2))
-    for block in range(first.shape[0]):
-        for agent in range(first.shape[1]):
-            if second[block, agent] > 0:
-                below = largest[kind[agent]] * first[block, agent] / second[block, agent]
-                place = int(min(6 * math.log(below), _BINS - 1))
-                sums[kind[agent], place, 0] += first[block, agent]
-                sums[kind[agent], place, 1] += second[block, agent]
-    terms, count = np.empty((kinds * _BINS, 3)), 0
-    for one in range(kinds):
+                one, weight = kind[agent], second[block, agent] / first[block, agent]
+                tilt = 4 * weight * strength[one]
+                octaves = math.log2(tilt) if tilt > 1 else -0.25
+                place = int(min(1 + 4 * octaves, 16 + octaves, _BINS - 1))
+                moments[one, place, 0] += first[block, agent]
+                moments[one, place, 1] += second[block, agent]
+                moments[one, place, 2] += second[block, agent] * weight
+                moments[one, place, 3] += second[block, agent] * weight * weight
+    terms, count = np.empty((2 * len(strength) * _BINS, 3)), 0
+    for one in range(len(strength)):
         for place in range(_BINS):
-            total = sums[one, place, 0]
-            if total > 0:
-                terms[count, 0], terms[count, 1], terms[count, 2] = one, total, sums[one, place, 1] / total
-                count += 1
+            total = moments[one, place, 0]
+            if total == 0:
+                continue
+            mean = moments[one, place, 1] / total
+            variance = moments[one, place, 2] / total - mean * mean
+            upper, lower, share = mean, mean, 1.0
+            if variance > 1e-6 * mean * mean and mean > 1e-60:
+                lean = (moments[one, place, 3] / total - mean * (3 * variance + mean * mean)) / (2 * variance)
+                half = math.sqrt(variance + lean * lean)
+                upper, lower, share = mean + lean + half, max(mean + lean - half, 0.0), (1 - lean / half) / 2
+            for weight, part in ((upper, share), (lower, 1 - share)):
+                terms[count, 0], terms[count, 1], terms[count, 2] = one, total * part, weight
+                count += part > 0
     return terms[:count]
 
 
@@ -199,7 +212,13 @@ def solve_saddlepoints(
     `first` and `second` are sums of weights and of their squares, by block of time and by agent.
     `index` holds a curve for each row and kind. A row whose guess is not positive is left at 0.
     """
-    terms = _pool(first, second, kind, index.shape[1])
+    strength = np.zeros(index.shape[1])
+    for row in range(len(guesses)):
+        for one in range(len(strength)):
+            strength[one] = max(
+                strength[one], guesses[row] * math.sqrt(2 * knots[starts[index[row, one]], 2])
+            )
+    terms = _pool(first, second, kind, strength)
     found = np.zeros((3, len(guesses)))
     for row in range(len(guesses)):
         u, low, high = guesses[row], 0.0, np.inf
@@ -214,7 +233,7 @@ def solve_saddlepoints(
             found[0, row], found[1, row], found[2, row] = u, cumulant, bend
             low, high = (u, high) if slope < 0 else (low, u)
             guess = _next_guess(u, slope, bend, low, high, turn)
-            if abs(guess - u) <= 1e-4 * u:
+            if slope * slope <= 1e-4 * bend or abs(guess - u) <= 1e-9 * u:
                 break
             u = guess
     return found

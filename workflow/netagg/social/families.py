@@ -37,11 +37,18 @@ class Family:
         if self.name == CATEGORICAL:
             return np.tile([0.0, self.parameters["p"].shape[1] - 1], (len(self), 1))
         ends = getattr(stats, self.name).support(**self.parameters)
+        if self.name == "vonmises":  # Its density repeats, so one turn stands for all.
+            ends = [
+                np.where(np.isnan(end), end, np.sign(end) * np.pi * self.parameters["scale"]) for end in ends
+            ]
         return np.hstack([np.broadcast_to(end, (len(self), 1)) for end in ends]).astype(float)
 
     def quartiles(self) -> np.ndarray:
+        """Of each member. Where its values have no order, three that span them."""
         if self.name == CATEGORICAL:
             return self.support()[:, [0, 0, 1]]
+        if self.name == "vonmises":
+            return self.parameters["scale"] * [-1.5, 0, 1.5]
         return getattr(stats, self.name).ppf([0.25, 0.5, 0.75], **self.parameters)
 
     def log_density(self, values: np.ndarray) -> np.ndarray:

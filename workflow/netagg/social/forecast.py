@@ -77,6 +77,7 @@ def _weight_sums(
     variance = agents.by_pair(agents.variance)
     variance = variance[variance.any(axis=1)]
     needed = variance / (variance + agents.by_pair(agents.mean**2).max()).max(axis=1, keepdims=True)
+    strength = 1.0 if agents.gaussian else agents.strength
     reach = np.zeros((len(agents), len(listeners)))
     reach[listeners, np.arange(len(listeners))] = 1
     firsts, seconds = [], []
@@ -84,8 +85,8 @@ def _weight_sums(
     done, mixed = 0, False
     while steps is None or done < steps:
         decay = math.exp(done * log_keep)
-        spent = decay <= tolerance * math.sqrt(gathered.min(initial=1)) or decay < 1e-150
-        length = max(1, min(done // 3, int((0.25 if decay > 0.02 else 1) / step_size)))
+        spent = decay * strength <= tolerance * math.sqrt(gathered.min(initial=1)) or decay < 1e-150
+        length = max(1, min(done // 3, int((0.25 if decay * strength > 0.02 else 1) / step_size)))
         if spent or (mixed and agents.gaussian):
             length = 2**62
         length = length if steps is None else min(length, steps - done)
@@ -122,13 +123,14 @@ def _errors(agents: Agents, first: np.ndarray, second: np.ndarray, points: int) 
     tilt = np.where(noisy & (z > 0), mean / deviation**2, 0.0)
     cumulant = -tilt * mean / 2
     if not agents.gaussian:
-        with np.errstate(invalid="ignore"):
-            lowest = np.where(totals.T[:, :, None] > 0, totals.T[:, :, None] * agents.lowest[:, None], 0)
-        certain = (lowest.sum(axis=2) >= 0) & (mean > 0)
+        certain = (totals.T @ np.maximum(agents.lowest, -1e300) >= 0) & (mean > 0)
         tilt, cumulant, bend = _saddlepoints(agents, first, second, np.where(certain, 0.0, tilt))
         with np.errstate(all="ignore"):  # Barndorff-Nielsen's score, which is unstable near the mean.
             root = np.sqrt(-2 * cumulant)
-            score = root + np.log(np.maximum(tilt * np.sqrt(np.abs(bend)) / root, 1e-3)) / root
+            widening = np.maximum(tilt * np.sqrt(np.abs(bend)) / root, 1e-3)
+            score = root + np.log(widening) / root
+        # Where rare outliers rule the tilt, the saddlepoint overlooks the errors that ordinary signals cause.
+        score = np.where((widening > 1.5) & (root < 1.5 * z), np.minimum(score, z), score)
         z = np.select([certain, root > 0.1], [np.inf, score], z)
     correlation = np.clip(covariance / deviation[..., None] / deviation[..., None, :], -1, 1)
     log_error, spread = log_union(
@@ -140,10 +142,15 @@ def _errors(agents: Agents, first: np.ndarray, second: np.ndarray, points: int) 
 def _saddlepoints(agents: Agents, first: np.ndarray, second: np.ndarray, guesses: np.ndarray) -> np.ndarray:
     index = np.ascontiguousarray(agents.curve_index.transpose(0, 2, 1).reshape(-1, agents.kinds))
     first, second = (np.ascontiguousarray(sums.transpose(2, 0, 1)) for sums in (first, second))
-    found = [
-        solve_saddlepoints(
-            *agents.curves, index, agents.kind, first[one], second[one], guesses[:, one].ravel()
-        )
-        for one in range(len(first))
-    ]
+    found = []
+    for one in range(len(first)):
+        guess = guesses[:, one].ravel()
+        for _ in range(
+            4
+        ):  # Terms are pooled for the guessed tilt, so a very different one needs another turn.
+            point = solve_saddlepoints(*agents.curves, index, agents.kind, first[one], second[one], guess)
+            if ((point[0] <= 2 * guess) & (guess <= 2 * point[0])).all():
+                break
+            guess = point[0]
+        found.append(point)
     return np.array(found).reshape(len(first), 3, agents.truths, agents.rivals).transpose(1, 2, 0, 3)

@@ -146,33 +146,42 @@ def simulate(
     x: np.ndarray,
     cells: np.ndarray,
     layout: np.ndarray,
+    lines: np.ndarray,
     tilts: np.ndarray,
     tilted: int,
     tables: np.ndarray,
     lengths: np.ndarray,
     counter: int,
     wrong: np.ndarray,
+    forced: np.ndarray,
 ) -> np.ndarray:
     """Advance `state` (agent, wrong hypothesis, lane) by lambda = A^T (keep lambda + gain x).
 
     During stretch s, which lasts `lengths[s]` steps, agent k draws from table `tables[s, k]`. A row of
-    `layout` is a table's first cell, size and first atom. If `wrong` has room, it is told who errs after each
+    `layout` is a table's first cell, size and first atom, and `lines` maps its atoms to ratios.
+    If `wrong` has room, it is told who errs after each
     stretch. Returns each lane's sum of tilt * x for the hypothesis `tilted`, if that is not negative.
+    Row i of `forced` gives lane i a set atom at one place in `tables`; the places are in order.
     """
     agents, rivals, lanes = state.shape
     own = np.empty(state.shape)
     flat_own, flat_state = own.reshape(agents, -1), state.reshape(agents, -1)
     atoms, pushed, lowest = np.empty(lanes, dtype=np.uint64), np.zeros(lanes), np.empty(lanes)
+    waiting = 0
     for stretch in range(len(lengths)):
         for _ in range(lengths[stretch]):
             for agent in range(agents):
                 table = tables[stretch, agent]
                 _draw(cells, layout[table, 0], layout[table, 1], layout[table, 2], counter, atoms)
                 counter += uint64(lanes)
+                while waiting < len(forced) and forced[waiting, 0] == stretch * agents + agent:
+                    atoms[waiting] = forced[waiting, 1]
+                    waiting += 1
                 for rival in range(rivals):
+                    offset, slope = gain * lines[table, rival, 0], gain * lines[table, rival, 1]
                     for lane in range(lanes):
-                        own[agent, rival, lane] = (
-                            keep * state[agent, rival, lane] + gain * x[rival, atoms[lane]]
+                        own[agent, rival, lane] = keep * state[agent, rival, lane] + (
+                            offset + slope * x[rival, atoms[lane]]
                         )
                 if tilted >= 0 and tilts[table] != 0:
                     for lane in range(lanes):

@@ -8,6 +8,8 @@ from scipy import linalg, sparse
 
 Matrix: TypeAlias = sparse.csr_array
 
+_SWEEPS = 1000
+
 
 def normalised(weights: Matrix) -> Matrix:
     """Columns scaled to sum to 1. Of an adjacency matrix, this is the averaging policy."""
@@ -18,29 +20,23 @@ def normalised(weights: Matrix) -> Matrix:
 
 
 def matrix_for(adjacency: Matrix, perron: np.ndarray) -> Matrix:
-    """A matrix with this Perron vector that uses every edge and self-loop of the graph, and nothing else."""
-    edges = adjacency.tocoo()
-    source, target = edges.row[edges.row != edges.col], edges.col[edges.row != edges.col]
-    if (adjacency != adjacency.T).nnz == 0:  # Metropolis-Hastings
-        degree = adjacency.sum(axis=0)
-        weights = np.minimum(1 / degree[target], perron[source] / (perron[target] * degree[source]))
-    else:
-        near = _scaled(adjacency, perron)
-        pace = perron_vector(near) / perron
-        weights = near[source, target] * (pace / pace.max())[target]
-    heard = Matrix((weights, (source, target)), shape=adjacency.shape)
-    return normalised(heard + sparse.diags_array(np.maximum(1 - heard.sum(axis=0), 1e-300)))
+    """A matrix with this Perron vector that uses every edge and self-loop of the graph, and nothing else.
 
-
-def _scaled(adjacency: Matrix, perron: np.ndarray) -> Matrix:
-    """Sinkhorn's scaling towards the Perron vector. Slowing agents down then closes the small gap left."""
-    forward, backward = Matrix(adjacency, dtype=float), Matrix(adjacency.T, dtype=float)
-    trust = np.sqrt(perron)
-    for _ in range(1000):
-        before, trust = trust, perron / (forward @ (perron / (backward @ trust)))
-        if np.abs(trust / before - 1).max() < 1e-9:
+    Each agent gets a trust, and all weigh their neighbours in proportion to it. Of all matrices with the
+    Perron vector this one has the most entropy, so it mixes faster than Metropolis-Hastings' does.
+    """
+    backward = Matrix(adjacency.T)
+    undirected, trust = (adjacency != backward).nnz == 0, np.sqrt(perron)
+    for _ in range(_SWEEPS):  # Sinkhorn's scaling.
+        before, dual = trust, perron / (backward @ trust)
+        trust = np.sqrt(trust * dual) if undirected else perron / (adjacency @ dual)
+        if np.abs(trust / before - 1).max() < 1e-14:
             break
-    return normalised(sparse.diags_array(trust) @ forward)
+    near = normalised(adjacency * trust[:, None])
+    # Whatever gap is left closes when agents that count too little listen a little less.
+    pace = (trust * (backward @ trust) if undirected else perron_vector(near)) / perron
+    pace /= pace.max()
+    return normalised(near * pace + sparse.diags_array(1 - pace))
 
 
 def perron_vector(matrix: Matrix) -> np.ndarray:

@@ -14,6 +14,7 @@ _LARGEST_LOG = 1e12
 _MAX_ENUMERATED = 4096
 _PILOT = 0.5 * np.sinh(np.linspace(-7.1, 7.1, 801))
 _NODES, _WEIGHTS = np.polynomial.legendre.leggauss(8)
+_LAST_TERMS = np.polynomial.legendre.legvander(_NODES, 7)[:, -2:]
 
 
 @dataclass(frozen=True, eq=False)
@@ -69,7 +70,10 @@ def discretise(likelihood: Family, signal: Family, truth: int, key: str) -> tupl
             u, logs, x = _pilot(axis, likelihood, signal, truth, wrong, key)
             limits = np.array([_limit(logs[0], row, key) for row in x])
             edges = _edges(u, logs, x, axis.positions(np.append(likelihood.quartiles()[:, 1], axis.median)))
-            values, log_width = _points(axis, edges, signal.discrete)
+            if signal.discrete:
+                values, log_width = _whole_numbers(axis, edges)
+            else:
+                values, log_width = _panels(axis, _refined(axis, edges, likelihood, signal))
         log_mass = signal.log_density(values)[0] + log_width
         logs = likelihood.log_density(values)
     usable = np.isfinite(log_mass) & np.isfinite(logs).all(axis=0)
@@ -77,7 +81,7 @@ def discretise(likelihood: Family, signal: Family, truth: int, key: str) -> tupl
     total = np.exp(log_mass).sum()
     if not abs(total - 1) < 1e-3:
         raise InputError(
-            f"these densities cannot be integrated in floating point: {total:.4g} of the signal's probability "
+            f"these densities cannot be integrated: {total:.4g} of the signal's probability "
             "was found. A likelihood underflows, or a density is too concentrated at one value.",
             key,
         )
@@ -141,14 +145,30 @@ def _edges(u: np.ndarray, logs: np.ndarray, x: np.ndarray, kinks: np.ndarray) ->
     return np.unique(np.append(edges, breaks[(u[0] < breaks) & (breaks < u[-1])]))
 
 
-def _points(axis: _Axis, edges: np.ndarray, discrete: bool) -> tuple[np.ndarray, np.ndarray]:
-    """Values of the signal, and the logarithm of the width that each stands for."""
-    if discrete:
-        fine = np.interp(np.linspace(0, len(edges) - 1, _MAX_ENUMERATED), np.arange(len(edges)), edges)
-        values = np.unique(np.round(axis.values(fine)[0]))
-        if values[-1] - values[0] < _MAX_ENUMERATED:
-            values = np.arange(values[0], values[-1] + 1)
-        return values, np.log(np.gradient(np.concatenate([[values[0] - 1], values, [values[-1] + 1]]))[1:-1])
+def _refined(axis: _Axis, edges: np.ndarray, likelihood: Family, signal: Family) -> np.ndarray:
+    """Split the panels on which a density is far from a polynomial, as at a kink."""
+    for _ in range(4):
+        values, log_width = _panels(axis, edges)
+        masses = np.exp(np.vstack([signal.log_density(values), likelihood.log_density(values)]) + log_width)
+        masses = np.nan_to_num(masses, posinf=0).reshape(len(masses), -1, len(_NODES))
+        roughness = np.abs(masses @ _LAST_TERMS).max(axis=(0, 2))
+        if not len(rough := np.argsort(-roughness, kind="stable")[: min((roughness > 1e-7).sum(), 8)]):
+            break
+        edges = np.union1d(edges, np.linspace(edges[rough], edges[rough + 1], 5)[1:-1])
+    return edges
+
+
+def _whole_numbers(axis: _Axis, edges: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """Every value in range or, of too many, some that each stand for a stretch, with its log width."""
+    fine = np.interp(np.linspace(0, len(edges) - 1, _MAX_ENUMERATED), np.arange(len(edges)), edges)
+    values = np.unique(np.round(axis.values(fine)[0]))
+    if values[-1] - values[0] < _MAX_ENUMERATED:
+        values = np.arange(values[0], values[-1] + 1)
+    return values, np.log(np.gradient(np.concatenate([[values[0] - 1], values, [values[-1] + 1]]))[1:-1])
+
+
+def _panels(axis: _Axis, edges: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """Gauss-Legendre points, and the logarithm of the width that each stands for."""
     half = np.diff(edges)[:, None] / 2
     values, log_slope = axis.values((edges[:-1, None] + half * (1 + _NODES)).ravel())
     return values, log_slope + np.log(half * _WEIGHTS).ravel()

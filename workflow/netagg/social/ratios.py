@@ -22,7 +22,8 @@ class Ratios:
     lowest: np.ndarray
     limit: np.ndarray
     """E exp(-u x) is infinite for u beyond this. At 0 there is no exponential rate."""
-    gaussian: bool
+    slope: np.ndarray | None
+    """Where the ratios are Gaussian, they are `mean` plus this times one standard normal."""
     atoms: Callable[[], Atoms]
 
 
@@ -40,8 +41,8 @@ def model_ratios(likelihood: Family, signal: Family, truth: int, key: str = "") 
         np.outer(slope, slope) * seen[1] ** 2,
         lowest=np.where(slope == 0, 0.0, -np.inf),
         limit=np.full(len(others), np.inf),
-        gaussian=True,
-        atoms=cache(partial(_normal_atoms, mean, slope * seen[1])),
+        slope=slope * seen[1],
+        atoms=cache(partial(normal_atoms, mean, slope * seen[1])),
     )
 
 
@@ -60,14 +61,14 @@ def _as_normal(family: Family) -> tuple[np.ndarray, float] | None:
     return None
 
 
-def _normal_atoms(mean: np.ndarray, deviation: np.ndarray) -> Atoms:
+def normal_atoms(mean: np.ndarray, deviation: np.ndarray) -> Atoms:
     position = np.linspace(-3.3, 3.3, 768)
     z = np.sinh(position)
     log_mass = np.log(np.cosh(position)) - z**2 / 2
     return Atoms(log_mass - np.logaddexp.reduce(log_mass), mean[:, None] + deviation[:, None] * z)
 
 
-def _trimmed(atoms: Atoms) -> Atoms:
+def trimmed(atoms: Atoms) -> Atoms:
     """Heavy tails cut off with the mean kept: a stand-in that lets weights be designed."""
     mass = np.exp(atoms.log_mass)
     kept = (np.cumsum(mass) > _TRIMMED_MASS) & (np.cumsum(mass[::-1])[::-1] > _TRIMMED_MASS)
@@ -76,11 +77,12 @@ def _trimmed(atoms: Atoms) -> Atoms:
 
 
 def _from_atoms(atoms: Atoms, limit: np.ndarray) -> Ratios:
-    body = atoms if limit.all() else _trimmed(atoms)
+    body = atoms if limit.all() else trimmed(atoms)
     mean = atoms.x @ np.exp(atoms.log_mass)
     centred = body.x - mean[:, None]
     covariance = (centred * np.exp(body.log_mass)) @ centred.T
-    return Ratios(mean, covariance, atoms.x.min(axis=1), limit, not atoms.x.any(), lambda: atoms)
+    slope = None if atoms.x.any() else mean
+    return Ratios(mean, covariance, atoms.x.min(axis=1), limit, slope, lambda: atoms)
 
 
 class Agents:
@@ -95,7 +97,7 @@ class Agents:
             for name in ("mean", "covariance", "lowest", "limit")
         )
         self.variance = np.diagonal(self.covariance, axis1=2, axis2=3)
-        self.gaussian = all(one.gaussian for row in ratios for one in row)
+        self.gaussian = all(one.slope is not None for row in ratios for one in row)
         self.truths, self.kinds, self.rivals = self.mean.shape
         self.curve_index = np.arange(self.mean.size).reshape(self.mean.shape)
 
@@ -115,14 +117,21 @@ class Agents:
         return single
 
     @cached_property
+    def strength(self) -> float:
+        """How many misleading signals one typical signal outweighs, at most. The more, the further back
+        an error has its causes."""
+        worst = np.minimum(np.sqrt(self.variance), -self.lowest)
+        return float(np.clip((self.mean[worst > 0] / worst[worst > 0]).max(initial=1), 1, 1e8))
+
+    @cached_property
     def curves(self) -> Curves:
         """The log moment generating functions, in the order of `curve_index`."""
         tables = []
         for one in (one for row in self.ratios for one in row):
             for rival, limit in enumerate(one.limit):
-                if one.gaussian:
+                if one.slope is not None:
                     tables.append(straight_curve(one.mean[rival], one.covariance[rival, rival]))
                 else:
-                    atoms = one.atoms() if limit else _trimmed(one.atoms())
+                    atoms = one.atoms() if limit else trimmed(one.atoms())
                     tables.append(tabulate_curve(atoms.log_mass, np.ascontiguousarray(atoms.x[rival])))
         return join_curves(tables)

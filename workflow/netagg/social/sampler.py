@@ -1,14 +1,15 @@
 """Simulated learning, in batches of runs. Memory depends on neither the runs nor the steps."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
 from netagg.social import kernels
 from netagg.social.kernels import LANES
 from netagg.social.matrices import Matrix
-from netagg.social.ratios import Agents
+from netagg.social.quadrature import Atoms
+from netagg.social.ratios import Agents, normal_atoms
 from netagg.streams import stream_seed
 
 
@@ -21,24 +22,42 @@ class Tables:
     tilts: np.ndarray
     rival: int
     log_normalisers: np.ndarray
+    lines: np.ndarray
+    """By table and wrong hypothesis, the offset and the slope that turn an atom into a ratio."""
 
 
 class Signals:
     """The atoms of every kind of agent under one truth, end to end."""
 
-    def __init__(self, agents: Agents, truth: int) -> None:
-        atoms = [ratios.atoms() for ratios in agents.ratios[truth]]
+    def __init__(self, atoms: Sequence[Atoms]) -> None:
         self.log_mass = np.concatenate([one.log_mass for one in atoms])
         self.x = np.ascontiguousarray(np.hstack([one.x for one in atoms]))
         self.sizes = np.array([len(one.log_mass) for one in atoms])
         self.first = np.cumsum(self.sizes) - self.sizes
-        self.plain = self.tilted(np.arange(agents.kinds), np.zeros(agents.kinds), -1)
+        self.plain = self.tilted(np.arange(len(atoms)), np.zeros(len(atoms)), -1)
+
+    @classmethod
+    def of(cls, agents: Agents, truth: int) -> "Signals":
+        """For plain draws only. Gaussian kinds share one table, which then stays in the processor's cache."""
+        atoms, places = [normal_atoms(np.zeros(agents.rivals), np.ones(agents.rivals))], []
+        lines = np.tile([0.0, 1.0], (agents.kinds, agents.rivals, 1))
+        for line, ratios in zip(lines, agents.ratios[truth], strict=True):
+            places.append(len(atoms) if ratios.slope is None else 0)
+            if ratios.slope is None:
+                atoms.append(ratios.atoms())
+            else:
+                line[:] = np.column_stack([ratios.mean, ratios.slope])
+        signals = cls(atoms)
+        signals.plain = replace(signals.plain, layout=signals.plain.layout[places], lines=lines)
+        return signals
 
     def tilted(self, kinds: np.ndarray, tilts: np.ndarray, rival: int) -> Tables:
         first, sizes = self.first[kinds], self.sizes[kinds]
         cells, log_normalisers = kernels.alias_tables(self.log_mass, self.x[rival], first, sizes, tilts)
         layout = np.column_stack([np.cumsum(sizes) - sizes, sizes, first]).astype(np.uint64)
-        return Tables(cells, layout, tilts, rival, log_normalisers)
+        return Tables(
+            cells, layout, tilts, rival, log_normalisers, np.tile([0.0, 1.0], (len(kinds), len(self.x), 1))
+        )
 
 
 class Recursion:
@@ -57,6 +76,7 @@ class Recursion:
         lengths: np.ndarray,
         stream: Sequence[object],
         wrong: np.ndarray | None = None,
+        forced: np.ndarray | None = None,
     ) -> np.ndarray:
         """Move a batch on in place, as `kernels.simulate` describes. `stream` names its random draws."""
         return kernels.simulate(
@@ -65,12 +85,14 @@ class Recursion:
             signals.x,
             tables.cells,
             tables.layout,
+            tables.lines,
             tables.tilts,
             tables.rival,
             choice,
             lengths,
             np.uint64(stream_seed(*stream) % 2**64),
             np.empty((0, 0, 0), dtype=bool) if wrong is None else wrong,
+            np.empty((0, 2), dtype=np.int64) if forced is None else forced,
         )
 
 

@@ -28,13 +28,13 @@ class Courses:
         self.settings, self.design, self.seed = study.transient, design, seed
         self.budget = study.simulation.effort * WORK / 10
         self.truths = [truth - 1 for truth in self.settings.truths or [1, 2][: design.agents.truths]]
-        self.signals = {truth: Signals(design.agents, truth) for truth in set(self.truths)}
+        self.signals = {truth: Signals.of(design.agents, truth) for truth in set(self.truths)}
         self._known: dict[tuple[Policy, float], Course | None] = {}
 
     def _simulate(self, matrix: Matrix, step_size: float, adaptive: bool = True) -> Course | None:
         """None where even one batch of runs is far beyond the budget."""
         agents = self.design.agents
-        steps = self.settings.steps or max(20, math.ceil(5 / step_size))
+        steps = self.settings.steps or max(50, math.ceil(5 / step_size))
         affordable = self.budget / (step_cost(agents, matrix) * steps * len(self.truths))
         if affordable < LANES / 10 and not (self.settings.runs or self.settings.steps):
             return None

@@ -28,6 +28,7 @@ def _error_columns(log_error: np.ndarray, spread: np.ndarray, known: np.ndarray)
         "error": np.where(known, value, np.nan),
         "std_error": np.where(known, value * spread, np.nan),
         "log10_error": np.where(known & np.isfinite(log_error), log_error / math.log(10), np.nan),
+        "relative_std_error": np.where(known, spread, np.nan),
         "error_at_most": np.where(known, np.nan, value),
     }
 

@@ -11,10 +11,13 @@ import pandas as pd
 from netagg.config.social import SocialStudy
 from netagg.config.table import FileOptions, StatsmodelsData, TableData
 from netagg.data.cells import fold, some
+from netagg.data.columns import Kind, count_missing, read_column
 from netagg.data.encoding import Encoding
-from netagg.data.files import read_file
+from netagg.data.files import read_sheet
 from netagg.data.new_rows import read_new_rows
-from netagg.data.notes import describe_unseen
+from netagg.data.notes import describe_files, describe_missing, describe_unseen
+from netagg.data.numbers import decimal_marks
+from netagg.data.sheet import Sheet, Source
 from netagg.errors import InputError
 from netagg.study.sample import rows_of
 from netagg.study.social.models import Model, agent_names, describe
@@ -38,55 +41,71 @@ def read_readings(study: SocialStudy, path: Path, options: FileOptions) -> Readi
     models, kinds = describe(study)
     names = agent_names(study)
     words = [*_TIMES, *_AGENTS, *_READINGS, *(name for name in names if not name.isdigit())]
-    options = options.model_copy(update={"categorical": [*options.categorical, *_AGENTS]})
-    frame = read_file(path, options, key="", expected=words)
-    try:
-        times, cells = _arrange(frame, names)
-        logs = np.zeros((len(times), len(names), study.hypothesis_count))
-        for agent, (steps, values) in cells.items():
-            logs[steps, agent] = _log_likelihoods(models[kinds[agent]], values, names[agent])
-    except InputError as error:
-        raise InputError(f"{path.name}: {error.cause}") from None
-    missing = logs[:, :, 0].size - sum(len(steps) for steps, _ in cells.values())
+    sheet = read_sheet(path, Source(path.name, options, ""), words)
+    times, cells = _arrange(sheet, names, np.array([bool(models[kind].categories) for kind in kinds]))
+    logs = np.zeros((len(times), len(names), study.hypothesis_count))
+    missing = len(times) * len(names)
+    for agent, (steps, values) in cells.items():
+        steps, values = steps[values.notna()], values.dropna()
+        logs[steps, agent] = _log_likelihoods(models[kinds[agent]], values, names[agent], sheet.source)
+        missing -= len(steps)
     notes = [f"{missing:,} of {logs[:, :, 0].size:,} readings are missing, and count as no evidence."]
     return Readings(times, logs, notes if missing else [])
 
 
-def _column(frame: pd.DataFrame, words: tuple[str, ...], names: list[str]) -> str | None:
-    headers = {fold(column): column for column in frame.columns if column not in names}
-    return next((headers[word] for word in words if word in headers), None)
-
-
 def _arrange(
-    frame: pd.DataFrame, names: list[str]
+    sheet: Sheet, names: list[str], worded: np.ndarray
 ) -> tuple[pd.Index, dict[int, tuple[np.ndarray, pd.Series]]]:
-    """The times in order, and for each agent the steps at which it has readings, with those readings."""
-    time, agent = _column(frame, _TIMES, names), _column(frame, _AGENTS, names)
-    keys = [column for column in (time, agent) if column]
-    rest = [column for column in frame.columns if column not in keys]
-    for key in keys:
-        if frame[key].isna().any():
-            raise InputError(f"row {frame[key].isna().idxmax()} has no {key}.")
+    """The times in order, and each agent's steps with its readings. `worded` agents' readings are text."""
+    marks, error = decimal_marks(sheet), sheet.source.error
+
+    def find(words: tuple[str, ...]) -> str | None:
+        return next((column for word in words if (column := sheet.find(word)) and column not in names), None)
+
+    def read(part: Sheet, column: str, kind: Kind | None) -> pd.Series:
+        return pd.Series(read_column(part, column, marks, kind), index=part.rows)
+
+    def positions(labels: list[str]) -> list[int]:
+        try:
+            return agent_positions(labels, names, "")
+        except InputError as unknown:
+            raise error(f": {unknown.cause}") from None
+
+    time, agent = find(_TIMES), find(_AGENTS)
     if agent and not time:
-        raise InputError("a table with a column of agents needs a column named time.")
-    if keys and (repeated := frame.duplicated(keys)).any():
-        raise InputError(f"row {repeated.idxmax()} repeats the {' and '.join(keys)} of an earlier row.")
-    steps, times = _steps(frame[time] if time else pd.Series(np.arange(len(frame)) + 1.0))
+        raise error(" has a column of agents, so it needs a column named time.")
+    keys = {"time": read(sheet, time, None) if time else pd.Series(np.arange(len(sheet.rows)) + 1.0)}
+    keys |= {"agent": read(sheet, agent, "text")} if agent else {}
+    for key, values in keys.items():
+        if values.isna().any():
+            raise error(f", row {values.isna().idxmax()} has no {key}.")
+    if (repeated := pd.DataFrame(keys).duplicated()).any():
+        raise error(f", row {repeated.idxmax()} repeats the {' and '.join(keys)} of an earlier row.")
+    steps, times = _steps(keys["time"])
+    ignored = {time, agent, *map(sheet.find, sheet.source.options.drop)}
+    rest = [column for column in sheet.columns if column not in ignored and column not in sheet.unnamed]
     if not agent:
-        places = agent_positions(rest, names, "")
-        if absent := [names[place] for place in np.setdiff1d(np.arange(len(names)), places)]:
-            raise InputError(f"there is no column for agent {some(absent)}. An empty one means no readings.")
-        series = {place: (steps, frame[column]) for place, column in zip(places, rest, strict=True)}
-    else:
-        if (reading := rest[0] if len(rest) == 1 else _column(frame, _READINGS, names)) is None:
-            raise InputError("beside time and agent, it needs a column named reading.")
-        rows = frame.groupby(agent, observed=True).indices
-        places = agent_positions([str(label) for label in rows], names, "")
-        series = {
-            place: (steps[own], frame[reading].iloc[own])
-            for place, own in zip(places, rows.values(), strict=True)
+        columns = dict(zip(positions(rest), rest, strict=True))
+        if absent := [name for place, name in enumerate(names) if place not in columns]:
+            raise error(f" has no column for agent {some(absent)}. An empty one means no readings.")
+        return times, {
+            place: (steps, read(sheet, column, "text" if worded[place] else "number"))
+            for place, column in columns.items()
         }
-    return times, {place: (own[values.notna()], values.dropna()) for place, (own, values) in series.items()}
+    if (reading := rest[0] if len(rest) == 1 else find(_READINGS)) is None:
+        raise error(" needs a column named reading, beside time and agent.")
+    owner = np.array(positions(list(keys["agent"].cat.categories)), dtype=int)[keys["agent"].cat.codes]
+    cells: dict[int, tuple[np.ndarray, pd.Series]] = {}
+    for text in np.unique(worded[owner]):
+        chosen = worded[owner] == text
+        values, at = (
+            read(sheet.where(chosen, [reading]), reading, "text" if text else "number"),
+            steps[chosen],
+        )
+        cells |= {
+            place: (at[own], values.iloc[own]) for place, own in values.groupby(owner[chosen]).indices.items()
+        }
+    return times, cells
 
 
 def _steps(time: pd.Series) -> tuple[np.ndarray, pd.Index]:
@@ -97,20 +116,19 @@ def _steps(time: pd.Series) -> tuple[np.ndarray, pd.Index]:
     return steps, times.astype(np.int64) if whole else times
 
 
-def _log_likelihoods(model: Model, values: pd.Series, name: str) -> np.ndarray:
+def _log_likelihoods(model: Model, values: pd.Series, name: str, source: Source) -> np.ndarray:
+    numbers = values
     if model.categories:
-        codes = {fold(category): float(code) for code, category in enumerate(model.categories)}
-        numbers = values.map({value: codes.get(fold(str(value)), np.nan) for value in values.unique()})
-    else:
-        numbers = values if values.dtype == float else pd.to_numeric(values.astype(str), errors="coerce")
+        codes = {fold(category): code for code, category in enumerate(model.categories)}
+        numbers = values.map(lambda value: codes.get(fold(value), -1))
     logs = model.likelihood.log_density(numbers.to_numpy(dtype=float)).T
     if not (possible := np.isfinite(logs).all(axis=1)).all():
         low, high = model.likelihood.support()[0]
         kind = "whole numbers" if model.likelihood.discrete else "numbers"
         allowed = some(model.categories, 20) if model.categories else f"{kind} from {low:g} to {high:g}"
         place = int(possible.argmin())
-        raise InputError(
-            f"in row {values.index[place]}, agent {name}'s likelihoods give no probability to the reading "
+        raise source.error(
+            f", row {values.index[place]}: agent {name}'s likelihoods give no probability to the reading "
             f"{values.iloc[place]}. They cover {allowed}."
         )
     return logs
@@ -126,16 +144,12 @@ def read_party_rows(
     assert models.design.encoding is not None
     used = {feature for features in models.features.values() for feature in features}
     encoding = Encoding.from_json(models.design.encoding).only(used)
-    new = read_new_rows(data, files, encoding.kinds, overrides)
+    new = read_new_rows(data, files, encoding.kinds, overrides, models.design.features)
     columns = dict(zip((term.name for term in encoding.terms), encoding.columns(new.features), strict=True))
     rows = rows_of(models.design, columns, len(new.features))
     logs = np.zeros((rows.count, len(models.features), 2))
     for agent, party in enumerate(models.features):
         logs[:, agent, 1] = models.ratios(party, rows)
     times = pd.Index(new.rows + 1 if new.rows.dtype.kind == "i" else new.rows)
-    notes = [
-        f"{count['read'] - count['matched']:,} rows of {count['party'] or 'the file'} match no other file."
-        for count in new.files
-        if count["read"] > count["matched"]
-    ]
-    return Readings(times, logs, [*notes, *describe_unseen(encoding.unseen(new.features), "The new rows")])
+    notes = describe_files(new.files) + describe_unseen(encoding.unseen(new.features), "The new rows")
+    return Readings(times, logs, notes + describe_missing(count_missing(new.features)))

@@ -1,0 +1,155 @@
+"""Social learning: simulation against a NumPy loop, design for 1,000 agents, and an error near 1e-12.
+
+Run as `python tests/benchmarks/social.py`. Times are processor seconds on one thread, after compiling.
+"""
+
+import time
+import tracemalloc
+from pathlib import Path
+
+import numpy as np
+from scipy import sparse
+from threadpoolctl import threadpool_limits
+
+from netagg.config.load import load_config
+from netagg.config.social import SocialStudy
+from netagg.social.design import Design
+from netagg.social.exponents import bounds, network_exponents
+from netagg.social.rates import Effort, error_rates
+from netagg.social.sampler import Recursion, Signals
+from netagg.social.transient import simulate_course
+from netagg.study.social.models import modelled_population
+from netagg.study.social.network import build_network
+
+EXAMPLES = Path(__file__).resolve().parents[2] / "config" / "examples"
+STEP_SIZE = 0.01
+
+
+def timed(function, *arguments):
+    start = time.process_time()
+    value = function(*arguments)
+    return time.process_time() - start, value
+
+
+def design_of(study):
+    population = modelled_population(study)
+    return Design(population.agents, *build_network(study, population.names, 0))
+
+
+def study_of(family, locations, graph, noisy=False):
+    """One agent for each row of locations. Noisy signals are biased and wider than their models."""
+    generator = np.random.default_rng(1)
+    agents = [{"family": family, "likelihood": {"loc": row.tolist()}} for row in locations]
+    for agent, row in zip(agents, locations, strict=True):
+        if noisy:
+            agent["signal"] = {
+                "loc": (row + generator.normal(0, 0.04)).tolist(),
+                "scale": generator.uniform(1, 1.5),
+            }
+    return SocialStudy.model_validate({"protocol": "social", "agents": agents, "graph": graph})
+
+
+def with_numpy(family, locations, matrix, steps, runs):
+    """A loop over time that is vectorised over runs. Gaussian ratios are linear in the signal."""
+    generator, agents = np.random.default_rng(0), len(locations)
+    listening = matrix.T.toarray() if agents <= 200 else sparse.csr_array(matrix.T)
+    shifts = (locations[:, 1:] - locations[:, :1]).T[:, :, None]
+    state = np.zeros((len(shifts), agents, runs))
+    for _ in range(steps):
+        noise = (
+            generator.standard_normal((agents, runs))
+            if family == "norm"
+            else generator.laplace(size=(agents, runs))
+        )
+        for ratios, shift in zip(state, shifts, strict=True):
+            x = shift * (shift / 2 - noise) if family == "norm" else np.abs(noise - shift) - np.abs(noise)
+            ratios[:] = listening @ ((1 - STEP_SIZE) * ratios + STEP_SIZE * x)
+    return (state.min(axis=0) <= 0).mean()
+
+
+def with_netagg(agents, matrix, steps, runs):
+    """This also builds its tables, and counts errors at 250 times where NumPy counts them once."""
+    recursion = Recursion(matrix, 1 - STEP_SIZE, STEP_SIZE)
+    return simulate_course(agents, {0: Signals.of(agents, 0)}, recursion, [0], steps, runs, 0).error[0, -1]
+
+
+def simulation():
+    print("| Plain simulation | NumPy s | netagg s | Ratio | Errors at the end |\n|---|---|---|---|---|")
+    for family, count, hypotheses, steps, runs in [
+        ("laplace", 10, 3, 1000, 4096),
+        ("norm", 10, 3, 1000, 4096),
+        ("norm", 10, 2, 1000, 4096),
+        ("laplace", 100, 5, 1000, 512),
+        ("norm", 100, 5, 1000, 512),
+        ("norm", 1000, 3, 500, 256),
+    ]:
+        locations = np.random.default_rng(0).normal(0, 0.2 / np.sqrt(count), (count, hypotheses))
+        design = design_of(study_of(family, locations, {"kind": "random"}))
+        matrix = design.named["averaging"].matrix
+        with_netagg(design.agents, matrix, 1, 1)
+        theirs, expected = min(timed(with_numpy, family, locations, matrix, steps, runs) for _ in range(2))
+        ours, error = min(timed(with_netagg, design.agents, matrix, steps, runs) for _ in range(2))
+        name = f"{family}, {count:,} agents, {hypotheses} hypotheses"
+        print(
+            f"| {name} | {theirs:.2f} | {ours:.2f} | {theirs / ours:.1f} | {expected:.3f}, {error:.3f} |",
+            flush=True,
+        )
+
+
+def memory(design):
+    print("\n| Steps | Runs | Peak kB |\n|---|---|---|")
+    for steps, runs in [(1000, 64), (1000, 6400), (100_000, 64)]:
+        tracemalloc.start()
+        with_netagg(design.agents, design.named["averaging"].matrix, steps, runs)
+        print(f"| {steps:,} | {runs:,} | {tracemalloc.get_traced_memory()[1] / 1e3:.0f} |")
+        tracemalloc.stop()
+
+
+def analyse(study):
+    """Classes, bounds, the optimum, and three policies' matrices with their exponents and gaps."""
+    design = design_of(study)
+    bounds(design.agents, design.classes)
+    for policy in design.named.values():
+        network_exponents(design.agents, policy.perron)
+        assert policy.spectral_gap > 0
+    return design
+
+
+def thousand_agents():
+    print("\n| 1,000 distinct agents, 3 truths | Analysis and optimal s | Recommended at 0.1 and 0.01 s |")
+    print("|---|---|---|")
+    locations = np.random.default_rng(0).normal(0, 0.1, (1000, 3))
+    for family, graph in [
+        ("norm", {"kind": "random"}),
+        ("norm", {"kind": "random", "directed": True}),
+        ("norm", {"kind": "ring"}),
+        ("laplace", {"kind": "random"}),
+    ]:
+        analyse(study_of(family, locations[:70], graph, noisy=True)).recommend(0.1)
+        analysis, design = timed(analyse, study_of(family, locations, graph, noisy=True))
+        choice = sum(timed(design.recommend, step_size)[0] for step_size in (0.1, 0.01))
+        name = f"{family}, {'directed ' * ('directed' in graph)}{graph['kind']}"
+        print(f"| {name} | {analysis:.1f} | {choice:.1f} |", flush=True)
+
+
+def rare_error(design):
+    policy, step_size = design.named["optimal"], 0.0018
+    arguments = design.agents, policy.matrix, step_size, design.forecast(policy, step_size), Effort(), 0
+    seconds, rates = timed(error_rates, *arguments)
+    print(
+        f"\nLaplace set-up at step size {step_size}: mean error {np.exp(rates.log_error[0]).mean():.3g} "
+        f"under truth 1, standard errors at most {rates.spread.max():.1%}, {seconds:.1f} s for three truths."
+    )
+
+
+def main():
+    with threadpool_limits(1):
+        laplace = design_of(load_config([EXAMPLES / "social-laplace.yaml"]).studies["laplace"][0].settings)
+        simulation()
+        memory(laplace)
+        thousand_agents()
+        rare_error(laplace)
+
+
+if __name__ == "__main__":
+    main()

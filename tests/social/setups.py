@@ -1,0 +1,56 @@
+"""The paper's set-ups, and short ways to build others."""
+
+from pathlib import Path
+
+import numpy as np
+from ruamel.yaml import YAML
+
+from netagg.config.social import SocialStudy
+from netagg.social.design import Design
+from netagg.social.matrices import Matrix
+from netagg.study.social.models import modelled_population
+from netagg.study.social.network import build_network
+
+EXAMPLES = Path(__file__).resolve().parents[2] / "config" / "examples"
+
+
+def example(name):
+    (block,) = YAML(typ="safe").load(EXAMPLES / f"social-{name}.yaml")["studies"].values()
+    return block
+
+
+def group(family, likelihood, signal=None, count=1, **more):
+    return {"family": family, "likelihood": likelihood, "signal": signal, "count": count} | more
+
+
+def normal(locations, signal=None, count=1):
+    return group("norm", {"loc": list(locations)}, None if signal is None else {"loc": signal}, count)
+
+
+def settings(agents, graph="ring", **more):
+    graph = {"kind": graph} if isinstance(graph, str) else graph
+    return SocialStudy.model_validate({"protocol": "social", "agents": agents, "graph": graph} | more)
+
+
+def agents_of(groups):
+    return modelled_population(settings(groups)).agents
+
+
+def design_of(study):
+    study = SocialStudy.model_validate(study)
+    population = modelled_population(study)
+    return Design(population.agents, *build_network(study, population.names, 0))
+
+
+def authors_matrix(adjacency, perron):
+    matrix = adjacency.toarray() * perron[:, None]
+    np.fill_diagonal(matrix, 0)
+    return Matrix(matrix + np.diag(1 - matrix.sum(axis=0)))
+
+
+def metropolis_matrix(adjacency, perron):
+    edges = adjacency.toarray()
+    degree = edges.sum(axis=0)
+    matrix = edges * np.minimum(1 / degree, (perron / degree)[:, None] / perron)
+    np.fill_diagonal(matrix, 0)
+    return Matrix(matrix + np.diag(1 - matrix.sum(axis=0)))

@@ -1,0 +1,234 @@
+"""Social studies through the real workflow, from a config to the report and `netagg predict`."""
+
+import json
+
+import numpy as np
+import pandas as pd
+import pytest
+import statsmodels.api as sm
+
+from netagg.config.load import parse_config
+from netagg.errors import InputError
+from netagg.plan.build import make_plan
+from netagg.store.folder import Store
+from project import Project
+from social.setups import authors_matrix, design_of, example, group, normal
+
+QUICK = {"protocol": "social", "transient": {"runs": 256}, "simulation": {"precision": 0.05}}
+PARTIES = {"<bank>": ["a", "b"], "shop": ["c"]}
+TABLE = {
+    "data": {"kind": "table", "path": "rows.csv", "label": "y"},
+    "network": {"kind": "path", "depth": 2},
+    "features": {"kind": "parties", "columns": PARTIES},
+}
+FROM_TABLE = QUICK | {
+    "agents": {"from_study": "table"},
+    "graph": {"kind": "complete"},
+    "step_sizes": [0.3, 0.05],
+}
+FAULTS = [
+    [normal([0, 1], 1.5), normal([0, 0.5], count=3)],
+    [normal([0, 1], 0.8, count=2)],
+    [group("norm", {"loc": [0, 0.5]}, {"family": "t", "df": 3}, count=3)],
+]
+
+
+def write_rows(folder):
+    generator = np.random.default_rng(1)
+    label = generator.random(6000) < 0.25
+    rows = pd.DataFrame(
+        generator.normal(size=(6000, 3)) + np.outer(label, [0.5, 0.3, 0.8]), columns=list("abc")
+    )
+    rows.assign(y=label.astype(int)).to_csv(folder / "rows.csv", index=False)
+
+
+@pytest.fixture(scope="module")
+def project(tmp_path_factory):
+    project = Project(tmp_path_factory.mktemp("social"))
+    write_rows(project.folder)
+    design = design_of(example("gaussian"))
+    theirs = {
+        "name": "authors",
+        "matrix": authors_matrix(design.adjacency, design.named["optimal"].perron).toarray().tolist(),
+    }
+    policies = ["recommended", "optimal", "uniform", "averaging", theirs]
+    studies = {
+        "gaussian": example("gaussian") | QUICK | {"step_sizes": [0.1, 0.001], "policies": policies},
+        "faults": QUICK | {"graph": {"kind": "star"}, "step_sizes": 0.02, "sweep": {"agents": FAULTS}},
+        "table": TABLE,
+        "parties": FROM_TABLE,
+    }
+    project.output = " ".join(project.configure(studies).run().stdout.split())
+    return project
+
+
+def verdict(project, study):
+    return " ".join(json.loads((project.results / "manifest.json").read_text())["studies"][study]["verdict"])
+
+
+def test_the_tables_of_the_gaussian_setup(project):
+    errors = project.table("gaussian", "errors")
+    assert list(errors)[:8] == [
+        "case",
+        "policy",
+        "step_size",
+        "truth",
+        "agent",
+        "error",
+        "std_error",
+        "method",
+    ]
+    assert set(errors["agent"]) == set(range(1, 11))
+    means = errors.groupby(["policy", "step_size"])["error"].mean()
+    assert means["averaging", 0.1] == pytest.approx(0.4108678)
+    assert means["authors"].tolist() == pytest.approx([1.974075e-11, 0.4407035], abs=0, rel=1e-6)
+    assert (means["optimal"] <= means["authors"]).all()
+    exponents = project.table("gaussian", "exponents").query("policy == 'optimal' and step_size == 0.1")
+    assert exponents["hypothesis"].tolist() == [2, 3]
+    assert exponents[["exponent", "upper_bound"]].min().tolist() == pytest.approx([0.02193182] * 2)
+
+
+def test_saved_matrices_match_their_graph_perron_vector_and_gap(project):
+    edges = np.array(example("gaussian")["graph"]["matrix"]) > 0
+    keys = ["policy", "step_size"]
+    perrons, policies = (project.table("gaussian", name).groupby(keys) for name in ("perron", "policies"))
+    for key, rows in project.table("gaussian", "combination").groupby(keys):
+        matrix = rows.pivot(index="from", columns="to", values="weight").fillna(0).to_numpy()
+        perron = perrons.get_group(key)["perron"].to_numpy()
+        assert ((matrix > 0) == edges).all()
+        assert matrix.sum(axis=0) == pytest.approx(1)
+        assert matrix @ perron == pytest.approx(perron)
+        second = np.sort(np.abs(np.linalg.eigvals(matrix)))[-2]
+        assert policies.get_group(key)["spectral_gap"].item() == pytest.approx(1 - second)
+
+
+@pytest.mark.parametrize("study", ["gaussian", "faults", "parties"])
+def test_recommended_is_never_worse(project, study):
+    errors = project.table(study, "errors")
+    assert (errors["error"] > 0).all()
+    worst = (
+        errors.groupby(["case", "step_size", "policy", "truth"])["error"]
+        .mean()
+        .groupby(level=[0, 1, 2])
+        .max()
+    )
+    worst = worst.unstack()
+    assert (worst["recommended"] <= worst.min(axis=1) * (1 + 1e-12)).all()
+
+
+def test_verdicts(project):
+    assert "Deploy the recommended weights" in project.output
+    assert "assumes that hypothesis 1 is true" in verdict(project, "gaussian")
+    faults = verdict(project, "faults")
+    assert "With the uniform and averaging weights the network learns a wrong hypothesis" in faults
+    assert "No weights cure this" in faults
+    assert "no exponential rate: the signals of agents 1 to 3" in faults
+    assert "worst of the 2 truths" in verdict(project, "parties")
+    assert "independently of the other agents" in project.report
+    assert "<bank>" not in project.report
+    for figure in ("error_against_step_size", "error_against_time", "matrix", "perron_vectors"):
+        assert (project.results / "studies" / "parties" / f"{figure}.svg").stat().st_size > 0
+
+
+def test_transients_cover_three_kinds_of_learning(project):
+    rows = project.table("parties", "transient").query("policy == 'recommended' and step_size == 0.05")
+    curves = rows.pivot(index="time", columns="learning", values="error").fillna(0)
+    assert rows.drop_duplicates("time")["truth"].tolist() == [1] * 100 + [2] * 100
+    assert curves.loc[150, "adaptive"] < 0.1
+    assert curves.loc[150, "non-adaptive"] > 0.5  # Half of the old evidence is still to be undone.
+    assert curves.loc[60:100, "adaptive"].mean() < curves.loc[60:100, "non-cooperative"].mean()
+    times = project.table("parties", "adaptation").query("step_size == 0.05")
+    assert times["formula"].tolist() == pytest.approx([23.94] * 4, abs=0.01)
+    assert times["measured"].between(8, 24).all()
+    assert times["reaction"].between(11, 18).all()
+
+
+@pytest.fixture(scope="module")
+def stock(project):
+    """The rows, and each party's ratio for the positive class from stock statsmodels."""
+    rows = pd.read_csv(project.folder / "rows.csv").assign(split=project.load().logits("table")["split"])
+    train = rows[rows["split"] == "train"]
+    odds = np.log(train["y"].mean() / (1 - train["y"].mean()))
+    fits = [(sm.Logit(train["y"], sm.add_constant(train[own])).fit(disp=0), own) for own in PARTIES.values()]
+    return rows, np.column_stack([sm.add_constant(rows[own]) @ fit.params - odds for fit, own in fits])
+
+
+def recommended_matrix(project, study, step_size):
+    rows = project.table(study, "combination").query(f"policy == 'recommended' and step_size == {step_size}")
+    return rows.pivot(index="from", columns="to", values="weight").fillna(0).to_numpy()
+
+
+def test_parties_errors_against_resampled_held_out_rows(project, stock):
+    rows, ratios = stock
+    matrix, generator = recommended_matrix(project, "parties", 0.3), np.random.default_rng(0)
+    errors = project.table("parties", "errors").query("policy == 'recommended' and step_size == 0.3")
+    for truth, sign in [(1, -1), (2, 1)]:
+        held = sign * ratios[(rows["split"] == "holdout") & (rows["y"] == truth - 1)]
+        means = project.table("parties", "classes").query(f"truth == {truth}")["mean"]
+        assert means.tolist() == pytest.approx(held.mean(axis=0), abs=1e-6)
+        state = np.zeros((40_000, 2))
+        for _ in range(30):
+            drawn = held[generator.integers(len(held), size=state.shape), [0, 1]]
+            state = (0.7 * state + 0.3 * drawn) @ matrix
+        found = errors.query(f"truth == {truth}")["error"]
+        assert found.tolist() == pytest.approx((state <= 0).mean(axis=0), rel=0.07)
+
+
+def test_predict_from_the_parties_rows(project, stock):
+    rows, ratios = stock
+    rows[list("abc")][:40].to_csv(project.folder / "new.csv", index=False)
+    project.command(
+        "predict", "parties", "--data", "new.csv", "--out", "beliefs.parquet", "--step-size", 0.05
+    )
+    matrix, state, expected = recommended_matrix(project, "parties", 0.05), np.zeros(2), []
+    for ratio in ratios[:40]:
+        state = (0.95 * state + 0.05 * ratio) @ matrix
+        expected += state.tolist()
+    beliefs = pd.read_parquet(project.folder / "beliefs.parquet")
+    assert np.log(beliefs["belief_2"] / beliefs["belief_1"]).tolist() == pytest.approx(expected, abs=1e-6)
+    assert (
+        beliefs["decision_name"].tolist() == np.where(np.array(expected) > 0, "positive", "negative").tolist()
+    )
+    assert beliefs["name"][:2].tolist() == list(PARTIES)
+
+
+def test_predict_from_readings_follows_a_change(project):
+    locations = np.repeat([[0, 0.1, 0.1], [0.2, 0, 0.2], [0.3, 0.3, 0]], [3, 4, 3], axis=0)
+    readings = pd.DataFrame(locations[:, np.repeat([0, 2], 60)].T, columns=range(1, 11)).rename_axis("time")
+    readings.reset_index().melt("time", var_name="agent").to_csv(project.folder / "readings.csv", index=False)
+    said = project.command("predict", "gaussian", "--data", "readings.csv", "--out", "beliefs.csv").stdout
+    assert "recommended weights for step size 0.1" in said
+    decisions = pd.read_csv(project.folder / "beliefs.csv").pivot(
+        index="time", columns="agent", values="decision"
+    )
+    assert (decisions.loc[59] == 1).all()
+    assert (decisions.loc[119] == 3).all()
+
+
+def test_a_bad_graph_stops_the_run_before_any_fit(tmp_path):
+    project = Project(tmp_path)
+    write_rows(tmp_path)
+    bad = FROM_TABLE | {"graph": {"kind": "adjacency", "matrix": [[1, 1], [0, 1]]}}
+    failed = project.configure({"table": TABLE, "bad": bad}).run(fails=True)
+    assert (
+        "not strongly connected: nothing from agent shop reaches agent <bank>"
+        in failed.stdout + failed.stderr
+    )
+    assert not list(project.results.glob("store/pooled/*"))
+
+
+@pytest.mark.parametrize(
+    ("table", "source", "words"),
+    [
+        (TABLE, {"from_study": "tabel"}, "no study 'tabel'. Did you mean 'table'"),
+        (TABLE | {"holdout": 0}, {"from_study": "table"}, "holdout: 0"),
+        (TABLE | {"features": {"kind": "cyclic"}}, {"from_study": "table"}, "has no parties"),
+        (TABLE, {"from_study": "social"}, "does not read a table"),
+        (TABLE, {"from_study": "table", "replicate": 1}, "agents.replicate"),
+    ],
+)
+def test_a_source_study_that_cannot_serve(tmp_path, table, source, words):
+    write_rows(tmp_path)
+    config = parse_config({"studies": {"table": table, "social": FROM_TABLE | {"agents": source}}}, tmp_path)
+    with pytest.raises(InputError, match=words):
+        make_plan(config, Store(tmp_path / "results"))

@@ -1,0 +1,176 @@
+"""Errors too rare to wait for, by importance sampling.
+
+Each run is pushed towards one agent's error, and counts for every agent. A push tilts all signals against
+one hypothesis or, under heavy tails, makes one signal wild. The balance heuristic shares a run among the
+pushes. Its shares sum to 1 however rough the tilts are, and the likelihood ratio is that of the very tables
+drawn from, so the estimate has no bias.
+"""
+
+import math
+from collections.abc import Iterator
+
+import numpy as np
+from scipy.special import log_ndtr, logsumexp
+
+from netagg.social.kernels import LANES, influence
+from netagg.social.quadrature import Atoms
+from netagg.social.ratios import trimmed
+from netagg.social.sampler import Signals, batch_from
+from netagg.social.steady import SteadyState
+from netagg.streams import stream_seed
+
+_WILD_SHARE = 6
+_Runs = Iterator[tuple[np.ndarray, np.ndarray]]
+"""Batches: the final state, and each run's log likelihood ratio to the push that drew it."""
+
+
+def shares(steady: SteadyState, who: np.ndarray) -> np.ndarray:
+    """Batches a round for each agent and push: a tilt for each wrong hypothesis, and then the wild signal."""
+    part = np.exp(np.minimum(log_ndtr(-steady.expected.z[steady.truth, who]) - steady.guess[who, None], 0))
+    tilts = np.ceil(2 * part).astype(int) * (part > 1e-4)
+    return np.column_stack([tilts, np.full(len(who), _WILD_SHARE * steady.heavy)])
+
+
+def rare_errors(steady: SteadyState, who: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """Log errors and relative standard errors."""
+    pushes = _Pushes(steady, who)
+    counts, rivals = pushes.counts, steady.agents.rivals
+    sums, squares = np.zeros((2, len(counts), len(who)))
+    most = max(1, int(steady.batches(pushes.steps) / counts.sum()))
+    done, rounds = 0, min(most, math.ceil(32 / counts.sum()))
+    while True:
+        for push, count in enumerate(counts):
+            for state, log_ratio in pushes.runs(push, range(done * count, rounds * count)):
+                claims = pushes.claims(state)
+                claims -= claims.max(axis=0)
+                log_weight = log_ratio + claims[push] - np.log(np.exp(claims).sum(axis=0))
+                errs = state[who, :rivals].min(axis=1) <= 0
+                values = np.exp(np.where(errs, np.minimum(log_weight - pushes.scale[:, None], 300), -np.inf))
+                sums[push] += values.sum(axis=1)
+                squares[push] += (values**2).sum(axis=1)
+        runs = (LANES * rounds * counts)[:, None]
+        estimate = (sums / runs).sum(axis=0)
+        variance = (np.maximum(squares - sums**2 / runs, 0) / runs / (runs - 1)).sum(axis=0)
+        with np.errstate(all="ignore"):
+            log_error, spread = np.log(estimate) + pushes.scale, np.sqrt(variance) / estimate
+        shortfall = np.nan_to_num(spread, nan=1.0).max() / steady.precision
+        if shortfall <= 1 or rounds == most:
+            return log_error, spread
+        done, rounds = rounds, min(most, math.ceil(1.1 * rounds * min(shortfall**2, 16)))
+
+
+class _Pushes:
+    """Under heavy tails the state has more rows: the ratios with their tails clipped, which are what a tilt
+    acts on, and last the density of wild signals, which sums to the density of that push."""
+
+    def __init__(self, steady: SteadyState, who: np.ndarray) -> None:
+        self.steady, self.steps = steady, steady.horizon(who)
+        agents, found, truth = steady.agents, steady.expected, steady.truth
+        table = shares(steady, who)
+        places, self.rivals = np.nonzero(table)
+        self.agents, self.counts = who[places], table[places, self.rivals]
+        self.wild = self.rivals == agents.rivals
+        known = truth, self.agents, np.minimum(self.rivals, agents.rivals - 1)
+        self.tilts, self.cumulants = found.tilt[known], found.cumulant[known]
+        self.rows = self.rivals + agents.rivals * steady.heavy
+        self.start, self.scale = found.mean[truth], steady.guess[who]
+        atoms = [ratios.atoms() for ratios in agents.ratios[truth]]
+        if steady.heavy:
+            weight = steady.step_size * steady.matrix[:, who].max()
+            sizes = self.start[who].min(axis=0) / weight
+            wild = [
+                _with_wild(one, limit, sizes) for one, limit in zip(atoms, agents.limit[truth], strict=True)
+            ]
+            atoms = [one for one, _ in wild]
+            self.scale = np.maximum(self.scale, max(chance for _, chance in wild))
+            self.start = np.column_stack([self.start, self.start, np.zeros(len(agents))])
+        self.signals = Signals(atoms)
+        self.lengths = np.ones(self.steps, dtype=np.int64)
+
+    def claims(self, state: np.ndarray) -> np.ndarray:
+        """Roughly, the log density of each run under each push, times the push's share."""
+        values = state[self.agents, self.rows]
+        claims = -self.tilts[:, None] * values - self.cumulants[:, None]
+        claims[self.wild] = np.log(values[self.wild])
+        return claims + np.log(self.counts)[:, None]
+
+    def runs(self, push: int, batches: range) -> _Runs:
+        steady, matrix = self.steady, self.steady.matrix
+        agent = int(self.agents[push])
+        weights = influence(matrix.indptr, matrix.indices, matrix.data, agent, steady.step_size, self.steps)
+        streams = [steady.stream(agent, int(self.rivals[push]), batch) for batch in batches]
+        return self._wild(push, weights, streams) if self.wild[push] else self._tilted(push, weights, streams)
+
+    def _tilted(self, push: int, weights: np.ndarray, streams: list[tuple[object, ...]]) -> _Runs:
+        """Each signal is tilted by its weight in the agent's belief, rounded to a few levels."""
+        steady, agents, kind = self.steady, self.steady.agents, self.steady.agents.kind
+        tilts = weights * self.tilts[push]
+        # Near the end of a moment generating function, it is the distance from that end that is rounded.
+        limit = agents.limit[steady.truth, :, self.rivals[push]]
+        limit = np.where(limit > 0, np.minimum(limit, 1e100), 1e100)
+        if limit.min() < 1e100:
+            tilts = -limit[kind] * np.log1p(-np.minimum(tilts / limit[kind], 0.998))
+        reach = np.sqrt(agents.variance + agents.mean**2)[steady.truth, :, self.rivals[push]]
+        strength = (
+            self.tilts[push] ** 2
+            * steady.expected.variance[steady.truth, self.agents[push], self.rivals[push]]
+        )
+        grain = min(0.1, 0.7 / math.sqrt(1 + min(strength, 1e5) - self.cumulants[push]))
+        # Levels are evenly spaced among tilts too small to matter, and geometric above them.
+        unit = min(1, 0.3 / grain / math.sqrt(tilts.size)) / np.maximum(reach, 1e-300)
+        unit = np.minimum(unit, max(tilts.max(), 1e-300))
+        levels = np.floor(np.arcsinh(tilts / unit[kind]) / grain + 0.5).astype(np.int64) * (reach[kind] > 0)
+        codes = levels * agents.kinds + kind
+        used = np.bincount(codes.ravel()) > 0
+        level, kinds = np.divmod(np.flatnonzero(used), agents.kinds)
+        rounded = -limit[kinds] * np.expm1(-unit[kinds] * np.sinh(level * grain) / limit[kinds])
+        tables = self.signals.tilted(kinds, rounded, int(self.rows[push]))
+        choice = (np.cumsum(used) - 1)[codes]
+        normaliser = tables.log_normalisers[choice].sum()
+        for stream in streams:
+            state = batch_from(self.start)
+            drawn = steady.recursion.advance(state, self.signals, tables, choice, self.lengths, stream)
+            yield state, normaliser + drawn
+
+    def _wild(self, push: int, weights: np.ndarray, streams: list[tuple[object, ...]]) -> _Runs:
+        """One signal of each run, chosen by its weight, is drawn from the density of wild signals."""
+        signals, kind = self.signals, self.steady.agents.kind
+        choice, places = np.tile(kind, (self.steps, 1)), np.cumsum(weights)
+        atoms = np.cumsum(np.exp(signals.log_mass) * signals.x[-1])  # Each kind's part sums to 1.
+        for stream in streams:
+            first, second = np.random.default_rng(stream_seed(*stream, "wild")).random((2, LANES))
+            place = np.searchsorted(places, np.sort(first) * places[-1])
+            own = kind[place % len(kind)]
+            atom = np.searchsorted(atoms, own + second).clip(
+                signals.first[own], (signals.first + signals.sizes)[own] - 1
+            )
+            state = batch_from(self.start)
+            self.steady.recursion.advance(
+                state,
+                signals,
+                signals.plain,
+                choice,
+                self.lengths,
+                stream,
+                forced=np.column_stack([place, atom]),
+            )
+            yield state, np.log(places[-1] / state[self.agents[push], -1])
+
+
+def _with_wild(atoms: Atoms, limit: np.ndarray, sizes: np.ndarray) -> tuple[Atoms, float]:
+    """The atoms with the rows that `_Pushes` describes, and the log chance of a signal that alone misleads.
+
+    `sizes` says how far each ratio must fall for that. The density of wild signals rises up to there.
+    """
+    log_density, likeliest = np.zeros(len(atoms.log_mass)), -np.inf
+    for x, size in zip(atoms.x[limit == 0], sizes[limit == 0], strict=True):
+        order = np.argsort(x, kind="stable")
+        tail = np.logaddexp.accumulate(atoms.log_mass[order])
+        enough = max(tail[max(np.searchsorted(x[order], -size) - 1, 0)], -450)
+        log_density[order] = np.logaddexp(log_density[order], -1.25 * np.maximum(tail, enough))
+        likeliest = max(likeliest, enough)
+    density = np.exp(log_density - logsumexp(log_density + atoms.log_mass))
+    floor = np.where(limit == 0, trimmed(atoms).x.min(axis=1), -np.inf)
+    return Atoms(
+        atoms.log_mass, np.vstack([atoms.x, np.maximum(atoms.x, floor[:, None]), density])
+    ), likeliest

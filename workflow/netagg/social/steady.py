@@ -1,0 +1,91 @@
+"""Plain simulation of the steady state under one truth."""
+
+import math
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+
+from netagg.social.forecast import Forecast
+from netagg.social.kernels import LANES
+from netagg.social.matrices import Matrix
+from netagg.social.ratios import Agents
+from netagg.social.sampler import Recursion, Signals, batch_from, step_cost
+
+_BATCH_COST = 1e5
+_LOOKS = 64
+"""How often a run is inspected once it is in steady state."""
+
+
+@dataclass(frozen=True)
+class SteadyState:
+    """Runs start at the steady-state mean, so only the noise has to build up."""
+
+    agents: Agents
+    matrix: Matrix
+    step_size: float
+    truth: int
+    expected: Forecast
+    precision: float
+    budget: float
+    seed: int
+
+    @cached_property
+    def recursion(self) -> Recursion:
+        return Recursion(self.matrix, 1 - self.step_size, self.step_size)
+
+    @property
+    def guess(self) -> np.ndarray:
+        return self.expected.log_error[self.truth]
+
+    @property
+    def heavy(self) -> bool:
+        """Whether some ratio has no exponential moments, so that one wild signal can cause an error."""
+        return not self.agents.limit[self.truth].all()
+
+    def stream(self, *names: int) -> tuple[object, ...]:
+        """Every matrix meets the same draws, which sharpens comparisons between them."""
+        return self.seed, "steady state", self.step_size, self.truth, *names
+
+    def batches(self, steps: int) -> float:
+        """How many the budget pays for."""
+        return self.budget / (
+            LANES * step_cost(self.agents, self.matrix) * steps * (1 + self.heavy) + _BATCH_COST
+        )
+
+    def horizon(self, who: np.ndarray) -> int:
+        """Steps after which what is still missing changes none of these agents' errors by a thousandth."""
+        found, truth = self.expected, self.truth
+        mean, variance, tilt = found.mean[truth], found.variance[truth], found.tilt[truth, who]
+        matters = (variance[who] > 1e-300) & (found.z[truth, who] ** 2 / 2 < 20 - self.guess[who, None])
+        with np.errstate(all="ignore"):
+            sensitivity = 1e3 * (tilt**2 + 1 / variance[who]) * variance.max(axis=0)
+            # Where signals are strong and bounded, even the distant past has to go wrong.
+            sensitivity = np.maximum(sensitivity, (tilt * np.abs(mean).max(axis=0)) ** 2)
+        needed = np.log(np.clip(np.where(matters, sensitivity, 0), 1e3, 1e300)).max()
+        return math.ceil(needed / (-2 * math.log1p(-self.step_size))) + 1
+
+    def looks(self, who: np.ndarray) -> np.ndarray:
+        """The steps between inspections of a plain run."""
+        return np.append(self.horizon(who), np.full(_LOOKS - 1, math.ceil(0.25 / self.step_size)))
+
+
+def plain_errors(steady: SteadyState, who: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """Log errors and relative standard errors. An error never seen has an upper bound, and NaN."""
+    agents, lengths = steady.agents, steady.looks(who)
+    signals, choice = Signals.of(agents, steady.truth), np.tile(agents.kind, (_LOOKS, 1))
+    wrong = np.empty((_LOOKS, len(agents), LANES), dtype=bool)
+    total, squares = np.zeros((2, len(who)))
+    for batch in range(max(int(steady.batches(lengths.sum())), 2)):
+        state = batch_from(steady.expected.mean[steady.truth])
+        steady.recursion.advance(state, signals, signals.plain, choice, lengths, steady.stream(batch), wrong)
+        share = wrong.mean(axis=0)[who]  # Looks at one run are correlated, and runs are not.
+        total += share.sum(axis=1)
+        squares += (share**2).sum(axis=1)
+        runs = LANES * (batch + 1)
+        with np.errstate(all="ignore"):
+            spread = np.sqrt(np.maximum(runs * squares / total**2 - 1, 0) / (runs - 1))
+        if batch >= 15 and (spread <= steady.precision).all():
+            break
+    # The rule of three gives the bound.
+    return np.log(np.where(total > 0, total, 3) / runs), np.maximum(spread, 1 / (runs * _LOOKS))
