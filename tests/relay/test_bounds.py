@@ -72,3 +72,13 @@ def test_the_bounds_on_the_cyclic_path_in_closed_form():
 def test_no_dag_beats_the_floor_in_the_limit(agents):
     truth = Truth(HardData(kind="hard", k=3, rows="infinite"))
     assert (truth.limit(agents).excess >= floor_of(agents, truth) - 1e-12).all()
+
+
+def test_of_two_long_paths_the_one_that_has_seen_more_is_taken():
+    agents = [
+        Agent("same", ("x2",), ()),
+        Agent("new", ("x1",), ()),
+        Agent("join", ("x2",), ("same", "new")),
+        Agent("last", ("x3",), ("join",)),
+    ]
+    assert trace_paths(agents, FEATURES).coverage[-1] == 3

@@ -107,6 +107,7 @@ SAME = {
     "title of two lines in a cell": '"Customers\n2024",,,\r\n\r\n' + CLEAN,
     "export details": "sep=,\nExported by,Ann,on Monday\n" + CLEAN,
     "totals": CLEAN + "Total,,,3\n",
+    "averages": CLEAN + "Average,,,0.5\n",
     "letter case": CLEAN.replace("Zürich", "ZÜRICH.", 1).replace(",y\n", ",Y \n"),
     "separate accents": CLEAN.replace("ü", "u\u0308", 1),
     **{

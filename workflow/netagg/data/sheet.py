@@ -15,7 +15,7 @@ from netagg.errors import InputError
 TOP_ROWS = 100
 """How far down a header is looked for."""
 
-_TOTALS = ("total", "totals", "total:", "grand total", "sum")
+_TOTALS = ("total", "totals", "total:", "grand total", "sum", "average", "mean")
 
 
 @dataclass(frozen=True)

@@ -23,7 +23,7 @@ class Paths(NamedTuple):
 
 
 def trace_paths(agents: Sequence[Agent], features: Sequence[str], without: Collection[str] = ()) -> Paths:
-    """Of equally long paths, take the one with the best coverage, and then the first parent written.
+    """Of equally long paths, prefer the better coverage, then more features seen, then the first parent.
 
     Paths avoid the agents in `without`, whose own depth is then 0.
     """
@@ -47,7 +47,9 @@ def trace_paths(agents: Sequence[Agent], features: Sequence[str], without: Colle
             oldest = int(seen.min(initial=index))
             span = depth[index] + 1 - (depth[oldest] if oldest >= 0 else 0)
             options.append((max(span, gap[parent] if parent >= 0 else 0), span, oldest, parent, seen))
-        gap[index], span, oldest, parent, last_seen[agent.name] = min(options, key=lambda option: option[0])
+        if len(options) > 1:
+            options.sort(key=lambda option: (option[0], np.count_nonzero(option[-1] < 0)))
+        gap[index], span, oldest, parent, last_seen[agent.name] = options[0]
         previous[index] = agents[parent].name if parent >= 0 else None
         if oldest >= 0:
             coverage[index], window[index], window_start[index] = gap[index], span, oldest

@@ -12,7 +12,7 @@ import pandas as pd
 import pyarrow as pa
 from matplotlib.figure import Figure
 
-from netagg.report.style import figure_style, number
+from netagg.report.style import figure_style, number, room
 from netagg.spreadsheet import csv_bytes
 from netagg.store.artefact import Draft
 
@@ -30,7 +30,7 @@ class Section:
     def __enter__(self) -> Self:
         self._contexts.enter_context(mpl.rc_context())
         mpl.rcdefaults()  # A user's matplotlibrc is in no id, so it must not change a figure.
-        mpl.rcParams.update(figure_style(self.font_size))
+        mpl.rcParams.update(figure_style(self.width, self.font_size))
         self._contexts.enter_context(warnings.catch_warnings())
         warnings.filterwarnings("ignore", "Glyph .* missing from font")
         return self
@@ -73,7 +73,8 @@ class Section:
         """Draw inside the block. The figure is saved as SVG and PDF, with the plotted `values` as CSV."""
         if self._out.path(f"published/{name}.csv").exists():
             raise ValueError(f"a table or figure is already named {name}")
-        figure = Figure(figsize=(self.width, self.width * aspect), layout="constrained")
+        # A narrow figure keeps the height that its text needs.
+        figure = Figure(figsize=(self.width, aspect * self.width / min(room(), 1)), layout="constrained")
         yield figure
         figure.savefig(self._out.path(f"published/{name}.svg"), metadata={"Date": None, "Creator": None})
         figure.set_layout_engine(None)  # Keeps the layout just found, which took as long as the drawing.

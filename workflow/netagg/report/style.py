@@ -4,6 +4,7 @@ import math
 from collections.abc import Sequence
 from typing import Any
 
+import matplotlib as mpl
 import seaborn as sns
 from matplotlib.axes import Axes
 from matplotlib.ticker import FuncFormatter, LogLocator, NullLocator
@@ -16,7 +17,7 @@ INK = "#222222"
 _SUPERSCRIPTS = str.maketrans("-0123456789", "⁻⁰¹²³⁴⁵⁶⁷⁸⁹")
 
 
-def figure_style(font_size: float) -> dict[Any, Any]:
+def figure_style(width: float, font_size: float) -> dict[Any, Any]:
     """A `$` in a user's text stays a `$`, and the same values give the same bytes."""
     return {
         **sns.axes_style("ticks"),
@@ -25,6 +26,7 @@ def figure_style(font_size: float) -> dict[Any, Any]:
             ["xtick.labelsize", "ytick.labelsize", "legend.fontsize", "legend.title_fontsize"],
             0.9 * font_size,
         ),
+        "figure.figsize": (width, width),
         "font.family": "DejaVu Sans",
         "axes.spines.top": False,
         "axes.spines.right": False,
@@ -36,6 +38,11 @@ def figure_style(font_size: float) -> dict[Any, Any]:
         "pdf.fonttype": 42,
         "svg.hashsalt": "netagg",
     }
+
+
+def room() -> float:
+    """How much text fits across a figure, where 1 is as much as at the default width and font size."""
+    return float(mpl.rcParams["figure.figsize"][0] / (0.75 * mpl.rcParams["font.size"]))
 
 
 def colours(count: int) -> Sequence[Any]:

@@ -15,7 +15,7 @@ from netagg.report.section import MOST_ROWS, Section
 
 def write_relay(section: Section, results: StudyResults) -> None:
     cases = case_views(results)
-    section.verdict(excess_reached(cases), bounds_verdict(cases, results["claims"], results["agents"]))
+    section.verdict(excess_reached(cases))
     for case in cases:
         for name, words in {"pooled_loss": "pooled loss", **MEASURES}.items():
             section.headline(f"{words} ({case.label})" if case.label else words, case.final(name))
@@ -26,6 +26,7 @@ def write_relay(section: Section, results: StudyResults) -> None:
             f"The pooled fit does not exist in {separated:,} of {len(results['runs']):,} runs, so the "
             "prior's pseudo-rows were added there."
         )
+    section.verdict(bounds_verdict(cases, results["claims"], results["agents"]))
 
     section.heading("Excess against depth")
     if len(cases) > MOST_PANELS:

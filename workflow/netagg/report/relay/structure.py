@@ -14,7 +14,7 @@ from matplotlib.ticker import NullLocator
 from netagg.report.relay.cases import MEASURES, CaseView, sample_note, spread
 from netagg.report.relay.panels import grid_shape, panels, title
 from netagg.report.section import Section
-from netagg.report.style import as_label, log_axis
+from netagg.report.style import as_label, log_axis, room
 
 MOST_AGENTS, MOST_EDGES = 80, 200
 
@@ -28,7 +28,8 @@ def _colour_bar(figure: Figure, scale: ScalarMappable, label: str) -> None:
 def write_usage(section: Section, usage: pd.DataFrame, cases: Sequence[CaseView]) -> None:
     usage = usage[usage["replicate"] == 0]
     have = [cases[index] for index in usage["case"].unique()]
-    shown = have[-2:] if len(have) > 3 else have
+    long_names = usage["term"].str.len().max() > 8
+    shown = have[-max(1, int((1.5 if long_names else 2.5) * room())) :][-3:]
     values = usage.loc[
         usage["case"].isin([case.index for case in shown]), ["case", "agent", "pass", "term", "coefficient"]
     ]
@@ -56,7 +57,10 @@ def write_usage(section: Section, usage: pd.DataFrame, cases: Sequence[CaseView]
             )
             by_pass = agents["pass"].is_unique and agents["pass"].notna().all()
             across = [f"{value:,.0f}" for value in agents["pass"]] if by_pass else list(agents["agent"])
-            for axis, names, most in ((axes.xaxis, across, 12 // len(shown)), (axes.yaxis, list(terms), 16)):
+            for axis, names, most in (
+                (axes.xaxis, across, max(2, int(12 * room()) // len(shown))),
+                (axes.yaxis, list(terms), 16),
+            ):
                 places = range(0, len(names), -(-len(names) // most))
                 axis.set_ticks(places, [as_label(names[place], 22) for place in places])
             axes.set_xlabel("End of pass" if by_pass else "Agent")
@@ -92,7 +96,7 @@ def write_networks(section: Section, cases: Sequence[CaseView]) -> None:
     with section.figure("network", caption, values, 0.42 * grid_shape(len(shown))[0]) as figure:
         for axes, case, frame in zip(panels(figure, len(shown)), shown, frames, strict=True):
             _draw_network(
-                axes, frame, scale, room=grid_shape(len(shown))[1], font_size=0.7 * section.font_size
+                axes, frame, scale, across=grid_shape(len(shown))[1], font_size=0.7 * section.font_size
             )
             title(axes, case.label, len(shown))
         _colour_bar(figure, scale, "Excess (nats)")
@@ -115,7 +119,7 @@ def _positions(depth: np.ndarray) -> tuple[np.ndarray, int]:
 
 
 def _draw_network(
-    axes: Axes, agents: pd.DataFrame, scale: ScalarMappable, room: int, font_size: float
+    axes: Axes, agents: pd.DataFrame, scale: ScalarMappable, across: int, font_size: float
 ) -> None:
     import networkx as nx
 
@@ -128,7 +132,7 @@ def _draw_network(
     )
     points, crowd = _positions(agents["depth"].to_numpy())
     where, depth = dict(zip(graph, points, strict=True)), dict(zip(graph, agents["depth"], strict=True))
-    size = float(np.clip((220 / room / crowd) ** 2, 14, 260))
+    size = float(np.clip((31 * font_size * room() / across / crowd) ** 2, 14, 260))
     for skips, bend in (
         (False, 0.0),
         (True, 0.3),
@@ -149,7 +153,7 @@ def _draw_network(
         linewidths=[0.2] * (len(points) - 1) + [1.8],
         clip_on=False,
     )
-    if len(points) * room <= 32:
+    if len(points) * across <= 32 * room():
         for name, point in where.items():
             below = (0, -(size**0.5) / 2 - 2)
             axes.annotate(
