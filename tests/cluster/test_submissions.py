@@ -1,10 +1,13 @@
 """Which jobs share a submission."""
 
 from graphlib import TopologicalSorter
+from types import SimpleNamespace
 
+import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
+from netagg.cluster import Cluster
 from netagg.store.job import Cost, Job
 from netagg.submissions import megabytes, minutes, submissions
 
@@ -28,6 +31,16 @@ def test_requests_grow_with_the_work():
     small, large = job("a"), job("b", seconds=600, memory=3e9)
     assert (minutes(small), minutes(large)) == (1, 50)
     assert megabytes(large) - megabytes(small) == 3000
+
+
+@pytest.mark.parametrize(
+    ("count", "seconds", "memory", "light"),
+    [(5, 60, 5e8, True), (1, 61, 0, False), (1, 1, 6e8, False), (301, 1, 0, False)],
+)
+def test_long_large_or_many_jobs_leave_the_login_node(count, seconds, memory, light):
+    plan = SimpleNamespace(jobs={index: job(str(index), (), seconds, memory) for index in range(count)})
+    workflow = SimpleNamespace(resource_settings=SimpleNamespace(nodes=None))
+    assert Cluster(SimpleNamespace(plan=plan, workflow=workflow)).is_light("x") == light
 
 
 def test_a_batch_passes_through_its_rules_in_one_submission():

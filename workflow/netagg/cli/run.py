@@ -24,11 +24,12 @@ _PUBLISHES_NOTHING = re.compile(
 _CHATTER = re.compile(
     "Assuming unrestricted|Building DAG|Using shell|Provided |Rules claiming|Conda environments: ignored"
     r"|Activating conda|Job stats|Select jobs|Execute \d+ jobs|Finished jobid|Cleaning up SLURM|Elapsed time"
+    "|--keep-incomplete mode"
 )
 
 
 def _is_news(record: logging.LogRecord) -> bool:
-    return record.levelno > logging.INFO or not _CHATTER.match(record.getMessage())
+    return record.levelno >= logging.ERROR or not _CHATTER.match(record.getMessage())
 
 
 def workflow_home() -> Path:
