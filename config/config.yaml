@@ -23,3 +23,16 @@ studies:
         clinic: [physlm, disea]
         survey: [hlthg, hlthf, hlthp]
     replicates: 5
+
+  # Social learning: no sensor can tell all three hypotheses apart alone, and the first three are noisier than they think.
+  sensors:
+    protocol: social
+    agents:
+      - count: 3
+        family: norm
+        likelihood: {loc: [0, 0.4, 0.4], scale: 1}
+        signal: {loc: [0, 0.4, 0.4], scale: 1.8}
+      - {count: 4, family: laplace, likelihood: {loc: [0.4, 0, 0.4], scale: 1}}
+      - {count: 2, family: poisson, likelihood: {mu: [4, 4, 5]}}
+    graph: {kind: ring}
+    step_sizes: [0.2, 0.05, 0.02]
