@@ -284,6 +284,10 @@ def test_sampler_and_saddlepoint_agree_on_extreme_signals(agent):
 
 
 def test_beyond_the_budget_the_saddlepoint_is_named(laplace):
-    rates = rates_of(laplace.agents, laplace.named["optimal"].matrix, 1e-5)
+    matrix = laplace.named["optimal"].matrix
+    some = rates_of(laplace.agents, matrix, 0.005, scale=0.02)
+    assert set(some.method.ravel()) == {"importance sampling", "saddlepoint"}
+    assert (some.spread < 0.15).all()
+    rates = rates_of(laplace.agents, matrix, 1e-5)
     assert (rates.method == "saddlepoint").all()
     assert rates.log_error * -1e-5 == pytest.approx(0.04475758, rel=2e-3)

@@ -66,7 +66,7 @@ def test_a_files_nodes_are_agents_by_name_or_number(tmp_path):
     for agents, text in [
         (THREE, "2,0\n0,1\n1,2"),
         (THREE, "a3,a1\na1,a2\na2,a3"),
-        (named, "a,north gate\nnorth gate,b\nb,a"),
+        (named, "A,North Gate\nNorth Gate,b\nb,A"),
     ]:
         (tmp_path / "edges").write_text(text)
         assert adjacency_of(agents, {"kind": "file", "path": tmp_path / "edges"}).tolist() == cycle

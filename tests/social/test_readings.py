@@ -65,7 +65,7 @@ def test_the_three_kinds_of_learning(tmp_path, learning, keep, gain, matrix):
         "time,agent,reading\n10,3,wet\n1,1,0.5\n1,2,3\n1,3,WET\n2,1,-1.25\n2,3,dry\n10,1,2\n10,2,0\n",
         "Sensor,Time,Value,note\n0,1,0.5,a\n1,1,3,\n2,1,wet,\n0,2,-1.25,\n1,2,,\n2,2,dry,\n0,10,2,\n1,10,0,\n2,10,wet,\n",
         "\ufeffagent 3;Time;agent 1;agent 2\nwet;10;2;0\nwet;1;0,5;3\ndry;2;-1,25;\n",
-        "a1,a2,a3\n0.5,3,wet\n-1.25,,dry\n2,0,wet\n",
+        "a1,a2,a3,remark\n0.5,3,wet,\n-1.25,,dry,gap\n2,0,wet,\n",
         "date,1,2,3\n2026-01-10,2,0,wet\n2026-01-01,0.5,3,wet\n2026-01-02,-1.25,NA,dry\n",
     ],
 )

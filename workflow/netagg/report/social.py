@@ -7,7 +7,7 @@ from scipy.special import logsumexp
 from netagg.report import social_figures
 from netagg.report.results import StudyResults
 from netagg.report.section import Section
-from netagg.report.social_verdict import Case, error_words, ranges, verdict
+from netagg.report.social_verdict import Case, error_words, listing, ranges, verdict
 
 _HEADLINE_CASES = 8
 _CLASSES = ["informative", "uninformative", "conflicting"]
@@ -26,6 +26,9 @@ def write_social(section: Section, results: StudyResults) -> None:
     _write_errors(section, cases[0])
     smallest = list(cases[0].deployed().itertuples())[-1]
     section.heading("Weights")
+    if len(chosen := cases[0]["policies"].query("policy == 'recommended'")):
+        origins = listing((f"{row.origin} at {row.step_size:g}" for row in chosen.itertuples()), 8)
+        section.text(f"By step size, the recommended matrix is: {origins}.")
     social_figures.weights(section, cases[0], smallest)
     section.heading("Adaptation")
     _write_adaptation(section, cases[0])
@@ -36,10 +39,7 @@ def write_social(section: Section, results: StudyResults) -> None:
 def _summary(rows: pd.DataFrame) -> pd.DataFrame:
     columns = {
         "step size": rows["step_size"].map("{:g}".format),
-        "policy": [
-            row.policy if row.origin == row.policy else f"{row.policy}: {row.origin}"
-            for row in rows.itertuples()
-        ],
+        "policy": rows["policy"],
         "mean error": [error_words(row) for row in rows.itertuples()],
         "method": rows["method"],
         "worst truth": rows["worst_truth"],
@@ -78,6 +78,7 @@ def _write_errors(section: Section, case: Case) -> None:
     curves = pd.concat([case["policies"], _alone(case)], ignore_index=True)
     social_figures.error_curves(section, "error_against_step_size", caption, curves, "policy")
     caption = (
+        "Mean errors with their standard errors. "
         "The exponent rules only as the step size goes to 0. A small spectral gap means that beliefs spread "
         "slowly, which can cost more than a better exponent gains."
     )

@@ -49,7 +49,10 @@ def error_words(row: Any) -> str:
         )
     if math.isnan(row.error):
         return f"1e{row.log10_error:.0f}"
-    return number(row.error) + (f" ± {row.std_error:.1g}" if row.std_error > 2e-3 * row.error else "")
+    if not row.relative_std_error > 2e-3:
+        return number(row.error)
+    spread = f"{row.std_error:.1g}" if row.std_error >= 1e-4 else f"{100 * row.relative_std_error:.2g}%"
+    return f"{number(row.error)} ± {spread}"
 
 
 def listing(items: Iterable[str], most: int = _LISTED) -> str:
@@ -203,6 +206,7 @@ def _assumptions(case: Case) -> str:
             f" Each agent is a party of study {source['from_study']} with its own logistic model. Its "
             "signals are drawn from held-out rows of the true class, independently of the other agents' "
             "and over time, as the paper assumes. Parties that see the same row at once are not "
-            "independent, and will usually err more."
+            "independent, and will usually err more. An error far below one in the number of held-out "
+            "rows also rests on that sample showing the worst that a signal can be."
         )
     return words

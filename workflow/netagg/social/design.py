@@ -114,7 +114,7 @@ class Design:
                 origin = f"optimal with {share:.1%} of uniform"
                 blends.append(Policy(matrix_for(self.adjacency, perron), origin, perron))
                 trusting = normalised(self.adjacency * np.sqrt(perron)[:, None])
-                blends.append(Policy(trusting, "averaging, weighted by trust"))
+                blends.append(Policy(trusting, "trust-weighted averaging"))
         return blends
 
     def _stand_in_variances(self) -> Iterator[np.ndarray]:

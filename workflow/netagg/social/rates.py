@@ -72,6 +72,9 @@ def _simulate(rates: Rates, steady: SteadyState, method: str) -> None:
         # A loose estimate is worse than the saddlepoint, where that applies.
         good = spread < (max(0.1, 2 * steady.precision) if free and not steady.heavy else 0.5)
         rates.record(truth, who[good], log_error[good], spread[good], IMPORTANCE)
+        if good.any():  # The agents that were sampled show how far off the saddlepoint is for the rest.
+            misses = np.hypot(log_error - guess[who], spread)[good]
+            rates.spread[truth, rare & (rates.method[truth] == SADDLEPOINT)] = np.sqrt(np.mean(misses**2))
     who = np.flatnonzero((rates.method[truth] == SADDLEPOINT) & (~rare | steady.heavy))
     if len(who) and (steady.heavy or not free or steady.batches(steady.looks(who).sum()) >= 2):
         log_error, spread = plain_errors(steady, who)
@@ -83,4 +86,5 @@ def _affordable(steady: SteadyState, who: np.ndarray) -> np.ndarray:
     batches = steady.batches(steady.horizon(who))
     if 2 * shares(steady, who).sum() <= batches:
         return who
-    return who[np.argsort(-steady.guess[who], kind="stable")[: int(batches / _BATCHES_FOR_AN_AGENT)]]
+    count = int(batches / _BATCHES_FOR_AN_AGENT + 0.85)
+    return who[np.argsort(-steady.guess[who], kind="stable")[:count]]

@@ -82,6 +82,10 @@ def agent_positions(labels: list[str], names: list[str], key: str) -> list[int]:
     places = {name: place for place, name in enumerate(names)}
     if all(label in places for label in labels):
         return [places[label] for label in labels]
+    folded = {name.casefold(): place for name, place in places.items()}
+    loosely = [folded.get(label.casefold(), -1) for label in labels]
+    if len(folded) == len(names) and -1 not in loosely and len(set(loosely)) == len(labels):
+        return loosely
     parts = [re.fullmatch(r"(\D*)(\d+)(?:\.0*)?", label) for label in labels]
     if all(parts) and len({part[1] for part in parts if part}) == 1:
         numbers = [int(part[2]) for part in parts if part]

@@ -85,7 +85,10 @@ def _arrange(
     ignored = {time, agent, *map(sheet.find, sheet.source.options.drop)}
     rest = [column for column in sheet.columns if column not in ignored and column not in sheet.unnamed]
     if not agent:
-        columns = dict(zip(positions(rest), rest, strict=True))
+        named = [column for name in names if (column := sheet.find(name)) and column in rest]
+        numbered = [column for column in rest if column[-1].isdigit()]
+        own = next((found for found in (named, numbered) if len(found) == len(names)), rest)
+        columns = dict(zip(positions(own), own, strict=True))
         if absent := [name for place, name in enumerate(names) if place not in columns]:
             raise error(f" has no column for agent {some(absent)}. An empty one means no readings.")
         return times, {
@@ -103,7 +106,8 @@ def _arrange(
             steps[chosen],
         )
         cells |= {
-            place: (at[own], values.iloc[own]) for place, own in values.groupby(owner[chosen]).indices.items()
+            place: (at[rows], values.iloc[rows])
+            for place, rows in values.groupby(owner[chosen]).indices.items()
         }
     return times, cells
 

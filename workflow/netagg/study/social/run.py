@@ -2,6 +2,7 @@
 
 from collections import defaultdict
 
+import numpy as np
 import pandas as pd
 from scipy import sparse
 
@@ -10,7 +11,7 @@ from netagg.social.design import Design, Policy
 from netagg.social.exponents import network_exponents
 from netagg.social.forecast import forecast, worst_mean
 from netagg.social.matrices import Matrix
-from netagg.social.rates import Effort, Rates, error_rates
+from netagg.social.rates import UNRESOLVED, Effort, Rates, error_rates
 from netagg.study.social import frames
 from netagg.study.social.courses import Courses
 from netagg.study.social.models import Population
@@ -41,9 +42,8 @@ def run_study(study: SocialStudy, seed: int, population: Population) -> dict[str
             }
             for table, frame in tables.items():
                 parts[table].append(frames.keyed(frame, policy=name, step_size=step_size))
-        lead = min(
-            policies, key=lambda name: (worst_mean(rates[policies[name]].log_error), name != "recommended")
-        )
+        best = min(policies, key=lambda name: worst_mean(rates[policies[name]].log_error))
+        lead = "recommended" if "recommended" in policies else best
         parts["transient"] += courses.baselines(lead, policies[lead], step_size)
         alone = error_rates(single, isolated, step_size, forecast(single, isolated, step_size), effort, seed)
         parts["alone"].append(frames.keyed(frames.errors(alone, agents.kind), step_size=step_size))
@@ -65,7 +65,12 @@ def _evaluate(
         )
         for policy in dict.fromkeys(policies.values())
     }
+
+    def error(policy: Policy) -> float:
+        found, expected = rates[policy], design.forecast(policy, step_size)
+        return worst_mean(np.where(found.method == UNRESOLVED, expected.log_error, found.log_error))
+
     if "recommended" in policies:  # Simulation has the last word, where it differs from the forecast.
         contenders = [policies["recommended"], *policies.values()]
-        policies["recommended"] = min(contenders, key=lambda policy: worst_mean(rates[policy].log_error))
+        policies["recommended"] = min(contenders, key=error)
     return policies, rates
