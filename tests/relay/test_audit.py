@@ -4,6 +4,8 @@ from dataclasses import replace
 
 import numpy as np
 import pytest
+from reference import log_loss
+from scipy.special import expit, rel_entr
 
 from netagg import NetaggError
 from netagg.config.features import CyclicFeatures
@@ -12,6 +14,7 @@ from netagg.config.network import PathNetwork
 from netagg.relay.agents import Protocol
 from netagg.relay.audit import STATEMENTS
 from netagg.relay.fitting import fit_agents
+from netagg.relay.metrics import Yardstick
 from netagg.study import evaluate
 from netagg.study.partition import Offer, partition
 from netagg.study.pooled import fit_pooled
@@ -46,7 +49,7 @@ def audited(
     for index, (fitted, inputs, logit) in enumerate(
         fit_agents(layout.agents, sample.rows, sample.label, Protocol(), {}, {})
     ):
-        records.add(fitted, inputs, spoil(index, logit), sample, pooled_logit)
+        records.add(fitted, inputs, spoil(index, logit), sample, Yardstick(pooled_logit, sample.label))
     return verdicts(evaluate.evaluate_sample(layout, design, pooled, records, False, Truth(data)))
 
 
@@ -122,3 +125,19 @@ def test_wrong_exact_values_violate(claim, spoil, unenforced):
     assert verdicts(evaluate.evaluate_exact(layout, truth))[claim] == "holds"
     spoil(truth.limit(layout.agents))
     assert verdicts(evaluate.evaluate_exact(layout, truth))[claim] == "violated"
+
+
+def test_the_evidence_is_what_the_lemmas_define():
+    rng = np.random.default_rng(0)
+    logit, pooled, column = 3 * rng.standard_normal((3, 1300))
+    label = rng.integers(0, 2, 1200).astype(float)
+    z, best, u = logit[:1200], pooled[:1200], column[:1200]
+    p, q = expit(z), expit(best)
+    expected = [
+        log_loss(z, label),
+        abs(np.mean(u * (p - label))),
+        np.mean(rel_entr(q, p) + rel_entr(1 - q, 1 - p)),
+        np.mean((q - p) ** 2),
+        abs(np.mean((p - label) * best)),
+    ]
+    assert list(Yardstick(pooled, label).evidence(logit, [column])) == pytest.approx(expected, abs=1e-11)

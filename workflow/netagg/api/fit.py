@@ -14,6 +14,7 @@ from netagg.config.relay import Fit
 from netagg.data.table import table_from_frame
 from netagg.relay.agents import Protocol
 from netagg.relay.fitting import Fitted, fit_agents
+from netagg.relay.metrics import Yardstick
 from netagg.relay.network import replay
 from netagg.study.evaluate import evaluate_sample
 from netagg.study.layout import Layout
@@ -104,8 +105,9 @@ class NetworkFit:
     def _tables(self) -> dict[str, Columns]:
         records = Records()
         with one_thread():
+            pooled = Yardstick(self._pooled_logit, self._sample.label)
             for fitted, (inputs, logit) in zip(self._fitted, self._flow(), strict=True):
-                records.add(fitted, inputs, logit, self._sample, self._pooled_logit)
+                records.add(fitted, inputs, logit, self._sample, pooled)
             return evaluate_sample(
                 self._layout, self._sample.design, self._pooled, records, self._models.probabilities
             )

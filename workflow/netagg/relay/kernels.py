@@ -127,24 +127,19 @@ def triangle(columns: np.ndarray, row_scale: np.ndarray) -> np.ndarray:
 
 
 @_compiled
-def _add_hessian_row(columns: np.ndarray, start: int, weighted: np.ndarray, row: np.ndarray) -> None:
-    """Add the products of `weighted` with each column, four at a time to spare loads."""
-    size, whole = len(weighted), len(columns) // 4 * 4
-    for k in range(0, whole, 4):
-        a, b = _block(columns[k], start, size), _block(columns[k + 1], start, size)
-        c, d = _block(columns[k + 2], start, size), _block(columns[k + 3], start, size)
-        sum_a = sum_b = sum_c = sum_d = 0.0
-        for i in range(size):
-            sum_a += weighted[i] * a[i]
-            sum_b += weighted[i] * b[i]
-            sum_c += weighted[i] * c[i]
-            sum_d += weighted[i] * d[i]
-        row[k] += sum_a
-        row[k + 1] += sum_b
-        row[k + 2] += sum_c
-        row[k + 3] += sum_d
-    for k in range(whole, len(columns)):
-        row[k] += _dot(weighted, _block(columns[k], start, size))
+def _add_tile(weighted: np.ndarray, columns: np.ndarray, start: int, size: int, tile: np.ndarray) -> None:
+    """Add the products of four weighted rows with four columns. Sixteen sums share eight loads."""
+    p, q, r, s = weighted[0], weighted[1], weighted[2], weighted[3]
+    a, b = _block(columns[0], start, size), _block(columns[1], start, size)
+    c, d = _block(columns[2], start, size), _block(columns[3], start, size)
+    pa = pb = pc = pd = qa = qb = qc = qd = ra = rb = rc = rd = sa = sb = sc = sd = 0.0
+    for i in range(size):
+        pa, pb, pc, pd = pa + p[i] * a[i], pb + p[i] * b[i], pc + p[i] * c[i], pd + p[i] * d[i]
+        qa, qb, qc, qd = qa + q[i] * a[i], qb + q[i] * b[i], qc + q[i] * c[i], qd + q[i] * d[i]
+        ra, rb, rc, rd = ra + r[i] * a[i], rb + r[i] * b[i], rc + r[i] * c[i], rd + r[i] * d[i]
+        sa, sb, sc, sd = sa + s[i] * a[i], sb + s[i] * b[i], sc + s[i] * c[i], sd + s[i] * d[i]
+    for place, total in enumerate((pa, pb, pc, pd, qa, qb, qc, qd, ra, rb, rc, rd, sa, sb, sc, sd)):
+        tile[place // 4, place % 4] += total
 
 
 @_compiled
@@ -153,8 +148,15 @@ def _likelihood(
 ) -> tuple[float, np.ndarray, np.ndarray]:
     """Mean loss, gradient and Hessian in one pass. The `first` pass also finds each column's peak."""
     free = len(peaks)
-    gradient, hessian = np.zeros(free), np.zeros((free, free))
-    logit, residual, curvature, weighted = np.empty(BLOCK), np.empty(BLOCK), np.empty(BLOCK), np.empty(BLOCK)
+    padded = -(-free // 4) * 4  # Whole tiles: the last column stands in for the missing ones.
+    tiled = np.array([columns[min(j, free - 1)] for j in range(padded)], dtype=np.intp)
+    gradient, sums, hessian = np.zeros(free), np.zeros((padded, padded)), np.empty((free, free))
+    logit, residual, curvature, weighted = (
+        np.empty(BLOCK),
+        np.empty(BLOCK),
+        np.empty(BLOCK),
+        np.zeros((4, BLOCK)),
+    )
     peak_bits = peaks.view(np.int64)  # Magnitudes order like their bits, and integer maxima vectorise.
     loss = 0.0
     for start in range(0, rows, BLOCK):
@@ -162,22 +164,27 @@ def _likelihood(
         _combine_block(columns, weights, start, logit[:size])
         loss += _link(logit, _block(label, start, size), residual, curvature)
         for j in range(free):
-            column = _block(columns[j], start, size)
+            column, product = _block(columns[j], start, size), weighted[j % 4]
             slope = 0.0
             for i in range(size):
-                weighted[i] = curvature[i] * column[i]
+                product[i] = curvature[i] * column[i]
                 slope += residual[i] * column[i]
             gradient[j] += slope
-            _add_hessian_row(columns[: j + 1], start, weighted[:size], hessian[j])
             if first:
                 peak = peak_bits[j]
                 for i in range(size):
                     peak = max(peak, np.float64(abs(column[i])).view(np.int64))
                 peak_bits[j] = peak
+            if free < 4:
+                for k in range(j + 1):
+                    sums[j, k] += _dot(product, _block(columns[k], start, size))
+            elif j % 4 == 3 or j == free - 1:
+                for k in range(0, j + 1, 4):
+                    _add_tile(weighted, tiled[k:], start, size, sums[j - j % 4 :, k:])
     for j in range(free):
         gradient[j] /= rows
         for k in range(j + 1):
-            hessian[j, k] = hessian[k, j] = hessian[j, k] / rows
+            hessian[j, k] = hessian[k, j] = sums[j, k] / rows
     return loss / rows, gradient, hessian
 
 
@@ -246,30 +253,10 @@ def newton(
 
 
 @_compiled
-def measure(columns: np.ndarray, logit: int, label: int, rows: int) -> tuple[float, np.ndarray]:
-    """The mean log loss of a logit column, and mean(u (p - y)) for each column u."""
-    residual, curvature, moments = np.empty(BLOCK), np.empty(BLOCK), np.zeros(len(columns))
-    loss = 0.0
-    for start in range(0, rows, BLOCK):
-        size = min(BLOCK, rows - start)
-        loss += _link(_block(logit, start, size), _block(label, start, size), residual, curvature)
-        for j in range(len(columns)):
-            moments[j] += _dot(residual, _block(columns[j], start, size)) / rows
-    return loss / rows, moments
-
-
-@_compiled
-def divergence(logit: int, reference: int, rows: int) -> tuple[float, float]:
-    """The mean KL(reference p, p) and mean squared difference of the two probabilities."""
-    zeros, curvature, own, other = np.zeros(BLOCK), np.empty(BLOCK), np.empty(BLOCK), np.empty(BLOCK)
-    kl = squares = 0.0
-    for start in range(0, rows, BLOCK):
-        size = min(BLOCK, rows - start)
-        z, base = _block(logit, start, size), _block(reference, start, size)
-        # Against a label of 0, the loss is softplus(z) and the residual is p.
-        block_kl = _link(z, zeros[:size], own, curvature) - _link(base, zeros[:size], other, curvature)
-        for i in range(size):
-            block_kl -= other[i] * (z[i] - base[i])
-            squares += (own[i] - other[i]) ** 2
-        kl += block_kl
-    return kl / rows, squares / rows
+def residuals(logit: int, label: int, residual: np.ndarray) -> float:
+    """Write p - y for a logit column, and return its mean log loss."""
+    curvature, loss = np.empty(BLOCK), 0.0
+    for start in range(0, len(residual), BLOCK):
+        block = residual[start : start + BLOCK]
+        loss += _link(_block(logit, start, len(block)), _block(label, start, len(block)), block, curvature)
+    return loss / len(residual)

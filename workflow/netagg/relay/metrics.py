@@ -8,14 +8,14 @@ from netagg.relay import kernels
 from netagg.relay.solver import Columns
 
 
-def _loss_and_moments(logit: np.ndarray, label: np.ndarray, columns: Columns) -> tuple[float, np.ndarray]:
-    where = kernels.addresses([*columns, logit, label], len(label))
-    return kernels.measure(where[:-2], where[-2], where[-1], len(label))
+def _loss_and_residual(logit: np.ndarray, label: np.ndarray) -> tuple[float, np.ndarray]:
+    residual = np.empty(len(label))
+    return kernels.residuals(*kernels.addresses([logit, label], len(label)), residual), residual
 
 
 def log_loss(logit: np.ndarray, label: np.ndarray) -> float:
     """Mean log loss in nats over the first len(label) rows."""
-    return _loss_and_moments(logit, label, [])[0]
+    return _loss_and_residual(logit, label)[0]
 
 
 def auc(logit: np.ndarray, label: np.ndarray) -> float:
@@ -44,8 +44,20 @@ class Evidence(NamedTuple):
     """|mean((p - y) pooled z)| (Lemmas 3.5 and 3.6)."""
 
 
-def evidence(logit: np.ndarray, inputs: Columns, pooled_logit: np.ndarray, label: np.ndarray) -> Evidence:
-    loss, moments = _loss_and_moments(logit, label, [*inputs, pooled_logit])
-    kl, squared_gap = kernels.divergence(*kernels.addresses([logit, pooled_logit], len(label)), len(label))
-    sizes = np.abs(moments).tolist()
-    return Evidence(loss, max(sizes[:-1], default=0.0), kl, squared_gap, sizes[-1])
+class Yardstick:
+    """The pooled model's logit, against which agents are measured on the first len(label) rows."""
+
+    def __init__(self, logit: np.ndarray, label: np.ndarray) -> None:
+        self._logit, self._label = logit[: len(label)], label
+        self._loss, self._residual = _loss_and_residual(logit, label)
+        self._own_term = self._residual @ self._logit
+
+    def evidence(self, logit: np.ndarray, inputs: Columns) -> Evidence:
+        count = len(self._label)
+        loss, residual = _loss_and_residual(logit, self._label)
+        orthogonality = max((abs(residual @ column[:count]) for column in inputs), default=0.0) / count
+        # KL is softplus(z) - softplus(z*) - p* (z - z*), and the label's terms cancel.
+        kl = loss - self._loss - (self._residual @ logit[:count] - self._own_term) / count
+        residual_term = abs(residual @ self._logit) / count
+        residual -= self._residual
+        return Evidence(loss, *map(float, (orthogonality, kl, residual @ residual / count, residual_term)))

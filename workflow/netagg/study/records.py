@@ -7,7 +7,7 @@ import numpy as np
 
 from netagg.relay.agents import Agent
 from netagg.relay.fitting import Fitted, Standing
-from netagg.relay.metrics import Evidence, evidence
+from netagg.relay.metrics import Evidence, Yardstick
 from netagg.store.artefact import Artefact, Draft
 from netagg.study.pooled import holdout_scores
 from netagg.study.sample import Sample
@@ -34,7 +34,7 @@ class Records:
         inputs: list[np.ndarray],
         logit: np.ndarray,
         sample: Sample,
-        pooled_logit: np.ndarray,
+        pooled: Yardstick,
     ) -> None:
         """Measure an agent while its columns are at hand, so that nothing need read them again."""
         terms = input_terms(sample.design, fitted.agent.features, fitted.agent.parents, False)
@@ -42,7 +42,7 @@ class Records:
         values = (
             *fitted.agent,
             *fitted.standing,
-            *evidence(logit, inputs, pooled_logit, sample.label),
+            *pooled.evidence(logit, inputs),
             *(fitted.silent, fitted.solution.weights.tolist(), estimate.tolist(), std_error.tolist()),
             *holdout_scores(sample, logit),
         )

@@ -6,6 +6,7 @@ import numpy as np
 
 from netagg.relay.agents import Agent, Protocol
 from netagg.relay.fitting import Standing, fit_agents
+from netagg.relay.metrics import Yardstick
 from netagg.store.artefact import Artefact, Draft
 from netagg.study.records import Records
 from netagg.study.sample import Sample
@@ -39,9 +40,10 @@ def fit_stage(
         logits |= read_columns(stage, f"{index}/logits", heard)
         if len(logits) > before:
             standings |= Records.read([stage], index).standings()
+    pooled = Yardstick(pooled_logit, sample.label)
     records, writer = Records(), ColumnWriter(out, f"{index}/logits")
     for fitted, inputs, logit in fit_agents(agents, sample.rows, sample.label, protocol, logits, standings):
-        records.add(fitted, inputs, logit, sample, pooled_logit)
+        records.add(fitted, inputs, logit, sample, pooled)
         if fitted.agent.name in kept:
             writer.add(fitted.agent.name, logit)
         progress()
