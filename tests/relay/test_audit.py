@@ -4,7 +4,6 @@ from dataclasses import replace
 
 import numpy as np
 import pytest
-from reference import log_loss
 from scipy.special import expit, rel_entr
 
 from netagg import NetaggError
@@ -22,6 +21,7 @@ from netagg.study.prepare_generated import prepare_generated
 from netagg.study.records import Records
 from netagg.study.sample import assemble
 from netagg.study.truth import Truth
+from reference import log_loss
 
 HARD = HardData(kind="hard", k=4, rows=4000)
 EASY = GaussianData(kind="gaussian", coefficients=[0.5], rows=4000)

@@ -1,0 +1,49 @@
+"""A folder that each released format wrote must open, whole, for good. Never make these archives again.
+
+Beside its results, each holds its input files, and the logits and beliefs that its own release gave.
+"""
+
+import json
+import shutil
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+import pytest
+
+from project import Project
+
+
+@pytest.fixture(params=["format-1"])
+def stored(request, tmp_path):
+    shutil.unpack_archive(Path(__file__).with_name(f"{request.param}.tar.xz"), tmp_path)
+    return Project(tmp_path)
+
+
+def test_tables_logits_and_models_open(stored):
+    results = stored.load()
+    assert results.studies == ["hard", "social", "table"]
+    for file in stored.results.glob("studies/*/*.parquet"):
+        pd.testing.assert_frame_equal(results.table(file.parent.name, file.stem), pd.read_parquet(file))
+    for study in ("hard", "table"):
+        pd.testing.assert_frame_equal(
+            results.logits(study, 0), pd.read_parquet(stored.folder / f"{study}-logits.parquet"), rtol=1e-12
+        )
+    assert "logit(a3)" in str(results.summary("table"))
+
+    stored.command(
+        "predict", "table", "--data", "left=left.csv", "--data", "right=right.csv", "--out", "new.parquet"
+    )
+    predicted = pd.read_parquet(stored.folder / "new.parquet").sort_values("row")
+    np.testing.assert_allclose(predicted["logit"], results.logits("table")["a4"], rtol=1e-12)
+    stored.command("predict", "social", "--data", "readings.csv", "--out", "new.csv")
+    pd.testing.assert_frame_equal(*(pd.read_csv(stored.folder / name) for name in ("new.csv", "beliefs.csv")))
+
+
+def test_history_works(stored):
+    stored.command("verify")
+    assert [entry["names"] for entry in json.loads(stored.command("log", "--json").stdout)] == [[], ["first"]]
+    assert "study hard added" in stored.command("diff", "first").stdout
+    assert "Nothing to remove" in stored.command("gc").stdout
+    stored.command("checkout", "first")
+    assert stored.load("first").version in stored.report
