@@ -92,7 +92,7 @@ def test_gc_asks_and_keeps_what_it_must(later, original):
 
 def test_recompute_finds_a_wrong_value_that_has_a_right_hash(later):
     (later.folder / "t.csv").unlink()
-    assert "1 skipped, 8 identical" in later.command("verify", "--recompute").stdout
+    assert "8 identical, 1 skipped" in later.command("verify", "--recompute").stdout
     (pooled,) = later.results.glob("store/pooled/*")
     record, fit = read_record(pooled / "artefact.json"), json.loads((pooled / "0/pooled.json").read_text())
     (pooled / "0/pooled.json").write_text(json.dumps(fit | {"loss": fit["loss"] - 1e-6}))

@@ -59,7 +59,7 @@ def _recompute(store: Store, version: str) -> None:
             counts[outcome.partition(":")[0]] += 1
             if ":" in outcome:
                 print(ref, outcome)
-    tally = ", ".join(f"{count:,} {outcome}" for outcome, count in counts.items())
+    tally = ", ".join(f"{count:,} {outcome}" for outcome, count in sorted(counts.items()))
     print(f"Recomputed version {version}: {tally}.")
     if counts["differs"]:
         raise NetaggError("the recomputed values differ from the stored ones.")
