@@ -1,9 +1,9 @@
-"""Run every benchmark, or those named: `python tests/benchmarks [fits sweep scale reading social]`."""
+"""Run every benchmark, or those named: `python tests/benchmarks fits sweep`."""
 
 import subprocess
 import sys
 from pathlib import Path
 
-for name in sys.argv[1:] or ["fits", "sweep", "scale", "reading", "social"]:
+for name in sys.argv[1:] or ["fits", "sweep", "scale", "commands", "reading", "social"]:
     print(f"\n## {name}\n", flush=True)
     subprocess.run([sys.executable, Path(__file__).with_name(f"{name}.py")], check=True)

@@ -49,11 +49,10 @@ def parties(rows):
 
 
 CASES = {
-    "path of 10,000 agents, 10,000 rows": hard(16, 10_000, 10_000),
-    "path of 40,000 agents, 10,000 rows": hard(16, 10_000, 40_000),
-    "path of 160,000 agents, 10,000 rows, `keep_logits: needed`": hard(
-        16, 10_000, 160_000, keep_logits="needed"
-    ),
+    **{
+        f"path of {depth:,} agents, 10,000 rows": hard(128, 10_000, depth)
+        for depth in (10_000, 20_000, 40_000)
+    },
     "10,000,000 rows, 16 features, 64 agents": hard(16, 10_000_000, 64),
     "250,000 rows, 200 columns, 10 parties": parties(250_000),
     "1,000,000 rows, 200 columns, 10 parties": parties(1_000_000),

@@ -4,6 +4,7 @@ import json
 import os
 import shlex
 import sys
+import threading
 from collections.abc import Callable, Iterator
 from contextlib import ExitStack, contextmanager, suppress
 from pathlib import Path
@@ -123,6 +124,9 @@ class Driver:
 
     def finish(self) -> None:
         self._lock.close()
+        for thread in threading.enumerate():
+            if isinstance(thread, threading.Timer):  # Snakemake leaves these, and exit waits for them.
+                thread.cancel()
         if CONFIG_VARIABLE not in os.environ and (self.store.markers / self.version).exists():
             print(closing_words(self.store), file=sys.stderr)
 

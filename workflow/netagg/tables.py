@@ -1,7 +1,7 @@
 """Parquet files: result tables, and long columns spread over files of bounded size."""
 
 import json
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Iterator, Mapping
 from typing import Any
 
 import numpy as np
@@ -97,18 +97,17 @@ class ColumnWriter:
             self._index[file], self._pending = list(self._pending), {}
 
 
-def read_columns(artefact: Artefact, name: str, wanted: Iterable[str]) -> dict[str, np.ndarray]:
-    """Those of the wanted columns that a `ColumnWriter` stored here."""
+def stream_columns(artefact: Artefact, name: str, wanted: Iterable[str]) -> Iterator[tuple[str, np.ndarray]]:
+    """Those of the wanted columns that a `ColumnWriter` stored here, a file at a time."""
     wanted = set(wanted)
-    found: dict[str, np.ndarray] = {}
     for file, held in artefact.read_json(f"{name}.json").items():
         if chosen := [column for column in held if column in wanted]:
             table = read_table(artefact, file, chosen)
-            found |= {
-                column: floats(values)
-                for column, values in zip(table.column_names, table.columns, strict=True)
-            }
-    return found
+            yield from zip(table.column_names, map(floats, table.columns), strict=True)
+
+
+def read_columns(artefact: Artefact, name: str, wanted: Iterable[str]) -> dict[str, np.ndarray]:
+    return dict(stream_columns(artefact, name, wanted))
 
 
 def floats(column: pa.ChunkedArray) -> np.ndarray:

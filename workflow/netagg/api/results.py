@@ -117,15 +117,16 @@ class Results:
             if isinstance(agents, str)
             else agents
         )
-        logits = run.logits([run.models.find(name).name for name in wanted])
+        names = list(dict.fromkeys(run.models.find(name).name for name in wanted))
         rows = order = np.arange(run.design.train + run.design.holdout)
         if run.design.encoding is not None:
             identity = read_table(run.dataset, f"{run.place}/rows.parquet")
             order = np.argsort(identity["position"].to_numpy())
             rows = identity["row"].take(order).to_pandas()
-        names, values = list(logits), np.empty((len(logits), len(order)))
-        for name, column in zip(names, values, strict=True):
-            column[:] = logits.pop(name)[order]
+        values = np.empty((len(names), len(order)))
+        columns = dict(zip(names, values, strict=True))
+        for name, logit in run.logits(names):
+            columns[name][:] = logit[order]
         frame = pd.DataFrame(values.T, columns=names, copy=False)
         frame.insert(0, "split", np.where(order < run.design.train, "train", "holdout"))
         frame.insert(0, "row", rows)

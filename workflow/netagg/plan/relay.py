@@ -116,7 +116,7 @@ def _plan_batch(planner: Planner, name: str, runs: list[_Run]) -> Batch:
     ]:
         work = max((run.work for run in runs), key=lambda work: work.column_bytes(work.width))
         seconds = sum(
-            4 * (len(run.study.party_names()) + 1) * fit_seconds(run.work.rows, run.work.width)
+            (len(run.study.party_names()) / 2 + 2) * fit_seconds(run.work.rows, run.work.width)
             for run in runs
         )
         cost = Cost(seconds, work.column_bytes(2 * work.width + work.heard + 16) + light.memory)
@@ -152,8 +152,9 @@ def _plan_data(planner: Planner, name: str, runs: list[_Run]) -> tuple[list[int]
     )
     settings = {"seed": planner.seed, "datasets": datasets}
     dataset = planner.add(runs[0].source, name, settings, cost=reading, check=is_table)
+    redundant = any(run.study.data.kind != "hard" for run in runs)  # Such columns are copied into a basis.
     fitting = Cost(
-        sum(2 * fit_seconds(work.rows, work.width) for work in works), size * (2.2 if is_table else 1.2)
+        sum(2 * fit_seconds(work.rows, work.width) for work in works), size * (2.2 if redundant else 1.2)
     )
     priors = {"priors": [run.study.fit.prior for run in distinct.values()]}
     pooled = planner.add("pooled", name, priors, {"dataset": [dataset]}, cost=fitting)

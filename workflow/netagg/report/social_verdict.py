@@ -7,6 +7,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from netagg.data.notes import counted
 from netagg.report.results import StudyResults
 from netagg.report.style import number
 
@@ -134,10 +135,13 @@ def _reaction(case: Case) -> str:
     measured = (
         f"the adaptation time could not be measured; {formula} steps"
         if math.isnan(times.measured)
-        else f"the adaptation time from equal beliefs is {times.measured:,.0f} steps ({formula})"
+        else f"the adaptation time from equal beliefs is {counted(round(times.measured), 'step')} ({formula})"
     )
-    reaction = f" After the truth changes, half the agents follow within {times.reaction:,.0f} steps."
-    return f"At step size {row.step_size:g}, {measured}." + ("" if math.isnan(times.reaction) else reaction)
+    sentence = f"At step size {row.step_size:g}, {measured}."
+    if math.isnan(times.reaction):
+        return sentence
+    steps = counted(round(times.reaction), "step")
+    return f"{sentence} After the truth changes, half the agents follow within {steps}."
 
 
 def _fault(case: Case, exponents: pd.DataFrame) -> str:

@@ -1,6 +1,6 @@
 """One run's fitted network, read back from the store."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Collection, Iterator, Mapping, Sequence
 from functools import cached_property
 
 import numpy as np
@@ -14,7 +14,7 @@ from netagg.study.models import Models
 from netagg.study.pooled import Pooled
 from netagg.study.records import Records
 from netagg.study.sample import Sample, read_sample
-from netagg.tables import read_columns
+from netagg.tables import stream_columns
 
 
 class StoredRun:
@@ -60,17 +60,18 @@ class StoredRun:
         features = None if agents is None else {name for agent in agents for name in agent.features}
         return read_sample(self.dataset, self.place, self.pooled.prior, features)
 
-    def logits(self, names: Sequence[str]) -> dict[str, np.ndarray]:
-        """Training rows, then held-out rows. A column that was not kept is rebuilt, to the same bits."""
-        found: dict[str, np.ndarray] = {}
+    def logits(self, names: Collection[str]) -> Iterator[tuple[str, np.ndarray]]:
+        """Each name with its training and then held-out rows, in any order and a few at a time.
+
+        A column that was not kept is rebuilt, to the same bits.
+        """
+        missing, bare = set(names), self.sample([])
         for stage in self._stages:
-            found |= read_columns(stage, f"{self.run}/logits", names)
-        missing = {name for name in names if name not in found}
+            for name, logit in stream_columns(stage, f"{self.run}/logits", missing):
+                missing.remove(name)
+                yield name, bare.without_prior_rows(logit)
         needed = ancestry([self.models.pooled, *self.models.agents], list(missing))
-        sample = self.sample(needed)
-        for agent, (_, logit) in zip(
-            needed, replay(needed, self.models.weights, sample.rows, self.probabilities), strict=True
-        ):
+        flow = replay(needed, self.models.weights, self.sample(needed).rows, self.probabilities)
+        for agent, (_, logit) in zip(needed, flow, strict=True):
             if agent.name in missing:
-                found[agent.name] = logit
-        return {name: sample.without_prior_rows(found.pop(name)) for name in dict.fromkeys(names)}
+                yield agent.name, bare.without_prior_rows(logit)
