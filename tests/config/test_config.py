@@ -31,6 +31,10 @@ def explicit(agents):
         ("data: {kind: hard, k: 1, rows: 9}", "data.k: should be greater than or equal to 2, not 1"),
         ("data: {kind: hard, k: 3, rows: many}", "data.rows: should be a whole number"),
         ("data: {kind: table, path: gone.csv, label: y}", "data.path: there is no file"),
+        (
+            f"data: {{kind: table, label: y, path: {dict.fromkeys(range(1001), 'a')}}}",
+            "data.path: 1,001 parties are more",
+        ),
         ("data: {kind: gaussian, rows: 9, coefficients: [1, 2], covariance: ar1}", "data.rho: is needed"),
         (
             "data: {kind: gaussian, rows: 9, coefficients: [1, 2], covariance: [[1]]}",
@@ -82,6 +86,7 @@ def explicit(agents):
         ),
         (f"{HARD}, network: {{kind: path, depth: 9000}}, stage_agents: 1", "stage_agents: 9,000 stages"),
     ],
+    ids=lambda text: text[:40],
 )
 def test_a_message_names_the_study_the_key_and_the_cause(tmp_path, study, message):
     with pytest.raises(InputError, match=re.escape(f"study 's': {message}")):

@@ -111,3 +111,12 @@ def test_a_newer_format_is_refused_by_name(project):
         )
     with pytest.raises(netagg.NetaggError, match="format 7"):
         project.load()
+
+
+def test_gc_spares_a_version_that_is_named_while_it_asks(later, original):
+    asking = later.start("gc", "--older-than", "0s")
+    asking.stdout.readline()
+    later.command("name", original.version, "wait")
+    asking.communicate("y\n")
+    assert len(later.versions()) == 2
+    later.command("verify")

@@ -53,3 +53,11 @@ def test_commands_explain_an_empty_folder(tmp_path):
     for command in (["log"], ["verify"], ["gc"], ["checkout", "abc"]):
         assert "there are no results" in project.command(*command, fails=True).stderr
     assert not project.results.exists()
+
+
+def test_someone_elses_results_are_not_replaced(tmp_path):
+    project = Project(tmp_path).configure({"s": GOOD})
+    project.results.mkdir()
+    (project.results / "report.html").write_text("a month of work")
+    assert "was not written by a netagg run" in project.run(fails=True).stderr
+    assert project.report == "a month of work"

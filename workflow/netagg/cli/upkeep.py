@@ -79,12 +79,14 @@ def gc(
     with locked(store):
         garbage = collect.find_garbage(store, age)
         for folder, size in garbage:
-            print(f"{size / 1e6:10,.1f} MB  {folder}")
+            print(f"{size / 1e6:10,.1f} MB  {folder}", flush=True)
         total = f"{sum(size for _, size in garbage) / 1e6:,.1f} MB"
         if not garbage:
             print("Nothing to remove.")
         elif dry_run or not (yes or typer.confirm(f"Remove these {len(garbage):,} folders ({total})?")):
             print(f"Nothing removed. It would free {total}.")
         else:
+            # A version may have been named while the question waited.
+            garbage = [item for item in collect.find_garbage(store, age) if item in garbage]
             collect.remove_garbage(store, garbage)
-            print(f"Freed {total}.")
+            print(f"Freed {sum(size for _, size in garbage) / 1e6:,.1f} MB.")

@@ -7,6 +7,7 @@ from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import Any
 
+from netagg.errors import NetaggError
 from netagg.store.artefact import Artefact, Draft
 from netagg.store.files import Damaged, read_record
 
@@ -38,6 +39,23 @@ class Store:
         for record in (self.format, self.manifest):
             with suppress(Damaged):
                 read_record(record)
+
+    def check_unclaimed(self) -> None:
+        """Refuse a folder in which a first run would replace someone else's files."""
+        if not (self.format.exists() or self.work.exists() or any(self.versions.glob("*/jobs.json"))):
+            for path in (
+                self.report,
+                self.manifest,
+                self.studies,
+                self.artefacts,
+                self.versions,
+                self.damaged,
+            ):
+                if path.exists():
+                    raise NetaggError(
+                        f"{path.resolve()} was not written by a netagg run, and is left as it is. "
+                        "Move it, or run in another folder."
+                    )
 
     def path(self, ref: str) -> Path:
         return self.artefacts / ref

@@ -13,6 +13,7 @@ def locked(store: Store) -> Iterator[None]:
     from filelock import FileLock, Timeout
 
     store.check_format()
+    store.check_unclaimed()
     store.work.mkdir(parents=True, exist_ok=True)
     lock = FileLock(store.work / "lock", thread_local=False)
     try:
