@@ -196,3 +196,12 @@ def test_loss_and_auc_agree_with_the_libraries(rows, exponent, seed):
 def test_bad_agents_are_named(agents, words):
     with pytest.raises(netagg.InputError, match=words):
         netagg.fit(*correlated_table(50, 2, seed=0), agents)
+
+
+@pytest.mark.parametrize("message", ["logit", "probability"])
+def test_a_column_named_like_a_parent_keeps_its_own_term(message):
+    features, label = correlated_table(300, 2, seed=0)
+    name = f"{message}(a)"
+    agents = {"a": {"features": ["x1"]}, "b": {"features": [name], "parents": ["a"]}}
+    fit = netagg.fit(features.rename(columns={"x2": name}), label, agents, message=message)
+    assert list(fit.result("b").params.index) == ["intercept", f"{name}_", name]

@@ -19,8 +19,10 @@ from hypothesis import HealthCheck, given
 from hypothesis import settings as hypothesis_settings
 from hypothesis import strategies as st
 
-from netagg.data.files import read_file
+from netagg.config.table import FileOptions
+from netagg.data.files import read_file, read_sheet
 from netagg.data.limits import MAX_COLUMNS
+from netagg.data.sheet import Source
 
 NAMES = ["income", "town", "joined", "y"]
 ROWS = [
@@ -261,3 +263,21 @@ def test_any_numbers_and_words_come_back_exactly(read, values, words, delimiter,
     table = read(content, numeric="x", categorical="w")
     assert table.features["x"].tolist() == [*values, 1, 2, 3]
     assert table.features["w"].tolist() == [" ".join(row[1].split()) for row in rows]
+
+
+@pytest.mark.parametrize(
+    ("last", "rows"),
+    [
+        ("average,23,north", 3),
+        ("average,23,", 3),
+        ("total,89,north", 3),
+        ("total,12,", 3),
+        ("Average,44.5,", 2),
+        ("Mean,45,", 2),
+        ("Total,89,", 2),
+    ],
+)
+def test_a_category_is_not_taken_for_a_closing_summary(tmp_path, last, rows):
+    path = tmp_path / "new.csv"
+    path.write_text(f"rating,age,town\ngood,31,north\npoor,58,south\n{last}\n")
+    assert len(read_sheet(path, Source(path.name, FileOptions())).rows) == rows

@@ -183,14 +183,14 @@ def _levels(column: pd.Series) -> tuple[np.ndarray, list[str | None]]:
 
 
 def _named_apart(codings: list[_Numeric | _Text]) -> list[_Numeric | _Text]:
-    """Give every term a name of its own, apart from those of the constant and of parents' logits."""
+    """Give every term a name of its own, apart from those of the constant and of parents."""
     taken = {INTERCEPT}
     features = {coding.feature for coding in codings}
 
     def free(name: str, feature: str) -> str:
         while (
             name in taken
-            or re.fullmatch(r"logit\(.*\)", name, re.DOTALL)
+            or re.fullmatch(r"(logit|probability)\(.*\)", name, re.DOTALL)
             or (name != feature and name in features)
         ):
             name += "_"

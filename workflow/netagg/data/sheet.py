@@ -1,5 +1,6 @@
 """A file's cells under their column names, before anything is typed, and where the table starts and ends."""
 
+import math
 from collections.abc import Collection, Iterable, Sequence
 from dataclasses import dataclass, field, replace
 from typing import Self
@@ -8,7 +9,19 @@ import numpy as np
 import pyarrow as pa
 
 from netagg.config.table import FileOptions
-from netagg.data.cells import as_number, flags, fold, is_one_of, is_text, quoted, some, tidy, trimmed
+from netagg.data.cells import (
+    MISSING,
+    as_number,
+    flags,
+    fold,
+    is_one_of,
+    is_text,
+    quoted,
+    some,
+    spell,
+    tidy,
+    trimmed,
+)
 from netagg.data.limits import MAX_COLUMNS
 from netagg.errors import InputError
 
@@ -159,12 +172,31 @@ def _blank_rows(sheet: Sheet) -> np.ndarray:
 
 
 def _ends_in_totals(sheet: Sheet) -> bool:
-    for values in sheet.columns.values():
-        if not _blank(values[-1:])[0]:
-            return (
-                is_text(values)
-                and len(values) > 2
-                and bool(is_one_of(trimmed(values[-1:]), _TOTALS)[0])
-                and is_one_of(trimmed(values), _TOTALS).sum() == 1
-            )
-    return False
+    """A word such as `average` can also be a category. Then the row's other cells must bear it out."""
+    filled = [values for values in sheet.columns.values() if not _blank(values[-1:])[0]]
+    if not filled or not is_text(first := filled[0]) or len(first) <= 2:
+        return False
+    if not is_one_of(trimmed(first[-1:]), _TOTALS)[0] or is_one_of(trimmed(first), _TOTALS).sum() > 1:
+        return False
+    return _numbers_above(first) is not None or all(map(_could_sum_up, filled[1:]))
+
+
+def _numbers_above(values: pa.ChunkedArray) -> list[float] | None:
+    """The numbers above the last cell, or None if anything else is there."""
+    cells = (tidy(spell(cell)) for cell in values[:-1].to_pylist())
+    numbers = []
+    for cell in cells:
+        if cell.lower() not in MISSING:
+            if (number := as_number(cell)) is None:
+                return None
+            numbers.append(float(number))
+    return numbers
+
+
+def _could_sum_up(values: pa.ChunkedArray) -> bool:
+    """False where the last cell is a word, or is neither the sum nor the mean of plain numbers above it."""
+    cell = tidy(spell(values[-1].as_py()))
+    if (last := as_number(cell)) is None or not (numbers := _numbers_above(values)):
+        return cell.lower() in MISSING or any(map(str.isdigit, cell))
+    total, rounding = math.fsum(numbers), 0.5 * 10.0 ** int(last.as_tuple().exponent)
+    return any(math.isclose(float(last), value, abs_tol=rounding) for value in (total, total / len(numbers)))
