@@ -9,10 +9,9 @@ import pyarrow as pa
 
 from netagg.api.results import Results
 from netagg.config.base import suggestion
-from netagg.config.relay import RelayStudy
 from netagg.config.social import SocialStudy
 from netagg.config.social_agents import FromStudy
-from netagg.config.table import FileOptions, StatsmodelsData, TableData
+from netagg.config.table import FileOptions
 from netagg.errors import InputError
 from netagg.study.social.models import agent_names, hypothesis_names
 from netagg.study.social.network import agent_positions
@@ -44,8 +43,7 @@ def predict_readings(
         models = PartyModels.read(
             results.store.open(results.locate(study, case)[0]["artefacts"]["parties"][0])
         )
-        data = RelayStudy.model_validate(results.settings(source.from_study, source.case)).data
-        assert isinstance(data, TableData | StatsmodelsData)
+        data = results.settings(source.from_study, source.case)["data"]
         names, readings = list(models.features), read_party_rows(models, data, files, overrides or {})
     elif list(files) != [""]:
         raise InputError("this study's readings come in one file: --data FILE.")

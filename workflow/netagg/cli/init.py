@@ -102,6 +102,7 @@ def _by_party(arguments: Sequence[str]) -> dict[str, Path]:
 
 
 def _table_study(files: Mapping[str, Path], given: Mapping[str, Any], folder: Path) -> str:
+    from netagg.config.base import is_safe_study_name
     from netagg.data.cells import yaml_text
     from netagg.data.notes import describe_notes
     from netagg.data.starter import work_out
@@ -126,7 +127,7 @@ def _table_study(files: Mapping[str, Path], given: Mapping[str, Any], folder: Pa
             "--option KEY=VALUE."
         ) from None
     name = re.sub(r"\W+", "_", table.label_name[:40]).strip("_")
-    if not name or re.fullmatch(r"(?i)con|prn|aux|nul|com\d|lpt\d", name):
+    if not is_safe_study_name(name):
         name = "table"
     lines = [f"  {yaml_text(name)}:", "    data:"]
     for key, value in data.items():

@@ -1,5 +1,6 @@
 """What all settings share: strictness, input files and suggestions for typos."""
 
+import re
 from collections.abc import Iterable
 from difflib import get_close_matches
 from pathlib import Path
@@ -25,6 +26,12 @@ def suggestion(word: str, known: Iterable[str]) -> str:
         return f"Did you mean {folded[nearest[0]]!r}?"
     names = list(folded.values())
     return f"Choose from: {', '.join(names[:20])}{', ...' if len(names) > 20 else ''}."
+
+
+def is_safe_study_name(name: str) -> bool:
+    """Whether the name can be a folder's on any system."""
+    reserved = re.fullmatch(r"(?i)con|prn|aux|nul|com\d|lpt\d", name)
+    return bool(re.fullmatch(r"\w([\w.-]{0,58}\w)?", name)) and not reserved
 
 
 class Settings(BaseModel):

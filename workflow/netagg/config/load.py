@@ -3,7 +3,6 @@
 import copy
 import itertools
 import math
-import re
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
@@ -12,7 +11,7 @@ from typing import Annotated, Any
 from pydantic import Field
 from ruamel.yaml import YAML, YAMLError
 
-from netagg.config.base import Settings, suggestion
+from netagg.config.base import Settings, is_safe_study_name, suggestion
 from netagg.config.problems import validated
 from netagg.config.relay import RelayStudy
 from netagg.config.social import SocialStudy
@@ -89,9 +88,7 @@ def parse_config(document: Mapping[str, Any], folder: Path) -> Config:
 
 
 def _check_name(name: str, earlier: Mapping[str, Any]) -> None:
-    if not re.fullmatch(r"\w([\w.-]{0,58}\w)?", name) or re.fullmatch(
-        r"(?i)(con|prn|aux|nul|com\d|lpt\d)", name
-    ):
+    if not is_safe_study_name(name):
         raise InputError(
             "the name is not a safe folder name. Use up to 60 letters, digits and underscores, "
             "with hyphens or dots only between them."

@@ -1,6 +1,7 @@
 """Settings for data that comes as a table: users' files, or a data set that statsmodels ships."""
 
 import re
+from collections.abc import Mapping
 from pathlib import Path
 from typing import Annotated, Any, Literal, Self
 
@@ -155,3 +156,10 @@ class StatsmodelsData(ColumnOptions):
     def party_names(self) -> list[str]:
         """No parties: the data set is a single table."""
         return []
+
+
+def table_settings(block: Mapping[str, Any]) -> TableData | StatsmodelsData:
+    """The settings that a job's specification or a manifest holds as plain data."""
+    return (
+        TableData.model_validate(block) if block["kind"] == "table" else StatsmodelsData.model_validate(block)
+    )

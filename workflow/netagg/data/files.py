@@ -20,9 +20,7 @@ from python_calamine import CalamineError
 
 from netagg.config.table import FileOptions
 from netagg.data.cells import from_cells, some
-from netagg.data.columns import read_column
 from netagg.data.delimited import Opener, read_delimited
-from netagg.data.numbers import decimal_marks
 from netagg.data.sheet import Sheet, Source, assemble, check_width
 from netagg.data.workbook import read_workbook
 from netagg.errors import InputError
@@ -42,26 +40,6 @@ _DAMAGED = (
     CalamineError,
     pa.ArrowException,
 )
-
-
-def read_file(
-    path: Path, options: FileOptions | None = None, key: str = "data", expected: Collection[str] = ()
-) -> pd.DataFrame:
-    """One file as typed columns (float64, dates or categories), indexed by its row numbers.
-
-    `options.categorical` keeps columns as text. `expected` names columns that help to find the header.
-    Errors carry keys below `key`, or none if it is empty.
-    """
-    options = options or FileOptions()
-    sheet = read_sheet(path, Source(path.name, options, key), expected)
-    dropped, text = ({sheet.find(name) for name in names} for names in (options.drop, options.categorical))
-    marks = decimal_marks(sheet)
-    columns = {
-        name: read_column(sheet, name, marks, "text" if name in text else None)
-        for name in sheet.columns
-        if name not in dropped
-    }
-    return pd.DataFrame(columns, index=pd.Index(sheet.rows, name="row"), copy=False)
 
 
 def read_sheet(path: Path, source: Source, expected: Collection[str] = ()) -> Sheet:

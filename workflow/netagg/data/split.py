@@ -10,9 +10,8 @@ def holdout_mask(label: np.ndarray, share: float, rng: np.random.Generator) -> n
     held = np.zeros(len(label), bool)
     if share == 0:
         return held
-    order = rng.permutation(
-        len(label)
-    )  # One draw for both classes, so that naming the other one changes nothing.
+    # One draw for both classes, so that naming the other one changes nothing.
+    order = rng.permutation(len(label))
     classes = sorted(
         (order[label[order] == value] for value in (0, 1)), key=lambda rows: (len(rows), rows[:1].tolist())
     )

@@ -145,9 +145,8 @@ def _saddlepoints(agents: Agents, first: np.ndarray, second: np.ndarray, guesses
     found = []
     for one in range(len(first)):
         guess = guesses[:, one].ravel()
-        for _ in range(
-            4
-        ):  # Terms are pooled for the guessed tilt, so a very different one needs another turn.
+        # Terms are pooled for the guessed tilt, so a very different one needs another turn.
+        for _ in range(4):
             point = solve_saddlepoints(*agents.curves, index, agents.kind, first[one], second[one], guess)
             if ((point[0] <= 2 * guess) & (guess <= 2 * point[0])).all():
                 break

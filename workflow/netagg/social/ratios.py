@@ -104,9 +104,6 @@ class Agents:
     def __len__(self) -> int:
         return len(self.kind)
 
-    def wrong(self, truth: int) -> np.ndarray:
-        return np.delete(np.arange(self.rivals + 1), truth)
-
     def by_pair(self, values: np.ndarray) -> np.ndarray:
         """One row for each pair of truth and wrong hypothesis, and one column for each agent."""
         return np.ascontiguousarray(values.transpose(0, 2, 1).reshape(-1, self.kinds)[:, self.kind])

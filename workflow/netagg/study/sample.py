@@ -67,8 +67,3 @@ def read_sample(dataset: Artefact, index: int, prior: bool, features: Iterable[s
         dataset, f"{index}/terms", (term.name for name in names for term in design.terms_of[name])
     )
     return assemble(design, columns, read_columns(dataset, f"{index}/label", ["label"])["label"], prior)
-
-
-def rows_of(design: Design, columns: dict[str, np.ndarray], count: int) -> Rows:
-    """New rows, which have no label and no prior."""
-    return assemble(design, columns, np.zeros(count), prior=False).rows

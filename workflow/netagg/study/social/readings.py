@@ -9,17 +9,14 @@ import numpy as np
 import pandas as pd
 
 from netagg.config.social import SocialStudy
-from netagg.config.table import FileOptions, StatsmodelsData, TableData
+from netagg.config.table import FileOptions
 from netagg.data.cells import fold, some
-from netagg.data.columns import Kind, count_missing, read_column
-from netagg.data.encoding import Encoding
+from netagg.data.columns import Kind, read_column
 from netagg.data.files import read_sheet
-from netagg.data.new_rows import read_new_rows
-from netagg.data.notes import describe_files, describe_missing, describe_unseen
 from netagg.data.numbers import decimal_marks
 from netagg.data.sheet import Sheet, Source
 from netagg.errors import InputError
-from netagg.study.sample import rows_of
+from netagg.study.new_rows import prepare_files
 from netagg.study.social.models import Model, agent_names, describe
 from netagg.study.social.network import agent_positions
 from netagg.study.social.parties import PartyModels
@@ -140,20 +137,14 @@ def _log_likelihoods(model: Model, values: pd.Series, name: str, source: Source)
 
 def read_party_rows(
     models: PartyModels,
-    data: TableData | StatsmodelsData,
+    data: Mapping[str, Any],
     files: Mapping[str, Path],
     overrides: Mapping[str, Any],
 ) -> Readings:
     """Rows of the parties' columns, each one a step, in the order of the first file."""
-    assert models.design.encoding is not None
     used = {feature for features in models.features.values() for feature in features}
-    encoding = Encoding.from_json(models.design.encoding).only(used)
-    new = read_new_rows(data, files, encoding.kinds, overrides, models.design.features)
-    columns = dict(zip((term.name for term in encoding.terms), encoding.columns(new.features), strict=True))
-    rows = rows_of(models.design, columns, len(new.features))
+    rows, ids, notes = prepare_files(models.design, used, data, files, overrides)
     logs = np.zeros((rows.count, len(models.features), 2))
     for agent, party in enumerate(models.features):
         logs[:, agent, 1] = models.ratios(party, rows)
-    times = pd.Index(new.rows + 1 if new.rows.dtype.kind == "i" else new.rows)
-    notes = describe_files(new.files) + describe_unseen(encoding.unseen(new.features), "The new rows")
-    return Readings(times, logs, notes + describe_missing(count_missing(new.features)))
+    return Readings(pd.Index(ids + 1 if ids.dtype.kind == "i" else ids), logs, notes)
