@@ -11,61 +11,9 @@ import pandas as pd
 from netagg.data.cells import fold, in_order, some, spell
 from netagg.data.columns import Kind, kind_of
 from netagg.data.limits import MAX_COLUMNS
+from netagg.data.scaling import Numeric
 from netagg.data.terms import INTERCEPT, Term
 from netagg.errors import InputError
-
-_ROUNDING = 4 * np.finfo(float).eps
-
-
-@dataclass(frozen=True)
-class _Numeric:
-    """A number or a date: one scaled column, and an indicator if a training row lacks the value."""
-
-    feature: str
-    kind: Kind
-    names: list[str]
-    mean: float
-    center: float
-    scale: float
-    constant: bool
-
-    @classmethod
-    def learn(cls, feature: str, column: pd.Series, center: bool) -> Self:
-        values = _numbers(column)
-        low, high = (values.min(), values.max()) if len(values) else (np.nan, np.nan)
-        present = values
-        if np.isnan(low):
-            present = values[~np.isnan(values)]
-            low, high = (present.min(), present.max()) if len(present) else (0.0, 0.0)
-        size = float(max(-low, high))
-        names = [feature, f"{feature} (missing)"][: 1 + (0 < len(present) < len(values))]
-        if high - low <= _ROUNDING * size:
-            value = float(low)
-            return cls(
-                feature, kind_of(column), names, value, value * center, 1.0 if center else size or 1.0, True
-            )
-        unit = 2.0 ** (np.frexp(size)[1] - 1)  # Dividing by it is exact, and keeps the squares in range.
-        scaled = present / unit
-        mean = scaled.mean()
-        scaled -= mean
-        variance = np.square(scaled, out=scaled).sum() / len(values)
-        scale = np.sqrt(variance if center else variance + mean**2)
-        mean = float(mean * unit)
-        return cls(feature, kind_of(column), names, mean, mean * center, float(scale * unit), False)
-
-    def terms(self) -> list[Term]:
-        flags = [Term(name, self.feature) for name in self.names[1:]]
-        return [Term(self.names[0], self.feature, self.center, self.scale), *flags]
-
-    def columns(self, column: pd.Series) -> Iterator[np.ndarray]:
-        values = _numbers(column)
-        missing = np.isnan(values)
-        scaled = values - self.center
-        scaled[slice(None) if self.constant else missing] = self.mean - self.center
-        scaled /= self.scale
-        yield scaled
-        if len(self.names) > 1:
-            yield missing.astype(float)
 
 
 @dataclass(frozen=True)
@@ -94,6 +42,9 @@ class _Text:
     def terms(self) -> list[Term]:
         return [Term(name, self.feature) for name in self.names]
 
+    def prior_values(self) -> list[float]:
+        return [1.0] * len(self.names)
+
     def places(self, column: pd.Series) -> np.ndarray:
         """Each row's place among the training levels, or -1."""
         known = {level and fold(level): place for place, level in enumerate(self.levels)}
@@ -114,7 +65,7 @@ class _Text:
 class Encoding:
     """How each feature becomes one or more terms."""
 
-    def __init__(self, codings: list[_Numeric | _Text]) -> None:
+    def __init__(self, codings: list[Numeric | _Text]) -> None:
         self._codings = codings
         self.terms: list[Term] = [term for coding in codings for term in coding.terms()]
         self.kinds: dict[str, Kind] = {coding.feature: coding.kind for coding in codings}
@@ -124,7 +75,7 @@ class Encoding:
         """With `center`, numbers are standardised and the first level is the reference. Without, they are
         only scaled and every level is kept, so that no intercept slips in or goes missing."""
         codings = [
-            (_Text if kind_of(column) == "text" else _Numeric).learn(str(feature), column, center)
+            (_Text if kind_of(column) == "text" else Numeric).learn(str(feature), column, center)
             for feature, column in training_features.items()
         ]
         if (count := sum(len(coding.names) for coding in codings)) > MAX_COLUMNS:
@@ -135,6 +86,10 @@ class Encoding:
                 "data.drop",
             )
         return cls(_named_apart(codings))
+
+    def prior_values(self) -> list[float]:
+        """For each term, the unit of the prior's rows on the column as fitted."""
+        return [value for coding in self._codings for value in coding.prior_values()]
 
     def only(self, features: Collection[str]) -> Self:
         """The encoding of some of the features, whose terms keep their names."""
@@ -163,15 +118,7 @@ class Encoding:
     @classmethod
     def from_json(cls, stored: dict[str, Any]) -> Self:
         """The inverse of `to_json`."""
-        return cls(
-            [(_Text if entry["kind"] == "text" else _Numeric)(**entry) for entry in stored["features"]]
-        )
-
-
-def _numbers(column: pd.Series) -> np.ndarray:
-    if column.dtype.kind == "M":
-        return np.asarray((column.to_numpy() - np.datetime64(0, "D")) / np.timedelta64(1, "D"))
-    return np.asarray(column, dtype=float)
+        return cls([(_Text if entry["kind"] == "text" else Numeric)(**entry) for entry in stored["features"]])
 
 
 def _levels(column: pd.Series) -> tuple[np.ndarray, list[str | None]]:
@@ -182,7 +129,7 @@ def _levels(column: pd.Series) -> tuple[np.ndarray, list[str | None]]:
     return column.cat.codes.to_numpy().astype(np.intp) % len(levels), levels
 
 
-def _named_apart(codings: list[_Numeric | _Text]) -> list[_Numeric | _Text]:
+def _named_apart(codings: list[Numeric | _Text]) -> list[Numeric | _Text]:
     """Give every term a name of its own, apart from those of the constant and of parents."""
     taken = {INTERCEPT}
     features = {coding.feature for coding in codings}

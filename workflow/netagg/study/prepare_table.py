@@ -32,7 +32,7 @@ def prepare_table(
         intercept=intercept,
         train=train,
         holdout=count - train,
-        prior_values=[1.0] * len(encoding.terms),
+        prior_values=encoding.prior_values(),
         label=table.label_name,
         parties=table.parties,
         notes=describe_notes(table.notes) + describe_unseen(unseen, "The held-out rows"),
