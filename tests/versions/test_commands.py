@@ -11,7 +11,7 @@ from netagg.store.files import read_record
 
 def test_the_manifest_says_what_made_a_version(original):
     manifest = json.loads((original.results / "manifest.json").read_text())
-    assert manifest["format"] == 1
+    assert manifest["format"] == 2
     assert manifest["inputs"] == {
         "t.csv": hashlib.sha256((original.folder / "t.csv").read_bytes()).hexdigest()
     }
@@ -104,10 +104,10 @@ def test_recompute_finds_a_wrong_value_that_has_a_right_hash(later):
 
 def test_a_newer_format_is_refused_by_name(project):
     manifest = project.results / "manifest.json"
-    manifest.write_text(manifest.read_text().replace('"format": 1', '"format": 7', 1))
+    manifest.write_text(manifest.read_text().replace('"format": 2', '"format": 7', 1))
     for command in (["run", "config.yaml"], ["log"], ["gc", "--yes"], ["verify", "--repair"]):
         assert (
-            "store format 7, and this netagg knows format 1" in project.command(*command, fails=True).stderr
+            "store format 7, and this netagg knows format 2" in project.command(*command, fails=True).stderr
         )
     with pytest.raises(netagg.NetaggError, match="format 7"):
         project.load()

@@ -47,3 +47,21 @@ def test_history_works(stored):
     assert "Nothing to remove" in stored.command("gc").stdout
     stored.command("checkout", "first")
     assert stored.load("first").version in stored.report
+
+
+def test_a_new_run_joins_the_old_versions(stored):
+    def old_bytes():
+        return [file.read_bytes() for file in files]
+
+    files = [file for top in ("store/*/*", "versions") for file in stored.results.glob(f"{top}/**/*.*")]
+    before, old, logits = old_bytes(), stored.version, stored.load().logits("table")
+    exact = {"data": {"kind": "hard", "k": 2, "rows": "infinite"}, "network": {"kind": "path", "depth": 3}}
+    stored.configure({"exact": exact}).run()
+    assert (stored.load().manifest["format"], stored.load(old).manifest["format"]) == (2, 1)
+    assert "study exact added" in stored.command("diff", old).stdout
+    assert "Nothing to remove" in stored.command("gc").stdout
+    stored.command("checkout", old)
+    stored.command("verify")
+    pd.testing.assert_frame_equal(stored.load().logits("table"), logits)
+    assert old_bytes() == before
+    assert json.loads((stored.results / "store" / "format.json").read_text())["format"] == 2

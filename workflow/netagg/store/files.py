@@ -9,8 +9,8 @@ from typing import Any
 
 from netagg.errors import NetaggError
 
-FORMAT = 1
-"""The version of the store's layout and records."""
+FORMAT = 2
+"""The version of the store's layout and records. A record that is read keeps the one it was written in."""
 
 
 class Damaged(NetaggError):
