@@ -23,7 +23,6 @@ from netagg.config.table import FileOptions
 from netagg.data.columns import read_column
 from netagg.data.files import read_sheet
 from netagg.data.limits import MAX_COLUMNS
-from netagg.data.numbers import decimal_marks
 from netagg.data.sheet import Source
 
 NAMES = ["income", "town", "joined", "y"]
@@ -242,7 +241,7 @@ def test_the_lower_level_reader_keeps_row_numbers(tmp_path):
     (path := tmp_path / "readings.csv").write_text("Readings\n\ntime;value\n1;0,5\n\n2;1,25\n")
     expected = pd.DataFrame({"time": [1.0, 2.0], "value": [0.5, 1.25]}, pd.Index([4, 6], name="row"))
     sheet = read_sheet(path, Source(path.name, FileOptions()))
-    columns = {name: read_column(sheet, name, decimal_marks(sheet)) for name in sheet.columns}
+    columns = {name: read_column(sheet, name, sheet.notation()).values for name in sheet.columns}
     pd.testing.assert_frame_equal(pd.DataFrame(columns, pd.Index(sheet.rows, name="row")), expected)
 
 

@@ -9,12 +9,19 @@ from hypothesis import HealthCheck, given
 from hypothesis import settings as hypothesis_settings
 from hypothesis import strategies as st
 
-from netagg.data.new_rows import read_new_rows
+from netagg.data import new_rows
+from netagg.data.notation import Notation
 from netagg.data.notes import describe_notes
 from netagg.errors import InputError
 
 BANK = "id,x,y\n007,0.5,1\n10,1.5,0\n9,2.5,1\n7,3.5,0\n44,4.5,1\n"
 SHOP = "id,x\n7,-3.5\n9,-2.5\n55,0.1\n10,-1.5\n,0.2\n007,-0.5\n"
+
+
+def read_new_rows(trained, files, kinds, **options):
+    return new_rows.read_new_rows(
+        trained, files, {name: Notation(kind) for name, kind in kinds.items()}, **options
+    )
 
 
 def saved(frame, form):

@@ -78,6 +78,8 @@ class ColumnOptions(Settings):
     drop: Names = Field(default=[])
     categorical: Names = Field(default=[])
     numeric: Names = Field(default=[])
+    match_case: Names = Field(default=[])
+    ignore_case: Names = Field(default=[])
     missing: Annotated[Names, BeforeValidator(_spelled)] = Field(default=[])
 
 

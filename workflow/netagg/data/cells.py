@@ -3,12 +3,15 @@
 import json
 import re
 import unicodedata
-from collections.abc import Iterable, Sequence
-from datetime import date
+from collections import Counter
+from collections.abc import Callable, Iterable, Sequence
+from datetime import date, timedelta
 from decimal import Decimal, InvalidOperation
+from numbers import Real
 from typing import Any
 
 import numpy as np
+import pandas as pd
 import pyarrow as pa
 import pyarrow.compute as pc
 
@@ -24,6 +27,13 @@ NONE = "none"
 
 _PADDING = " \t\r\n\0\x1a\N{NO-BREAK SPACE}\N{IDEOGRAPHIC SPACE}\N{ZERO WIDTH SPACE}\ufeff"
 _NUMBER = re.compile(r"[+-]?(\d+[.,]?\d*|[.,]\d+)(e[+-]?\d{1,3})?", re.ASCII)
+_MIXED = ["shown", "typed"]
+_NUMBERS = (Real, Decimal, np.bool_)
+_TYPED: dict[Any, Callable[[list[Any]], pa.Array]] = {
+    _NUMBERS: lambda cells: pa.array(np.array(cells, float), from_pandas=True),
+    (date, np.datetime64): lambda cells: pa.array(pd.to_datetime(cells, utc=True).tz_convert(None)),
+    timedelta: lambda cells: pa.array(pd.to_timedelta(cells) / pd.Timedelta(days=1), from_pandas=True),
+}
 
 
 def tidy(text: str) -> str:
@@ -39,20 +49,21 @@ def as_number(text: str) -> Decimal | None:
         return None
 
 
-def fold(text: str) -> str:
+def fold(text: str, match_case: bool | None = False) -> str:
     """What two spellings of one name or level share: `North`, ` north.` and `NORTH`, or `2` and `2.0`."""
-    key = tidy(unicodedata.normalize("NFKC", text)).casefold()
+    key = tidy(unicodedata.normalize("NFKC", text))
     if re.fullmatch(r"[+-]?\d+[.,]0{1,2}", key):
         return re.split("[.,]", key)[0]
-    return key.rstrip(".") or key
+    key = key.rstrip(".") or key
+    return key if match_case else key.casefold()
 
 
 def in_order(levels: Iterable[str]) -> list[str]:
     """Levels with numbers first, by value, and then words from A to Z."""
 
-    def rank(level: str) -> tuple[bool, Decimal, str]:
+    def rank(level: str) -> tuple[bool, Decimal, str, str]:
         number = as_number(level)
-        return number is None, number or Decimal(0), fold(level)
+        return number is None, number or Decimal(0), fold(level), level
 
     return sorted(levels, key=rank)
 
@@ -92,11 +103,29 @@ def is_text(values: pa.Array) -> bool:
     return bool(pa.types.is_string(values.type) or pa.types.is_large_string(values.type))
 
 
-def spell(cell: Any, decimal: str = ".") -> str:
+def is_mixed(values: pa.Array) -> bool:
+    """Whether a column holds typed cells beside text, as `from_cells` keeps them."""
+    return bool(pa.types.is_struct(values.type)) and [field.name for field in values.type] == _MIXED
+
+
+def shown(values: pa.ChunkedArray) -> pa.ChunkedArray:
+    """A mixed column as text, and any other as it is."""
+    return pc.struct_field(values, "shown") if is_mixed(values) else values
+
+
+def untyped(values: pa.ChunkedArray) -> pa.ChunkedArray:
+    """A mixed column's text without its typed cells, and any other column as it is."""
+    if not is_mixed(values):
+        return values
+    return pc.if_else(pc.struct_field(values, "typed").is_null(), shown(values), None)
+
+
+def spell(cell: Any) -> str:
     """A typed cell as a CSV file would hold it."""
     if isinstance(cell, float | np.floating):
-        whole = float(cell).is_integer() and abs(float(cell)) < 2**53
-        return str(int(cell)) if whole else repr(float(cell)).replace(".", decimal)
+        return str(int(cell)) if float(cell).is_integer() and abs(float(cell)) < 2**53 else str(cell)
+    if isinstance(cell, Decimal):
+        return re.sub(r"\.0*$|(\.\d*[1-9])0+$", r"\1", f"{cell:f}")
     if isinstance(cell, bool | np.bool_):
         return str(cell).lower()
     if isinstance(cell, date):
@@ -104,19 +133,19 @@ def spell(cell: Any, decimal: str = ".") -> str:
     return "" if cell is None else str(cell)
 
 
-def from_cells(cells: Sequence[Any], decimal: str = ".") -> pa.Array:
-    """A column from Python objects: numbers if all are floats, and otherwise text."""
-    if {type(cell) for cell in cells} <= {float, type(None)}:
-        return pa.array(cells, pa.float64())
-    texts = [spell(cell, decimal) or None for cell in cells]
-    # A fourth decimal keeps a typed 1.234 from being taken for thousands.
-    return pa.array(
-        [
-            f"{text}0" if type(cell) is float and text and text[-4:-3] == decimal else text
-            for cell, text in zip(cells, texts, strict=True)
-        ],
-        pa.string(),
-    )
+def from_cells(cells: Sequence[Any]) -> pa.Array:
+    """A column from Python objects. Where it mixes types, the commonest keeps its values beside the text."""
+    types = Counter(map(type, cells))
+    del types[type(None)]
+    if len(types) <= 1 and set(types) <= {float, str, bool}:
+        return pa.array(cells)
+    counts = {base: sum(n for kind, n in types.items() if issubclass(kind, base)) for base in _TYPED}
+    base = max(counts, key=counts.__getitem__)
+    typed = _TYPED[base]([cell if isinstance(cell, base) else None for cell in cells])
+    if counts[base] == types.total() and base is not _NUMBERS:  # A long whole number needs its text.
+        return typed
+    text = pa.array([spell(cell) or None for cell in cells], pa.string())
+    return pa.StructArray.from_arrays([text, typed], _MIXED) if counts[base] else text
 
 
 def quoted(text: str) -> str:

@@ -1,9 +1,8 @@
 """Type one column of a sheet as numbers, dates or text, or say which cell prevents it."""
 
-from collections import Counter, defaultdict
 from collections.abc import Mapping
-from dataclasses import dataclass
-from typing import Literal, TypeAlias
+from dataclasses import replace
+from typing import NamedTuple, TypeAlias
 
 import numpy as np
 import pandas as pd
@@ -11,19 +10,28 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from netagg.data import cells
-from netagg.data.cells import MISSING, NONE, fold, in_order, is_one_of, quoted, some, tidy, yaml_list
+from netagg.data.cells import MISSING, NONE, is_one_of, quoted, some, yaml_list
 from netagg.data.dates import DATE, are_compact_dates, looks_like_date, read_dates
+from netagg.data.distinct import Distinct, stored
+from netagg.data.levels import as_levels, case_has_meaning, case_twins
 from netagg.data.limits import MAX_LEVELS
-from netagg.data.numbers import read_numbers, read_plain, shared_unit
+from netagg.data.missing import missing_dates, missing_numbers, present
+from netagg.data.notation import Kind, Notation
+from netagg.data.numbers import Numbers, read_numbers, read_plain
 from netagg.data.sheet import Sheet
 from netagg.errors import InputError
 
-Kind = Literal["number", "date", "text"]
 Column: TypeAlias = np.ndarray | pd.Categorical
 
 
-class MixedColumnError(InputError):
-    """A column of numbers or dates holds something else too."""
+class Read(NamedTuple):
+    values: Column
+    notation: Notation
+    """The one that was asked for, with all that the cells have settled."""
+
+
+class DoubtfulColumnError(InputError):
+    """Some cells do not fit the rest of their column."""
 
     strays = 0
     """How many different cells, up to 1,000, are not numbers or dates in any notation."""
@@ -31,30 +39,6 @@ class MixedColumnError(InputError):
 
 class TooManyLevelsError(Exception):
     """Text is so far past the limit on levels that comparing its spellings is not worth the seconds."""
-
-
-@dataclass(frozen=True)
-class Distinct:
-    """A column as its different trimmed cells, which are fewer to look at than its rows."""
-
-    text: pa.Array
-    codes: np.ndarray
-    """For each row its place in `text`, or -1 where it is missing."""
-
-    @property
-    def counts(self) -> np.ndarray:
-        return np.bincount(self.codes + 1, minlength=len(self.text) + 1)[1:]
-
-    def first_row(self, chosen: np.ndarray) -> int:
-        """The first row whose cell is one of the chosen."""
-        return int(np.append(chosen, False)[self.codes].argmax())
-
-    def without(self, gone: np.ndarray) -> "Distinct":
-        """With some cells taken as missing."""
-        if not gone.any():
-            return self
-        places = np.append(np.where(gone, -1, np.cumsum(~gone) - 1), -1)
-        return Distinct(self.text.filter(~gone), places[self.codes])
 
 
 def kind_of(values: Column | pd.Series) -> Kind:
@@ -68,156 +52,193 @@ def count_missing(features: Mapping[str, Column] | pd.DataFrame) -> dict[str, in
     return {name: count for name, count in counts.items() if count}
 
 
-def distinct(sheet: Sheet, name: str, declared: bool = True) -> Distinct:
-    """A column's cells as text, less the usual spellings of a missing value and any `declared` ones."""
-    values = _stored(sheet, name)
-    encoded = values.cast(pa.large_string()) if cells.is_text(values) else values
-    encoded = encoded.combine_chunks().dictionary_encode()
-    text = encoded.dictionary
-    if not (cells.is_text(text) or pa.types.is_integer(text.type)):
-        text = pa.array([cells.spell(cell) for cell in text.to_pylist()], pa.string())
-    found = Distinct(cells.trimmed(text.cast(pa.string())), np.asarray(encoded.indices.fill_null(-1)))
-    usual = MISSING - {"-"} if pc.any(pc.equal(found.text, "+")).as_py() else MISSING
-    return found.without(is_one_of(found.text, [*usual, *(sheet.source.options.missing if declared else [])]))
+def read_column(sheet: Sheet, name: str, asked: Notation, limited: bool = False) -> Read:
+    """A column in the notation that is `asked` for, as far as that goes, and otherwise as its cells show."""
+    values, kind = stored(sheet, name), asked.kind
+    if kind == "text" or (not kind and pa.types.is_dictionary(sheet.columns[name].type)):
+        return read_levels(sheet, name, asked, limited, declared=True)
+    if pa.types.is_timestamp(values.type):
+        if kind != "number":
+            return _dates(*_typed_dates(values), asked)
+    elif kind != "date" and (read := _read_plain(sheet, name, values, asked)):
+        if kind or not are_compact_dates(read.values):
+            return read
+        asked = replace(asked, kind="date")
+    return _read_text(sheet, name, values, asked) or read_levels(sheet, name, asked, limited, declared=False)
 
 
-def read_column(
-    sheet: Sheet, name: str, marks: str, kind: Kind | None = None, limited: bool = False
-) -> Column:
-    """A column as the given kind, or as the kind that its cells show. `marks` is from `decimal_marks`."""
-    values = _stored(sheet, name)
-    if kind == "text":
-        return as_levels(distinct(sheet, name), limited)
-    if pa.types.is_timestamp(values.type) and kind != "number":
-        return np.asarray(values.cast(pa.timestamp("us"), safe=False).to_numpy())
-    if kind != "date":
-        if cells.is_text(values):
-            plain = read_plain(values, marks)
-        else:
-            numeric = not pa.types.is_timestamp(values.type)
-            plain = values.cast(pa.float64(), safe=False).to_numpy() if numeric else None
-        if plain is not None:
-            numbers = _finite(sheet, name, plain)
-            if kind or not are_compact_dates(numbers):
-                return numbers
-            kind = "date"
-    return _read_text(sheet, name, marks, kind, limited)
-
-
-def as_levels(found: Distinct, limited: bool) -> pd.Categorical:
-    """Text as levels. Spellings of one level are shown as the commonest of them."""
+def read_levels(sheet: Sheet, name: str, asked: Notation, limited: bool, declared: bool) -> Read:
+    """A column as categories. Where they are `declared`, codes that differ in letter case stay apart."""
+    typed = asked.levels is None and pa.types.is_dictionary(sheet.columns[name].type)
+    found = present(stored(sheet, name), asked.missing, MISSING - {""} if typed else asked.levels)
     if limited and len(found.text) > 20 * MAX_LEVELS:
         raise TooManyLevelsError(f"{len(found.text):,} different values, and the limit is {MAX_LEVELS:,}")
-    texts = found.text.to_pylist()
-    keys = [fold(text) for text in texts]
-    spellings: dict[str, Counter[str]] = defaultdict(Counter)
-    for key, text, count in zip(keys, texts, found.counts.tolist(), strict=True):
-        spellings[key][key if cells.as_number(key) is not None else tidy(text)] += count
-    shown = {key: min(seen, key=lambda text: (-seen[text], text)) for key, seen in spellings.items()}
-    levels = pd.Index(in_order(shown.values()), dtype="str")
-    places = np.append(levels.get_indexer([shown[key] for key in keys]), -1)
-    return pd.Categorical.from_codes(places[found.codes], levels)
+    match_case = asked.match_case
+    if match_case is None and (twins := case_twins(found.text.to_pylist())):
+        match_case = case_has_meaning(twins)
+        if match_case is None and not declared:
+            row = found.first_row(cells.flags(pc.starts_with(found.text, twins[0][-1])))
+            cause = f"{some(twins[0])} differ only in letter case. "
+            if sheet.source.key:
+                cause += (
+                    "List the column under `ignore_case` if they mean the same, or else under `match_case`."
+                )
+            else:
+                cause += 'Use `.str.lower()` if they mean the same, or else `.astype("category")`.'
+            raise _doubtful(sheet.error(name, row, cause, "match_case"), len(found.text))
+        match_case = match_case is not False
+    kept = found.text.filter(is_one_of(found.text, MISSING)).to_pylist()
+    notation = Notation("text", asked.missing, match_case=match_case, levels=sorted(set(kept)))
+    return Read(as_levels(found, match_case), notation)
 
 
-def _stored(sheet: Sheet, name: str) -> pa.ChunkedArray:
-    """A column as text, numbers or timestamps, which is all that the other types come to."""
-    if name in sheet.repeated:
-        raise sheet.source.error(
-            f" has several different columns named {quoted(name)}. Rename or drop them.", "drop"
-        )
-    values = sheet.columns[name]
-    if pa.types.is_dictionary(values.type):
-        values = values.cast(values.type.value_type)
-    stored = values.type
-    if pa.types.is_date(stored):
-        return values.cast(pa.timestamp("us"))
-    if pa.types.is_duration(stored):
-        return pa.chunked_array([values.to_numpy() / np.timedelta64(1, "D")])
-    if pa.types.is_floating(stored) or pa.types.is_null(stored):
-        return values.cast(pa.float64())
-    if pa.types.is_integer(stored) or pa.types.is_boolean(stored) or pa.types.is_timestamp(stored):
-        return values
-    try:
-        return values if cells.is_text(values) else values.cast(pa.string())
-    except pa.ArrowException:
-        cause = f", column {quoted(name)} holds {stored}, not numbers, dates or text. Drop it."
-        raise sheet.source.error(cause, "drop") from None
+def _read_plain(sheet: Sheet, name: str, values: pa.ChunkedArray, asked: Notation) -> Read | None:
+    """A column of typed numbers, or of nothing but plainly written ones."""
+    if cells.is_text(values):
+        plain = read_plain(values, asked)
+        return plain and _numbers(sheet, name, plain.values, plain.notation)
+    if cells.is_mixed(values) and (
+        cells.untyped(values).null_count < len(values) or _kind_typed(values) == "date"
+    ):
+        return None
+    if pa.types.is_boolean(values.type) and asked.missing:
+        return None
+    numbers = _typed_numbers(pc.struct_field(values, "typed") if cells.is_mixed(values) else values)
+    notation = replace(asked, unit=asked.unit or "")
+    return _numbers(sheet, name, numbers, notation, single=values.type == pa.float32())
 
 
-def _finite(sheet: Sheet, name: str, values: np.ndarray) -> np.ndarray:
+def _kind_typed(values: pa.ChunkedArray) -> Kind | None:
+    """The kind of the typed cells in a mixed column."""
+    if not cells.is_mixed(values):
+        return None
+    return "date" if pa.types.is_timestamp(values.type.field("typed").type) else "number"
+
+
+def _typed_numbers(values: pa.ChunkedArray) -> np.ndarray:
+    if pa.types.is_decimal(values.type):  # Arrow's direct cast can miss the nearest float.
+        values = values.cast(pa.string())
+    return np.asarray(values.cast(pa.float64(), safe=False).to_numpy())
+
+
+def _typed_dates(values: pa.ChunkedArray) -> tuple[np.ndarray, np.ndarray]:
+    """In UTC, and in the column's own zone."""
+    both = (values, pc.local_timestamp(values))
+    utc, local = (np.asarray(each.cast(pa.timestamp("us"), safe=False).to_numpy()) for each in both)
+    return utc, local
+
+
+def _numbers(sheet: Sheet, name: str, values: np.ndarray, notation: Notation, single: bool = False) -> Read:
     """Numbers without those that stand for a missing value, such as -999."""
-    for spelling in sheet.source.options.missing:
-        if cells.as_number(spelling) is not None or fold(spelling).lstrip("+-") in ("inf", "infinity"):
-            values = np.where(values == float(spelling.replace(",", ".")), np.nan, values)
+    if notation.missing:
+        values = np.where(missing_numbers(values, notation, single), np.nan, values)
     if (infinite := np.isinf(values)).any():
         cause = "the number is infinite. To treat such cells as missing, set `missing: [inf, -inf]`."
         raise sheet.error(name, int(infinite.argmax()), cause, "missing")
-    return values
+    if notation.largest:
+        typed = cells.untyped(sheet.columns[name])
+        typed = cells.flags(typed.is_null()) if cells.is_text(typed) else True
+        if (large := typed & (np.abs(values) > notation.largest)).any():
+            cause = (
+                f"{values[large][0]:g} has no % sign, and is too large for a share in this column of "
+                "percentages. Write 12% as that text, or as the number 0.12."
+            )
+            raise sheet.error(name, int(large.argmax()), cause, "missing")
+    return Read(values, replace(notation, kind="number"))
 
 
-def _read_text(sheet: Sheet, name: str, marks: str, kind: Kind | None, limited: bool) -> Column:
-    options = sheet.source.options
-    everything = distinct(sheet, name)
-    found = everything.without(is_one_of(everything.text, [NONE]))
+def _dates(values: np.ndarray, local: np.ndarray, notation: Notation) -> Read:
+    """Dates without those that stand for a missing value, such as 9999-12-31."""
+    if notation.missing:
+        values = np.where(missing_dates(local, notation), np.array("NaT", DATE), values)
+    return Read(values, Notation("date", notation.missing, dates=notation.dates))
+
+
+def _read_text(sheet: Sheet, name: str, values: pa.ChunkedArray, asked: Notation) -> Read | None:
+    """Numbers or dates from text, beside any typed cells of the same kind. None for words."""
+    typed = _kind_typed(values) if asked.kind in (None, _kind_typed(values)) else None
+    found = present(cells.untyped(values) if typed else values, asked.missing)
+    found = found.without(is_one_of(found.text, [NONE]))
+    given = pc.struct_field(values, "typed") if typed else pa.chunked_array([], pa.float64())
+    kind = asked.kind or typed
+
+    def mostly(fits: np.ndarray) -> bool:
+        """Whether half of the rows fit, or most of the different cells."""
+        rows, different = found.counts[fits].sum() + pc.count(given).as_py(), pc.count_distinct(given).as_py()
+        return bool(asked.kind or rows >= found.counts[~fits].sum() or fits.sum() + different > (~fits).sum())
+
     if kind != "date":
         if is_one_of(found.text, ["true", "false"]).all():
-            return np.append(is_one_of(found.text, ["true"]), np.nan)[found.codes]
-        unit = shared_unit(found.text) if kind == "number" else ""
-        text = cells.trimmed(pc.utf8_slice_codeunits(found.text, 0, -len(unit))) if unit else found.text
-        numbers = read_numbers(text, marks, fixed=options.decimal is not None)
-        fits = ~np.isnan(numbers.values)
-        if kind == "number" or _mostly(found, fits):
-            _check_all_fit(sheet, name, found, fits, "number", kind)
-            if numbers.undecided is not None:
-                cause = 'may have a decimal mark or a thousands mark. Set `decimal: "."` or `decimal: ","`.'
-                raise _undecided(sheet, name, found, numbers.undecided, cause, "decimal")
-            return _finite(sheet, name, np.append(numbers.values, np.nan)[found.codes])
-    if kind == "date" or _mostly(found, looks_like_date(found.text)):
-        dates = read_dates(found.text, options.dates)
-        _check_all_fit(sheet, name, found, ~np.isnat(dates.values), "date", kind)
-        if dates.undecided is not None:
-            cause = (
-                "can be read as more than one date. Set `dates: day-first` or `dates: month-first`. "
-                "Two-digit years are then taken to lie from 1969 to 2068."
+            numbers = Numbers(
+                is_one_of(found.text, ["true"]).astype(float), replace(asked, unit=asked.unit or "")
             )
-            raise _undecided(sheet, name, found, dates.undecided, cause, "dates")
-        return np.append(dates.values, np.array("NaT", DATE))[found.codes]
-    return as_levels(everything, limited)
+        else:
+            numbers = read_numbers(found.text, asked)
+        if mostly(fits := ~np.isnan(numbers.values)):
+            _check_all_fit(sheet, name, found, fits, "number", numbers.notation)
+            cause = 'may have a decimal mark or a thousands mark. Set `decimal: "."` or `decimal: ","`.'
+            _check_decided(sheet, name, found, numbers.undecided, cause, "decimal")
+            notation, column = numbers.notation, found.spread(numbers.values)
+            if notation.unit == "%" and not notation.largest:
+                notation = replace(
+                    notation, largest=10 ** float(np.ceil(np.log10(np.abs(numbers.values).max(initial=1))))
+                )
+            return _numbers(
+                sheet, name, np.fmax(column, _typed_numbers(given)) if typed else column, notation
+            )
+    if kind != "number" and mostly(looks_like_date(found.text)):
+        dates = read_dates(found.text, asked.dates)
+        _check_all_fit(sheet, name, found, ~np.isnat(dates.values), "date", asked)
+        cause = (
+            "can be read as more than one date. Set `dates: day-first` or `dates: month-first`. "
+            "Two-digit years are then taken to lie from 1969 to 2068."
+        )
+        _check_decided(sheet, name, found, dates.undecided, cause, "dates")
+        utc, local = found.spread(dates.values), found.spread(dates.local)
+        if typed:
+            utc, local = np.fmax((utc, local), _typed_dates(given))
+        return _dates(utc, local, replace(asked, dates=dates.order))
+    return None
 
 
-def _mostly(found: Distinct, fits: np.ndarray) -> bool:
-    """Whether half of the rows fit, or most of the different cells."""
-    counts = found.counts
-    return bool(2 * counts[fits].sum() >= counts.sum() or 2 * fits.sum() > len(fits))
+def _doubtful(located: InputError, strays: int) -> DoubtfulColumnError:
+    error = DoubtfulColumnError(located.cause, located.key)
+    error.strays = strays
+    return error
 
 
-def _undecided(sheet: Sheet, name: str, found: Distinct, place: int, cause: str, option: str) -> InputError:
-    row = int((found.codes == place).argmax())
-    return sheet.error(name, row, f"{quoted(found.text[place].as_py())} {cause}", option)
+def _check_decided(
+    sheet: Sheet, name: str, found: Distinct, place: int | None, cause: str, option: str
+) -> None:
+    if place is not None:
+        row = int((found.codes == place).argmax())
+        raise sheet.error(name, row, f"{quoted(found.text[place].as_py())} {cause}", option)
 
 
 def _check_all_fit(
-    sheet: Sheet, name: str, found: Distinct, fits: np.ndarray, noun: Kind, kind: Kind | None
+    sheet: Sheet, name: str, found: Distinct, fits: np.ndarray, noun: Kind, notation: Notation
 ) -> None:
     if fits.all():
         return
-    strays = pc.unique(found.text.filter(~fits))
-    shown = strays[:1000].to_pylist()
-    cause = f"{quoted(shown[0])} is not a {noun}"
-    cause += "." if kind else f" like the {found.counts[fits].sum():,} others in the column."
+    strays = pc.unique(found.text.filter(~fits))[:1000]
+    shown = strays.to_pylist()
+    numbers, dates = (
+        sum(cells.as_number(text) is not None for text in shown),
+        int(looks_like_date(strays).sum()),
+    )
+    cause = f"{quoted(shown[0])} is not a {noun} like the others in its column."
     if len(shown) > 1:
         cause += f" Nor is {some(shown[1:], 3)}."
-    missing = yaml_list([*sheet.source.options.missing, *shown[:4]])
-    cause += f" Correct it, or set `missing: {missing}` if it stands for no value."
-    if noun == "number" and any(cells.as_number(text) is not None for text in shown):
+    if noun == "number" and (notation.unit == "%") != ("%" in shown[0]):
+        cause += f" They have {'a' if notation.unit == '%' else 'no'} % sign, and 12% is read as 0.12."
+    elif noun == "number" and numbers:
         cause += " A column can have only one decimal mark, which `decimal` sets."
-    if noun == "date" and looks_like_date(strays).any():
+    elif noun == "number" and notation.unit:
+        cause += f" Their unit is {quoted(notation.unit)}."
+    elif noun == "date" and dates:
         cause += " A column can have only one order of day and month, which `dates` sets."
-    if not kind:
+    missing = yaml_list([*notation.missing, *shown[:4]])
+    cause += f" Correct it, or set `missing: {missing}` if it stands for no value."
+    if not notation.kind:
         cause += f" If the column holds categories, add {quoted(name)} to `categorical`."
-    located = sheet.error(name, found.first_row(~fits), cause, "missing")
-    error = MixedColumnError(located.cause, located.key)
-    error.strays = sum(cells.as_number(text) is None for text in shown) - int(
-        looks_like_date(strays[:1000]).sum()
-    )
-    raise error
+    raise _doubtful(sheet.error(name, found.first_row(~fits), cause, "missing"), len(shown) - numbers - dates)

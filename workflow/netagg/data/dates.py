@@ -1,6 +1,7 @@
 """Dates as people write them."""
 
-from dataclasses import dataclass
+from collections.abc import Sequence
+from typing import NamedTuple
 
 import numpy as np
 import pandas as pd
@@ -9,100 +10,96 @@ import pyarrow.compute as pc
 
 from netagg.data.cells import matches
 
-_TIME = r"(?:(?:T|,? +)(?P<time>\d\d?:\d\d.*))?"
-_MONTHS = ["jan", "feb", "mar", "apr", "may", "jun", "jul", "aug", "sep", "oct", "nov", "dec"]
-_NAME = rf"(?i:{'|'.join(_MONTHS)})[a-zA-Z]*"
-_YEAR = r"(?P<year>\d{4}|\d\d)"
-_CLEAR = (
-    rf"(?P<year>\d{{4}})[-/.](?P<month>\d\d?)[-/.](?P<day>\d\d?){_TIME}",
-    rf"(?P<year>(?:19|20)\d\d)(?P<month>\d\d)(?P<day>\d\d)(?:\.0)?{_TIME}",
-    rf"(?P<day>\d\d?)(?:st|nd|rd|th|\.)?[- /]?(?P<month>{_NAME})[.,]?[- /]?{_YEAR}{_TIME}",
-    rf"(?P<month>{_NAME})\.?[- ](?P<day>\d\d?)(?:st|nd|rd|th)?,?[- ]{_YEAR}{_TIME}",
-)
-_ORDERS = {
-    "day-first": rf"(?P<day>\d\d?)[-/.](?P<month>\d\d?)[-/.]{_YEAR}{_TIME}",
-    "month-first": rf"(?P<month>\d\d?)[-/.](?P<day>\d\d?)[-/.]{_YEAR}{_TIME}",
-}
-_CLOCK = (
-    r"^(?P<hour>\d\d?):(?P<minute>\d\d)(?::(?P<second>\d\d(?:\.\d+)?))? ?(?P<half>(?i:am|pm))?"
-    r" ?(?:Z|UTC|GMT|(?P<sign>[+-])(?P<hours>\d\d):?(?P<minutes>\d\d)?)?$"
-)
 DATE = np.dtype("datetime64[us]")
 
+_NAME = "(?i:(jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec)[a-z]*)"
+_YEAR, _MONTH, _DAY = r"(?:(?:19|20)\d\d|9999)", "(?:0?[1-9]|1[0-2])", r"\d\d?(?:st|nd|rd|th)?"
+_SHAPES = (
+    r"\d{4}[-/.]\d\d?[-/.]\d\d?",
+    r"\d\d?[-/.]\d\d?[-/.](?:\d\d){1,2}",
+    rf"{_YEAR}\d{{4}}(?:\.0)?",
+    rf"(?:{_DAY}\.?[- /]?{_NAME}[.,]?[- /]?|{_NAME}\.?[- ]{_DAY},?[- ])(?:\d\d){{1,2}}",
+    rf"{_YEAR}[-/]{_MONTH}|{_MONTH}[-/]{_YEAR}|{_NAME}[.,]?[- /]?{_YEAR}|{_YEAR}[- /]{_NAME}",
+)
+_PARTS = (
+    r"^(?P<day>.*?)(?:(?:T|,? +)(?P<clock>\d\d?:[\d:.]+(?: ?(?i:am|pm))?)"
+    r" ?(?:Z|UTC|GMT|(?P<zone>[+-]\d\d:?(?:\d\d)?))?)?$"
+)
+# These formats describe a day once every gap in it is a hyphen.
+_PLAIN = ("%Y-%m-%d", "%Y%m%d", "%d-%b-%Y", "%b-%d-%Y", "%Y-%m", "%m-%Y", "%b-%Y", "%Y-%b")
+_ORDERS = {"day-first": "%d-%m", "month-first": "%m-%d"}
+_CLOCKS = [
+    f"{hour}:%M{rest}{half}" for hour, half in (("%H", ""), ("%I", "%p")) for rest in (":%S", "", ":%S.%f")
+]
 
-@dataclass(frozen=True)
-class Dates:
-    """A reading of cells as dates."""
 
+class Dates(NamedTuple):
     values: np.ndarray
-    """NaT where a cell is no date."""
-    undecided: int | None = None
+    """In UTC, and NaT where a cell is no date."""
+    local: np.ndarray
+    """As written, whatever the zone."""
+    order: str | None
+    undecided: int | None
     """A cell such as 01/02/2024 or 1-Feb-24, if nothing shows how to read it."""
 
 
 def looks_like_date(text: pa.Array) -> np.ndarray:
     """Which trimmed cells have the shape of a date."""
-    return np.any([matches(text, pattern) for pattern in (*_CLEAR, _ORDERS["day-first"])], axis=0)
+    return matches(text, rf"(?:{'|'.join(_SHAPES)})(?:(?:T|,? +)\d\d?:\d\d.*)?")
 
 
 def are_compact_dates(numbers: np.ndarray) -> bool:
     """Whether numbers are all dates such as 20240131, and enough of them to rule out chance."""
     for part in (numbers[:100], numbers):
-        if ((part < 19_000_101) | (part > 20_991_231) | (part > np.floor(part))).any():
+        if ((part < 19_000_101) | (part > 99_991_231) | (part > np.floor(part))).any():
             return False
-    different = np.unique(numbers[~np.isnan(numbers)]).astype(int).astype(str)
-    return len(different) > 2 and not pd.to_datetime(different, format="%Y%m%d", errors="coerce").hasnans
+    different = pa.array(np.unique(numbers[~np.isnan(numbers)]).astype(int)).cast(pa.string())
+    return len(different) > 2 and not np.isnat(read_dates(different, None).values).any()
 
 
 def read_dates(text: pa.Array, order: str | None) -> Dates:
-    """Trimmed cells as dates in UTC. Without `order`, the cells must show if day or month is first."""
-    values = np.full(len(text), np.datetime64("NaT"), DATE)
-    short = np.zeros(len(text), bool)
-    for pattern in _CLEAR:
-        values = np.fmax(values, _parse(text, pattern, short))
-    readings = [_parse(text, _ORDERS[name], short) for name in ([order] if order else _ORDERS)]
-    readings.sort(key=lambda reading: np.isnat(reading).sum())
-    best, other = readings[0], readings[-1]
-    doubtful = short
-    if np.isnat(best).sum() == np.isnat(other).sum():
-        doubtful = short | (~np.isnat(best) & (best != other))
-    return Dates(np.fmax(values, best), int(doubtful.argmax()) if doubtful.any() and not order else None)
+    """Trimmed cells as dates. Without `order`, the cells must show whether day or month is first."""
+    parts = pc.extract_regex(pc.if_else(looks_like_date(text), text, ""), _PARTS)
+    day, clock, zone = (parts.field(name).dictionary_encode() for name in ("day", "clock", "zone"))
+    days, order, doubtful = _days(day.dictionary, order)
+    local = days[day.indices] + _time_of_day(clock, _CLOCKS)
+    undecided = int(doubtful[day.indices].argmax()) if doubtful.any() else None
+    return Dates(local + _time_of_day(zone, ["%z"]), local, order, undecided)
 
 
-def _parse(text: pa.Array, pattern: str, short: np.ndarray) -> np.ndarray:
-    """Dates in one layout. Cells with a two-digit year are marked in `short`."""
-    values = np.full(len(text), np.datetime64("NaT"), DATE)
-    found = matches(text, pattern)
-    if not found.any():
-        return values
-    parts = pc.extract_regex(text.filter(found), f"^{pattern}$")
-    month = parts.field("month")
-    if _NAME in pattern:
-        month = pc.add(pc.index_in(pc.utf8_lower(pc.utf8_slice_codeunits(month, 0, 3)), pa.array(_MONTHS)), 1)
-    year = _number(parts.field("year"))
-    two_digits = np.asarray(pc.utf8_length(parts.field("year"))) == 2
-    short[found] |= two_digits
-    year = np.where(two_digits, year + np.where(year < 69, 2000, 1900), year)
-    fields = {"year": year, "month": _number(month), "day": _number(parts.field("day"))}
-    days = pd.to_datetime(pd.DataFrame(fields), errors="coerce").to_numpy().astype(DATE)
-    values[found] = days + _since_midnight(parts.field("time"))
+def _days(text: pa.Array, order: str | None) -> tuple[np.ndarray, str | None, np.ndarray]:
+    """The days, the order that was given or that they show, and which of them need one."""
+    for pattern, plain in ((_NAME, r"-\1-"), (r"(?:st|nd|rd|th|\.0$|\W)+", "-"), ("^-|-$", "")):
+        text = pc.replace_substring_regex(text, pattern, plain)
+    clear = _parse(text, _PLAIN)
+    readings = {
+        name: _parse(text, [f"{start}-%Y", f"{start}-%y", "%d-%b-%y", "%b-%d-%y"], clear)
+        for name, start in _ORDERS.items()
+    }
+    if order:
+        return readings[order], order, np.zeros(len(text), bool)
+    best, other = sorted(readings, key=lambda name: np.isnat(readings[name]).sum())
+    days = readings[best]
+    short_year = ~np.isnat(days) & ~matches(text, r".*\d{4}.*")
+    if np.isnat(days).sum() < np.isnat(readings[other]).sum():
+        return days, best, short_year
+    return days, None, short_year | (~np.isnat(days) & (days != readings[other]))
+
+
+def _parse(text: pa.Array, formats: Sequence[str], known: np.ndarray | None = None) -> np.ndarray:
+    """Each cell that is not `known` in the first of the formats that fits it."""
+    cells = text.to_numpy(zero_copy_only=False)
+    values = np.full(len(cells), "NaT", DATE) if known is None else known.copy()
+    for layout in formats:
+        if (left := np.isnat(values) & (cells != "")).any():
+            parsed = pd.to_datetime(cells[left], format=layout, errors="coerce", utc=True)
+            values[left] = parsed.tz_convert(None).to_numpy()
     return values
 
 
-def _since_midnight(times: pa.Array) -> np.ndarray:
-    clock = pc.extract_regex(pc.if_else(pc.equal(times, ""), "0:00", times), _CLOCK)
-    hour, minute, second, hours, minutes = (
-        _number(clock.field(name)) for name in ("hour", "minute", "second", "hours", "minutes")
-    )
-    hour = np.where(matches(clock.field("half"), ".+"), hour % 12, hour)
-    hour = hour + 12 * matches(clock.field("half"), "(?i)pm")
-    zone = np.where(matches(clock.field("sign"), "-"), -1, 1) * (60 * hours + minutes)
-    span = np.round(1e6 * (60 * (60 * hour + minute - zone) + second)).astype("timedelta64[us]")
-    valid = np.asarray(clock.is_valid()) & (hour <= 24) & (minute < 60) & (second < 61)
-    return np.where(valid, span, np.timedelta64("NaT"))
-
-
-def _number(digits: pa.Array) -> np.ndarray:
-    """A group of a match as a number, and 0 where it is absent."""
-    padded = pc.utf8_lpad(digits.cast(pa.string()).fill_null(""), 1, "0")
-    return np.asarray(padded.cast(pa.float64()))
+def _time_of_day(cells: pa.DictionaryArray, formats: Sequence[str]) -> np.ndarray:
+    """How far in UTC a clock time or a zone's midnight is from midnight, and 0 where there is none."""
+    text = pc.replace_substring(cells.dictionary, " ", "")
+    midnight = np.datetime64("1900-01-01", "us")  # The day that a format without one takes.
+    known = np.where(matches(text, ""), midnight, np.datetime64("NaT", "us"))
+    return np.asarray((_parse(text, formats, known) - midnight)[cells.indices])

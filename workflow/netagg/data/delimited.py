@@ -1,37 +1,43 @@
-"""CSV and TSV files into a sheet of text."""
+"""CSV and TSV files into a sheet of text. Arrow's parser splits every row."""
 
-import csv
 import io
+import re
 from collections import Counter
-from collections.abc import Callable, Collection, Iterator
-from contextlib import contextmanager
+from collections.abc import Callable, Collection
 from dataclasses import replace
-from itertools import islice
-from typing import IO
+from typing import IO, NamedTuple
 
 import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
-from pyarrow import csv as arrow_csv
+from pyarrow import csv
 
 from netagg.data.cells import flags, may_hold, quoted, tidy
+from netagg.data.extent import TOP_ROWS, assemble, count_named, find_header, is_blank, without_margins
+from netagg.data.limits import MAX_ROW_BYTES
 from netagg.data.notes import counted
-from netagg.data.sheet import TOP_ROWS, Sheet, Source, assemble, count_named, find_header
+from netagg.data.sheet import Sheet, Source, check_width
 
 Opener = Callable[[], IO[bytes]]
 
 _DELIMITERS = "\t;|,"  # The comma comes last, since it may be a decimal mark in every row.
-_BATCH_CELLS = 500_000
-_BLOCK_BYTES = 1 << 22
+_TOO_LONG = (
+    f" has a row longer than the limit of {MAX_ROW_BYTES // 10**6} MB, or a double quote that is not closed."
+)
+
+
+class _Rows(NamedTuple):
+    table: pa.Table
+    counts: np.ndarray
+    """The cells that each row has in the file, less empty ones past the table's last column."""
+    padded_quote: bool
+    """Whether a quote follows a space, which Arrow takes for part of the cell."""
 
 
 def read_delimited(opener: Opener, source: Source, expected: Collection[str]) -> Sheet:
     """The table in a text file. `expected` names columns that help to find its header."""
     try:
-        delimiter = source.options.delimiter or max(
-            _DELIMITERS, key=lambda delimiter: _evidence(_top(opener, source, delimiter), expected)
-        )
-        return _read(opener, source, expected, delimiter)
+        return _read(opener, source, expected)
     except UnicodeError:
         raise source.error(
             f" is not {source.options.encoding or 'UTF-8'} text. Save it as UTF-8, or set `encoding`: "
@@ -40,94 +46,165 @@ def read_delimited(opener: Opener, source: Source, expected: Collection[str]) ->
         ) from None
 
 
-def _read(opener: Opener, source: Source, expected: Collection[str], delimiter: str) -> Sheet:
-    top = _top(opener, source, delimiter)
+def _read(opener: Opener, source: Source, expected: Collection[str]) -> Sheet:
+    encoding = source.options.encoding or "utf-8-sig"
+    with io.TextIOWrapper(opener(), encoding, newline="") as text:
+        head = _first_lines(text, source)
+    delimiter, top = _choose_delimiter(head, source, expected)
     header = find_header(top, expected, source)
     start = 0 if header is None else header + 1
-    first = next(row for row in top[header or 0 :] if any(map(tidy, row)))
-    columns = _read_regular(opener, source, delimiter, start, len(first))
-    if columns is None:
-        columns = _read_irregular(opener, source, delimiter, start, first)
-    rows = np.arange(len(columns[0])) + start + 1
-    _check_quotes(columns, rows, delimiter, source)
-    sheet = assemble(source, None if header is None else first, columns, rows)
+    names = next(row for row in top[header or 0 :] if any(map(tidy, row)))
+    body = [row for row in top[start:] if any(map(tidy, row))]
+    width = len(names)
+    if header is not None and body and 2 * sum(len(row) == width + 1 for row in body) > len(body):
+        width += 1
+        # R gives its row names no header cell. With commas, the extra cell could be the decimals of a number.
+        if any(tidy(row[-1]) for row in body if len(row) == width) and (
+            delimiter != "," or len(re.findall('(?m)^"', head)) > len(body)
+        ):
+            names = ["", *names]
+    with opener() as stream:
+        rows = _split(stream, delimiter, width, source, encoding)
+    if rows.padded_quote or delimiter == " ":
+        rows = _split(_unpadded(_whole(opener, encoding), delimiter), delimiter, width, source)
+    columns, counts = rows.table[start:].columns, rows.counts[start:]
+    numbers = np.arange(len(counts)) + start + 1
+    _check_quotes(columns, numbers, delimiter, source)
+
+    named = max(place for place, name in enumerate(names, 1) if tidy(name) or header is None)
+    uneven = (counts < named) | (counts > width) | (width > len(names) and ~is_blank(columns[-1]))
+    sheet = assemble(source, None if header is None else names, columns, numbers)
     title = sum(any(map(tidy, row)) for row in top[: header or 0])
-    return replace(sheet, delimiter=delimiter, skipped=sheet.skipped | {"title": title})
+    sheet = without_margins(sheet, title, set(numbers[uneven].tolist()))
+    for place in sheet.rows[uneven[sheet.rows - start - 1]][:1] - start - 1:
+        cells = delimiter.join(values[place].as_py() or "" for values in columns[: counts[place]])
+        raise source.error(
+            f", row {numbers[place]} has {counted(counts[place], 'cell')} where the table has {named} "
+            f"columns: {quoted(cells)}. Mend or remove the row: a cell that holds {delimiter!r} needs double "
+            "quotes. If the file is split wrongly, set `delimiter` or `header`.",
+            "delimiter",
+        )
+    return replace(sheet, delimiter=delimiter)
 
 
-@contextmanager
-def _records(opener: Opener, source: Source, delimiter: str) -> Iterator[Iterator[list[str]]]:
-    csv.field_size_limit(1 << 30)
-    with io.TextIOWrapper(opener(), source.options.encoding or "utf-8-sig", newline="") as text:
-        yield csv.reader(text, delimiter=delimiter, skipinitialspace=True)
+def _first_lines(text: IO[str], source: Source) -> str:
+    lines: list[str] = []
+    size, most = 0, TOP_ROWS + int(source.options.header or 0)
+    while len(lines) < most and size < MAX_ROW_BYTES // 8 and (line := text.readline(MAX_ROW_BYTES + 1)):
+        if len(line) > MAX_ROW_BYTES:
+            raise source.error(_TOO_LONG)
+        lines.append(line)
+        size += len(line)
+    return "".join(lines)
 
 
-def _top(opener: Opener, source: Source, delimiter: str) -> list[list[str]]:
-    with _records(opener, source, delimiter) as records:
-        return list(islice(records, TOP_ROWS + int(source.options.header or 0)))
+def _whole(opener: Opener, encoding: str) -> str:
+    with opener() as stream:
+        return stream.read().decode(encoding)
 
 
-def _evidence(top: list[list[str]], expected: Collection[str]) -> tuple[int, int]:
-    """How well a delimiter splits the first rows: the names that it finds, then the rows of equal width."""
-    widths = Counter(len(row) for row in top if len(row) > 1)
-    return count_named({cell for row in top for cell in row}, expected), max(widths.values(), default=0)
+def _unpadded(text: str, delimiter: str) -> IO[bytes]:
+    """The text without the spaces that start a cell."""
+    cell_start = rf'(?m)(^|\r|{re.escape(delimiter)}) *("[^"]*(?:""[^"]*)*")?'
+    return io.BytesIO(re.sub(cell_start, r"\1\2", text).encode())
 
 
-def _read_regular(
-    opener: Opener, source: Source, delimiter: str, start: int, width: int
-) -> list[pa.ChunkedArray] | None:
-    """Arrow's reader, which is many times faster than Python's but needs every row to be equally long."""
-    names = [str(position) for position in range(width)]
-    reading = arrow_csv.ReadOptions(
-        column_names=names,
-        skip_rows_after_names=start,
-        encoding=source.options.encoding or "utf8",
-        block_size=max(_BLOCK_BYTES, width << 12),
-        use_threads=False,
+def _choose_delimiter(head: str, source: Source, expected: Collection[str]) -> tuple[str, list[list[str]]]:
+    """The delimiter that finds the most names and then the most rows of equal width, and the first rows."""
+    tops: dict[str, list[list[str]]] = {}
+
+    def evidence(delimiter: str) -> tuple[int, int]:
+        top = tops[delimiter] = _top(head, delimiter, source)
+        widths = Counter(map(len, top))
+        named, width = max(((count_named(row, expected), len(row)) for row in top), default=(0, 0))
+        return named, widths[width] if named else max((widths[n] for n in widths if n > 1), default=0)
+
+    scores = {delimiter: evidence(delimiter) for delimiter in source.options.delimiter or _DELIMITERS}
+    best = max(scores, key=scores.__getitem__)
+    if scores[best] == (0, 0) and not source.options.delimiter and evidence(" ")[0]:
+        best = " "
+    return best, tops[best]
+
+
+def _top(head: str, delimiter: str, source: Source) -> list[list[str]]:
+    text = _unpadded(head, delimiter) if ' "' in head or delimiter == " " else io.BytesIO(head.encode())
+    if not head.strip():
+        return []
+    table, counts, _ = _split(text, delimiter, None, source)
+    rows = zip(*(values.fill_null("").to_pylist() for values in table.columns), strict=True)
+    return [list(row[:count]) for row, count in zip(rows, counts, strict=True)]
+
+
+def _split(
+    stream: IO[bytes], delimiter: str, width: int | None, source: Source, encoding: str = "utf8"
+) -> _Rows:
+    """Every row, padded or cut to `width` cells. Without one, the widest row sets it."""
+    table, odd = _parse(stream, delimiter, width or 1, source, encoding)
+    counts = np.full(len(table), width or 1)
+    padded = any(re.search(f'(^|{re.escape(delimiter)}) +"', row.text) for row in odd) or any(
+        pc.any(pc.match_substring_regex(values, '^ +"')).as_py()
+        for values in table.columns
+        if may_hold(values, b'"')
     )
-    parsing = arrow_csv.ParseOptions(delimiter=delimiter, newlines_in_values=True, ignore_empty_lines=False)
-    converting = arrow_csv.ConvertOptions(
+    if not odd:
+        return _Rows(table, counts, padded)
+    # Arrow hands back the rows of any other length, and takes them once they are equally long.
+    widest = max(width or 1, *(row.actual_columns for row in odd))
+    check_width(widest, source)
+    lines = [row.text + delimiter * (widest - row.actual_columns) for row in odd]
+    others, unclosed = _parse(io.BytesIO("\n".join(lines).encode()), delimiter, widest, source)
+    if unclosed:
+        if width:
+            raise source.error(_not_closed(odd[-1].number, odd[-1].actual_columns))
+        odd.pop()  # The first lines can end inside a cell.
+    own = np.array([row.actual_columns for row in odd], int)
+    if width:
+        fits = np.all([is_blank(values) for values in others.columns[width:]], axis=0)
+        others, own = others.select(range(width)), np.where(fits, np.minimum(own, width), own)
+    places = np.array([row.number - 1 for row in odd], int)
+    order = np.insert(np.arange(len(table)), places - np.arange(len(odd)), len(table) + np.arange(len(odd)))
+    joined = pa.concat_tables([table, others], promote_options="default")
+    runs = np.split(order, np.flatnonzero(np.diff(order) != 1) + 1)
+    if len(order) > 0 and len(runs) < 100:  # A title or a note should not cost a copy of the table.
+        joined = pa.concat_tables(joined.slice(run[0], len(run)) for run in runs)
+    else:
+        joined = joined.take(order)
+    return _Rows(joined, np.append(counts, own)[order], padded)
+
+
+def _parse(
+    stream: IO[bytes], delimiter: str, width: int, source: Source, encoding: str = "utf8"
+) -> tuple[pa.Table, list[csv.InvalidRow]]:
+    """The rows that have `width` cells, and the others."""
+    odd: list[csv.InvalidRow] = []
+
+    def set_aside(row: csv.InvalidRow) -> str:
+        odd.append(row)
+        return "skip"
+
+    names = [str(position) for position in range(width)]
+    reading = csv.ReadOptions(
+        column_names=names, encoding=encoding, block_size=max(MAX_ROW_BYTES, width << 12), use_threads=False
+    )
+    parsing = csv.ParseOptions(
+        delimiter=delimiter, newlines_in_values=True, ignore_empty_lines=False, invalid_row_handler=set_aside
+    )
+    converting = csv.ConvertOptions(
         column_types=dict.fromkeys(names, pa.string()), null_values=[""], strings_can_be_null=True
     )
     try:
-        with opener() as stream:
-            columns = list(arrow_csv.read_csv(stream, reading, parsing, converting).columns)
-    except pa.ArrowInvalid:
-        return None
-    # Arrow takes a quote that follows a space for part of the cell.
-    with_quotes = (values for values in columns if may_hold(values, b'"'))
-    padded = any(pc.any(pc.match_substring_regex(values, '^ +"')).as_py() for values in with_quotes)
-    return None if padded else columns
+        return csv.read_csv(stream, reading, parsing, converting), odd
+    except pa.ArrowInvalid as error:
+        if "straddling" not in str(error):
+            raise
+        raise source.error(_TOO_LONG) from None
 
 
-def _read_irregular(
-    opener: Opener, source: Source, delimiter: str, start: int, first: list[str]
-) -> list[pa.ChunkedArray]:
-    """Python's reader, for files with lines of spaces, stray closing delimiters or padded quotes."""
-    width = max(position for position, cell in enumerate(first, 1) if tidy(cell))
-    if source.options.header is False:
-        width = len(first)
-
-    def fitted(number: int, row: list[str]) -> list[str]:
-        if not any(map(tidy, row)):
-            return [""] * width
-        if len(row) < width or any(map(tidy, row[width:])):
-            raise source.error(
-                f", row {number} has {counted(len(row), 'cell')} where the table has {width} columns: "
-                f"{quoted(delimiter.join(row))}. Mend or remove the row: a cell that holds {delimiter!r} "
-                "needs double quotes. If the file is split wrongly, set `delimiter` or `header`.",
-                "delimiter",
-            )
-        return row[:width]
-
-    chunks: list[list[pa.Array]] = [[] for _ in range(width)]
-    with _records(opener, source, delimiter) as records:
-        numbered = islice(enumerate(records, 1), start, None)
-        rows = (row if len(row) == width else fitted(number, row) for number, row in numbered)
-        while batch := list(islice(rows, _BATCH_CELLS // width)):
-            for chunk, cells in zip(chunks, zip(*batch, strict=True), strict=True):
-                chunk.append(pa.array(cells, pa.string()))
-    return [pa.chunked_array(chunk, pa.string()) for chunk in chunks]
+def _not_closed(row: int, cell: int) -> str:
+    return (
+        f", row {row}: a double quote in cell {cell} is not closed, so the cell takes in the rows below it. "
+        "Close or remove the quote."
+    )
 
 
 def _check_quotes(columns: list[pa.ChunkedArray], rows: np.ndarray, delimiter: str, source: Source) -> None:
@@ -139,7 +216,4 @@ def _check_quotes(columns: list[pa.ChunkedArray], rows: np.ndarray, delimiter: s
             counts = [line.count(delimiter) for line in values[index].as_py().splitlines()]
             rest_of_row = counts[0] >= len(columns) - 1 - position
             if rest_of_row and any(counts) and len(counts) > 1 and counts[1] in (len(columns) - 1, position):
-                raise source.error(
-                    f", row {rows[index]}: a double quote in cell {position + 1} is not closed, so the cell "
-                    "takes in the rows below it. Close or remove the quote."
-                )
+                raise source.error(_not_closed(rows[index], position + 1))

@@ -1,16 +1,18 @@
 """From typed features to the columns that are fitted. Everything is learned from the training rows."""
 
 import re
-from collections.abc import Collection, Iterator
+from collections.abc import Collection, Iterator, Mapping
 from dataclasses import asdict, dataclass, replace
 from typing import Any, Self
 
 import numpy as np
 import pandas as pd
 
-from netagg.data.cells import fold, in_order, some, spell
-from netagg.data.columns import Kind, kind_of
+from netagg.data.cells import in_order, some, spell
+from netagg.data.columns import kind_of
+from netagg.data.levels import places_among
 from netagg.data.limits import MAX_COLUMNS
+from netagg.data.notation import Kind, Notation
 from netagg.data.scaling import Numeric
 from netagg.data.terms import INTERCEPT, Term
 from netagg.errors import InputError
@@ -45,14 +47,12 @@ class _Text:
     def prior_values(self) -> list[float]:
         return [1.0] * len(self.names)
 
-    def places(self, column: pd.Series) -> np.ndarray:
+    def places(self, column: pd.Series, notation: Notation) -> np.ndarray:
         """Each row's place among the training levels, or -1."""
-        known = {level and fold(level): place for place, level in enumerate(self.levels)}
         codes, levels = _levels(column)
-        return np.array([known.get(level and fold(level), -1) for level in levels])[codes]
+        return places_among(levels, self.levels, bool(notation.match_case))[codes]
 
-    def columns(self, column: pd.Series) -> Iterator[np.ndarray]:
-        places = self.places(column)
+    def columns(self, places: np.ndarray) -> Iterator[np.ndarray]:
         unknown = np.flatnonzero(places < 0)
         if len(self.levels) <= self.first:  # A feature keeps a term, so that an agent can be given it.
             yield np.zeros(len(places))
@@ -65,13 +65,17 @@ class _Text:
 class Encoding:
     """How each feature becomes one or more terms."""
 
-    def __init__(self, codings: list[Numeric | _Text]) -> None:
+    def __init__(self, codings: list[Numeric | _Text], notations: Mapping[str, Notation]) -> None:
         self._codings = codings
         self.terms: list[Term] = [term for coding in codings for term in coding.terms()]
-        self.kinds: dict[str, Kind] = {coding.feature: coding.kind for coding in codings}
+        self.notations = {
+            coding.feature: notations.get(coding.feature) or Notation(coding.kind) for coding in codings
+        }
 
     @classmethod
-    def learn(cls, training_features: pd.DataFrame, center: bool) -> Self:
+    def learn(
+        cls, training_features: pd.DataFrame, center: bool, notations: Mapping[str, Notation] | None = None
+    ) -> Self:
         """With `center`, numbers are standardised and the first level is the reference. Without, they are
         only scaled and every level is kept, so that no intercept slips in or goes missing."""
         codings = [
@@ -85,7 +89,8 @@ class Encoding:
                 f"{MAX_COLUMNS:,}. The widest are {some([coding.feature for coding in widest])}.",
                 "data.drop",
             )
-        return cls(_named_apart(codings))
+        settled = {feature: replace(each, settled=True) for feature, each in (notations or {}).items()}
+        return cls(_named_apart(codings), settled)
 
     def prior_values(self) -> list[float]:
         """For each term, the unit of the prior's rows on the column as fitted."""
@@ -93,32 +98,41 @@ class Encoding:
 
     def only(self, features: Collection[str]) -> Self:
         """The encoding of some of the features, whose terms keep their names."""
-        return type(self)([coding for coding in self._codings if coding.feature in features])
+        return type(self)([coding for coding in self._codings if coding.feature in features], self.notations)
 
     def columns(self, features: pd.DataFrame) -> Iterator[np.ndarray]:
         """One float64 column for each term, made as it is asked for."""
         for coding in self._codings:
-            yield from coding.columns(features[coding.feature])
+            column = features[coding.feature]
+            if isinstance(coding, _Text):
+                yield from coding.columns(coding.places(column, self.notations[coding.feature]))
+            else:
+                yield from coding.columns(column)
 
     def unseen(self, features: pd.DataFrame) -> dict[str, int]:
         """For each text feature that has any, the rows with a category that no training row has."""
-        counts = {
-            coding.feature: int(
-                ((coding.places(column := features[coding.feature]) < 0) & column.notna()).sum()
-            )
-            for coding in self._codings
-            if isinstance(coding, _Text)
-        }
+        counts = {}
+        for coding in self._codings:
+            if isinstance(coding, _Text):
+                column = features[coding.feature]
+                unknown = coding.places(column, self.notations[coding.feature]) < 0
+                counts[coding.feature] = int((unknown & column.notna()).sum())
         return {feature: count for feature, count in counts.items() if count}
 
     def to_json(self) -> dict[str, Any]:
         """Plain values, from which `from_json` gives the same columns bit for bit."""
-        return {"features": [asdict(coding) for coding in self._codings]}
+        return {
+            "features": [asdict(coding) for coding in self._codings],
+            "notations": {feature: asdict(notation) for feature, notation in self.notations.items()},
+        }
 
     @classmethod
     def from_json(cls, stored: dict[str, Any]) -> Self:
         """The inverse of `to_json`."""
-        return cls([(_Text if entry["kind"] == "text" else Numeric)(**entry) for entry in stored["features"]])
+        return cls(
+            [(_Text if entry["kind"] == "text" else Numeric)(**entry) for entry in stored["features"]],
+            {feature: Notation(**entry) for feature, entry in stored.get("notations", {}).items()},
+        )
 
 
 def _levels(column: pd.Series) -> tuple[np.ndarray, list[str | None]]:

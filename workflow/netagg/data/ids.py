@@ -7,8 +7,9 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from netagg.data.cells import flags, matches, may_hold, quoted, some
-from netagg.data.columns import distinct
+from netagg.data.cells import flags, is_mixed, matches, may_hold, quoted, some, untyped
+from netagg.data.distinct import stored
+from netagg.data.missing import present
 from netagg.data.sheet import Sheet
 from netagg.errors import InputError
 
@@ -34,9 +35,12 @@ class Join:
 
 def read_ids(sheet: Sheet, name: str) -> tuple[Ids, np.ndarray]:
     """The ids in a column, and which rows have one. Repeated and rounded ids are refused."""
-    found = distinct(sheet, name, declared=False)
-    stored = sheet.columns[name].type
-    rounded = _rounded(found.text, stored)
+    values = stored(sheet, name)
+    found = present(values)
+    kind = values.type
+    if is_mixed(values) and untyped(values).null_count == len(values):
+        kind = pa.int64()
+    rounded = _rounded(found.text, kind)
     if rounded.any():
         row = found.first_row(rounded)
         cause = (
@@ -49,17 +53,17 @@ def read_ids(sheet: Sheet, name: str) -> tuple[Ids, np.ndarray]:
         text = pc.replace_substring_regex(text, '^="(.*)"$', r"\1")
     if matches(text, r"-?\d+[.,]0+").all():  # pandas writes whole numbers so once one is missing.
         text = pc.replace_substring_regex(text, r"[.,]0+$", "")
-    present = found.codes >= 0
-    ids = text.take(found.codes[present])
+    given = found.codes >= 0
+    ids = text.take(found.codes[given])
     if (pair := _repeat(ids)) is not None:
-        first, second = np.flatnonzero(present)[list(pair)]
+        first, second = np.flatnonzero(given)[list(pair)]
         cause = (
             f"the id {quoted(ids[pair[0]].as_py())} is repeated from row {sheet.rows[first]}. The file has "
             f"{len(ids):,} rows and {len(pc.unique(ids)):,} different ids, and each id needs exactly one row."
         )
         raise sheet.error(name, second, cause, "id")
-    numeric = pa.types.is_integer(stored) or pa.types.is_floating(stored)
-    return Ids(sheet.source.name, ids, numeric), present
+    numeric = pa.types.is_integer(kind) or pa.types.is_floating(kind) or pa.types.is_decimal(kind)
+    return Ids(sheet.source.name, ids, numeric), given
 
 
 def join(files: Sequence[Ids], match: str | None) -> Join:
@@ -76,12 +80,12 @@ def join(files: Sequence[Ids], match: str | None) -> Join:
     return Join(lead.text.take(order).to_numpy(zero_copy_only=False), [place[order] for place in places])
 
 
-def _rounded(ids: pa.Array, stored: pa.DataType) -> np.ndarray:
+def _rounded(ids: pa.Array, kind: pa.DataType) -> np.ndarray:
     """Which ids show that they lost digits as floating-point numbers."""
     rounded = matches(ids, r"\d(?:[.,]\d+)?[eE]\+\d+|\d{16,}[.,]0")
-    if stored == pa.float32():
+    if kind == pa.float32():
         return rounded | matches(ids, r"\d{8,}")
-    if stored == pa.float64() and not matches(ids, r"\d{15}[1-9]").any():  # Excel keeps 15 digits.
+    if kind == pa.float64() and not matches(ids, r"\d{15}[1-9]").any():  # Excel keeps 15 digits.
         return rounded | matches(ids, r"\d{16}")
     return rounded
 

@@ -1,6 +1,6 @@
 """The label: from a column of two classes to 0 and 1, and features that merely repeat it."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 import pandas as pd
@@ -8,7 +8,8 @@ import pyarrow as pa
 
 from netagg.config.table import Threshold
 from netagg.data.cells import NONE, as_number, fold, quoted, some, spell, yaml_list, yaml_text
-from netagg.data.columns import Column, TooManyLevelsError, as_levels, distinct, kind_of, read_column
+from netagg.data.columns import Column, TooManyLevelsError, kind_of, read_column, read_levels
+from netagg.data.notation import Notation
 from netagg.data.sheet import Sheet
 from netagg.errors import InputError
 
@@ -16,6 +17,12 @@ Positive = str | list[str] | Threshold | None
 
 _TRUTH = dict.fromkeys(["1", "true", "yes", "t", "y"], "1") | dict.fromkeys(
     ["0", "false", "no", "f", "n"], "0"
+)
+_SIGNS = (
+    {"1": "1", "-1": "0"},
+    {"+": "1", "-": "0"},
+    {"pos": "1", "neg": "0"},
+    {"positive": "1", "negative": "0"},
 )
 _PROBE = 64
 _FEW_ROWS = 20
@@ -27,6 +34,10 @@ class UnknownPositiveError(InputError):
     def __init__(self, cause: str, key: str, rarer: str) -> None:
         super().__init__(cause, key)
         self.rarer = rarer
+
+
+class ManyClassesError(InputError):
+    """A label has more than two classes, and `positive` is no list."""
 
 
 @dataclass(frozen=True)
@@ -41,10 +52,10 @@ class Label:
     """The positive class in words."""
 
 
-def read_label(sheet: Sheet, name: str, marks: str, positive: Positive) -> Label:
-    """The label in a column. 0/1, true/false and yes/no need no `positive`."""
+def read_label(sheet: Sheet, name: str, asked: Notation, positive: Positive) -> Label:
+    """The label in a column. 0/1, -1/1, true/false and yes/no need no `positive`."""
     if isinstance(positive, Threshold):
-        values = read_column(sheet, name, marks, "number")
+        values = read_column(sheet, name, replace(asked, kind="number")).values
         classes = np.where(np.isnan(values), np.nan, values >= positive.at_least)
         return Label(classes, values, f"at least {spell(positive.at_least)}")
     if positive is None and pa.types.is_integer(sheet.columns[name].type):  # The usual case in a DataFrame.
@@ -52,22 +63,23 @@ def read_label(sheet: Sheet, name: str, marks: str, positive: Positive) -> Label
         if ((values == 0) | (values == 1)).all() and not sheet.source.options.missing:
             return Label(values, values, "1")
     try:
-        column = as_levels(distinct(sheet, name), limited=True)
+        column, notation = read_levels(sheet, name, asked, limited=True, declared=False)
     except TooManyLevelsError as error:
         cause = f"{sheet.source.name}, column {quoted(name)} should have two classes but has {error}."
         advice = " To cut at a number, write `positive: {at_least: NUMBER}`." if sheet.source.key else ""
         raise InputError(cause + advice, _setting(sheet, "label")) from None
+    assert isinstance(column, pd.Categorical)
     wanted = [positive] if isinstance(positive, str) else positive or []
     if len(column.categories) > 2 and NONE not in map(fold, wanted):
         column = column.remove_categories([level for level in column.categories if fold(level) == NONE])
     levels = list(column.categories)
-    keys, wanted_keys = [_key(level) for level in levels], [_key(value) for value in wanted]
-    if is_truth := set(keys) <= set(_TRUTH):
-        keys, wanted_keys = [_TRUTH[key] for key in keys], [_TRUTH.get(key, key) for key in wanted_keys]
+    keys, wanted_keys = ([_key(text, notation.match_case) for text in texts] for texts in (levels, wanted))
+    if truth := next((known for known in (_TRUTH, *_SIGNS) if set(keys) <= set(known)), None):
+        keys, wanted_keys = [truth[key] for key in keys], [truth.get(key, key) for key in wanted_keys]
     if len(set(keys)) > 2 and not isinstance(positive, list):
         raise _too_many_classes(sheet, name, column, wanted)
     where = f"{sheet.source.name}, column {quoted(name)}"
-    if not wanted and not is_truth:
+    if not wanted and not truth:
         if len(levels) == 1:
             raise InputError(
                 f"{where} has only the class {some(levels)}, and needs two.", _setting(sheet, "label")
@@ -90,9 +102,9 @@ def read_label(sheet: Sheet, name: str, marks: str, positive: Positive) -> Label
     return Label(np.append(chosen, np.nan)[column.codes], original, words)
 
 
-def _key(text: str) -> str:
+def _key(text: str, match_case: bool | None) -> str:
     number = as_number(text)
-    return fold(text) if number is None else f"{number.normalize():f}"
+    return fold(text, match_case) if number is None else f"{number.normalize():f}"
 
 
 def _setting(sheet: Sheet, option: str) -> str:
@@ -114,7 +126,7 @@ def _too_many_classes(sheet: Sheet, name: str, column: pd.Categorical, wanted: l
         )
         if all(as_number(level) is not None for level in levels):
             cause += f" To cut at a number, write `positive: {{at_least: {levels[len(levels) // 2]}}}`."
-    return InputError(cause, _setting(sheet, "label"))
+    return ManyClassesError(cause, _setting(sheet, "label"))
 
 
 def check_two_classes(classes: np.ndarray, name: str, positive: str, key: str) -> None:

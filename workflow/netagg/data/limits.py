@@ -5,3 +5,9 @@ MAX_COLUMNS = 10_000
 
 MAX_LEVELS = 1_000
 """Different values in a text column."""
+
+MAX_ROW_BYTES = 16_000_000
+"""One row of a text file."""
+
+MAX_SPARSE_CELLS = 5_000_000
+"""The rectangle around a sheet's cells, where less than 1% of it is filled."""

@@ -1,9 +1,9 @@
-"""Rows to score: no label is needed, and only the columns that the model uses, typed as at training."""
+"""Rows to score: only the columns that the model uses, in the notation of training."""
 
 import re
 from collections import Counter
 from collections.abc import Collection, Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
 
@@ -11,13 +11,16 @@ import numpy as np
 import pandas as pd
 
 from netagg.config.table import StatsmodelsData, TableData
-from netagg.data.cells import some
-from netagg.data.columns import Column, Kind, read_column
-from netagg.data.files import frame_sheet, read_sheet
+from netagg.data.cells import is_text, quoted, some, untyped
+from netagg.data.columns import Column, DoubtfulColumnError, read_column
+from netagg.data.files import read_sheet
 from netagg.data.ids import Ids, join, read_ids
-from netagg.data.numbers import decimal_marks
+from netagg.data.missing import present
+from netagg.data.notation import Notation
+from netagg.data.numbers import reads_both_ways
 from netagg.data.parties import Party, parties_of
 from netagg.data.sheet import Sheet, Source
+from netagg.data.typed import frame_sheet
 from netagg.errors import InputError
 
 
@@ -32,16 +35,16 @@ class NewRows:
     """Counts for `describe_files`."""
 
 
-def rows_from_frame(frame: pd.DataFrame, kinds: Mapping[str, Kind]) -> pd.DataFrame:
-    """The features that `kinds` names (see `Encoding.kinds`), with every row kept in order."""
-    typed = _typed(frame_sheet(frame, "the new rows"), {name: name for name in kinds}, kinds)
+def rows_from_frame(frame: pd.DataFrame, notations: Mapping[str, Notation]) -> pd.DataFrame:
+    """The features that `notations` names, with every row kept in order."""
+    typed = _typed(frame_sheet(frame, "the new rows"), {name: name for name in notations}, notations, {})
     return pd.DataFrame(typed, index=pd.RangeIndex(len(frame)), copy=False)
 
 
 def read_new_rows(
     settings: TableData | StatsmodelsData,
     files: Mapping[str, Path],
-    kinds: Mapping[str, Kind],
+    notations: Mapping[str, Notation],
     overrides: Mapping[str, Any] | None = None,
     trained_on: Collection[str] = (),
 ) -> NewRows:
@@ -51,7 +54,7 @@ def read_new_rows(
     `trained_on` names all the features of training, which the model may not all use.
     """
     parties = {party.name: party for party in parties_of(settings)}
-    wanted = _wanted(parties, files, kinds, trained_on)
+    wanted = _wanted(parties, files, notations, trained_on)
     typed: list[dict[str, Column]] = []
     ids: list[Ids] = []
     counts: list[dict[str, Any]] = []
@@ -65,11 +68,11 @@ def read_new_rows(
             _check_positions(sheet, party, [*trained_on, *options.drop, settings.label])
         counts.append({"party": name, "read": len(sheet.rows), "without_id": 0} | sheet.skipped)
         if id_name and (len(files) > 1 or sheet.find(id_name)):
-            found, present = read_ids(sheet, party.require(sheet, id_name, "id"))
+            found, given = read_ids(sheet, party.require(sheet, id_name, "id"))
             ids.append(found)
-            counts[-1]["without_id"] = int((~present).sum())
-            sheet = sheet.where(present)
-        typed.append(_typed(sheet, wanted[name], kinds))
+            counts[-1]["without_id"] = int((~given).sum())
+            sheet = sheet.where(given)
+        typed.append(_typed(sheet, wanted[name], notations, overrides or {}))
     rows = np.arange(len(sheet.rows))
     places = [rows]
     if ids:
@@ -86,17 +89,17 @@ def read_new_rows(
 def _wanted(
     parties: Mapping[str, Party],
     files: Mapping[str, Path],
-    kinds: Mapping[str, Kind],
+    notations: Mapping[str, Notation],
     trained_on: Collection[str],
 ) -> dict[str, dict[str, str]]:
     """For each file, the features to take from it and the bare name that each may go by."""
     if "" in parties:
         if list(files) != [""]:
             raise InputError("the study was trained on one table, so give one file: --data FILE.")
-        return {"": {feature: feature for feature in kinds}}
-    owners = {feature: feature.partition(".") for feature in kinds}
+        return {"": {feature: feature for feature in notations}}
+    owners = {feature: feature.partition(".") for feature in notations}
     if list(files) == [""]:
-        bare = Counter(feature.partition(".")[2] for feature in {*kinds, *trained_on})
+        bare = Counter(feature.partition(".")[2] for feature in {*notations, *trained_on})
         return {
             "": {
                 feature: column if bare[column] == 1 else feature
@@ -132,13 +135,58 @@ def _check_positions(sheet: Sheet, party: Party, names: list[str]) -> None:
         )
 
 
-def _typed(sheet: Sheet, wanted: Mapping[str, str], kinds: Mapping[str, Kind]) -> dict[str, Column]:
-    columns = {feature: sheet.find(bare) or sheet.find(feature) for feature, bare in wanted.items()}
-    if absent := [wanted[feature] for feature, column in columns.items() if column is None]:
+def _typed(
+    sheet: Sheet, wanted: Mapping[str, str], trained: Mapping[str, Notation], overrides: Mapping[str, Any]
+) -> dict[str, Column]:
+    columns = {feature: sheet.find(bare) or sheet.find(feature) or "" for feature, bare in wanted.items()}
+    if absent := [wanted[feature] for feature, column in columns.items() if not column]:
         raise sheet.source.error(f": the model needs columns that are not there: {some(absent, 20)}.")
-    marks = decimal_marks(sheet)
-    return {
-        feature: read_column(sheet, column, marks, kinds[feature])
-        for feature, column in columns.items()
-        if column
-    }
+    own = sheet.notation()
+    asked = {feature: _asked(trained[feature], own, overrides, sheet.delimiter) for feature in columns}
+    try:
+        return {
+            feature: read_column(sheet, column, asked[feature]).values for feature, column in columns.items()
+        }
+    except DoubtfulColumnError as error:
+        misfit = error
+    # The file may have been saved with the other decimal mark. It can then be read as a new table is.
+    try:
+        again = {
+            feature: read_column(
+                sheet, column, replace(asked[feature], decimal=overrides.get("decimal"), grouped=True)
+            )
+            for feature, column in columns.items()
+        }
+    except InputError:
+        raise misfit from None
+    for feature, (_, notation) in again.items():
+        if notation.decimal not in (None, asked[feature].decimal):
+            _check_one_reading(sheet, columns[feature], trained[feature])
+    return {feature: values for feature, (values, _) in again.items()}
+
+
+def _asked(trained: Notation, own: Notation, overrides: Mapping[str, Any], delimiter: str) -> Notation:
+    """The notation of training, less what the user overrides. The file fills in what training left open."""
+    if not trained.settled:  # The study's options stand in.
+        return replace(own, kind=trained.kind)
+    return replace(
+        trained,
+        missing=[*trained.missing, *overrides.get("missing", [])],
+        decimal=overrides.get("decimal") or trained.decimal,
+        marks=own.marks,
+        # Between semicolons a comma is seldom for thousands, unless training has shown so.
+        grouped=trained.grouped or "decimal" in overrides or (delimiter, trained.decimal) != (";", "."),
+        dates=overrides.get("dates") or trained.dates,
+    )
+
+
+def _check_one_reading(sheet: Sheet, column: str, trained: Notation) -> None:
+    """No cell may get another value than it would have had in training."""
+    if trained.decimal and is_text(text := untyped(sheet.columns[column])):
+        found = present(text, trained.missing)
+        if (both := reads_both_ways(found.text, ".," if trained.grouped else trained.decimal)).any():
+            cause = (
+                f"{quoted(found.text.filter(both)[0].as_py())} is one number with training's decimal mark, "
+                f"{trained.decimal!r}, and another with the mark of this file's other cells. Set `decimal`."
+            )
+            raise sheet.error(column, found.first_row(both), cause, "decimal")

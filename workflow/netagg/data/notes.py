@@ -21,6 +21,12 @@ def describe_notes(notes: Mapping[str, Any]) -> list[str]:
     )
     if notes["text"]:
         sentences.append(f"Read as categories, with indicators for their levels: {first_few(notes['text'])}.")
+    if notes["case_matched"]:
+        sentences.append(f"Letter case tells levels apart in: {first_few(notes['case_matched'])}.")
+    if notes["case_ignored"]:
+        sentences.append(
+            f"Spellings that differ in letter case are one level in: {first_few(notes['case_ignored'])}."
+        )
     if notes["dates"]:
         sentences.append(f"Read as dates, in days since 1970-01-01: {first_few(notes['dates'])}.")
     return sentences + describe_missing(notes["missing"])
@@ -45,6 +51,10 @@ def describe_files(files: list[Mapping[str, Any]]) -> list[str]:
             facts.append(f"{counted(file['title'], 'row')} above the header skipped")
         if file.get("totals"):
             facts.append("a closing row of totals skipped")
+        if file.get("notes"):
+            facts.append(f"{counted(file['notes'], 'row')} of notes below the table skipped")
+        if file.get("index"):
+            facts.append("a nameless column of row names skipped")
         if facts:
             sentences.append(
                 f"{file['party'] or 'The file'}: {counted(file['read'], 'row')} read, {', '.join(facts)}."

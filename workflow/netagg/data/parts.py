@@ -1,6 +1,7 @@
 """One file of a table, sorted into its ids, its label and its features."""
 
-from dataclasses import dataclass, field
+import re
+from dataclasses import dataclass, field, replace
 from typing import Any
 
 import numpy as np
@@ -8,18 +9,19 @@ import numpy as np
 from netagg.config.base import suggestion
 from netagg.config.table import StatsmodelsData, TableData
 from netagg.data.cells import fold, quoted, some
-from netagg.data.columns import Column, Kind
-from netagg.data.files import read_sheet, sheet_of_frame
+from netagg.data.columns import Column
+from netagg.data.files import read_sheet
 from netagg.data.ids import Ids, read_ids
 from netagg.data.label import Label, read_label
-from netagg.data.numbers import decimal_marks
+from netagg.data.notation import Kind, Notation
 from netagg.data.parties import Party
 from netagg.data.screen import NotAFeatureError, read_feature
 from netagg.data.sheet import Sheet
 from netagg.data.shipped import load_shipped
+from netagg.data.typed import sheet_of_frame
 from netagg.errors import InputError
 
-_LISTS = ("drop", "categorical", "numeric")
+_LISTS = ("drop", "categorical", "numeric", "match_case", "ignore_case")
 
 
 @dataclass
@@ -35,6 +37,7 @@ class Part:
     label: Label | None = None
     label_name: str = ""
     features: dict[str, Column] = field(default_factory=dict)
+    notations: dict[str, Notation] = field(default_factory=dict)
     found: set[str] = field(default_factory=set)
     """The names in the settings' lists that mean a column of this file."""
     suspects: dict[str, str] = field(default_factory=dict)
@@ -56,12 +59,22 @@ def read_part(party: Party, settings: TableData | StatsmodelsData, label_name: s
         for name in getattr(party.own, option):
             party.require(sheet, name, option)
         part.found |= {name for name in getattr(settings, option) if party.find(sheet, name)}
-    dropped, text, numeric = (party.find_all(sheet, getattr(options, option)) for option in _LISTS)
-    if both := text & numeric:
-        raise sheet.source.error(
-            f": {some(sorted(both))} cannot be both `categorical` and `numeric`.", "numeric"
+    listed = {option: party.find_all(sheet, getattr(options, option)) for option in _LISTS}
+    for first, second in (_LISTS[1:3], _LISTS[3:]):
+        if both := listed[first] & listed[second]:
+            raise sheet.source.error(
+                f": {some(sorted(both))} cannot be both `{first}` and `{second}`.", second
+            )
+    dropped, shared = listed["drop"], sheet.notation()
+
+    def asked(column: str) -> Notation:
+        match_case = (
+            True if column in listed["match_case"] else False if column in listed["ignore_case"] else None
         )
-    marks = decimal_marks(sheet)
+        kind: Kind | None = (
+            "text" if column in listed["categorical"] else "number" if column in listed["numeric"] else None
+        )
+        return replace(shared, kind=kind, match_case=match_case)
 
     id_column = party.require(sheet, options.id, "id") if options.id else None
     # Files without a header all have a c2, so there `guest.c2` means that party's column alone.
@@ -74,7 +87,10 @@ def read_part(party: Party, settings: TableData | StatsmodelsData, label_name: s
         counts["without_id"] = int((~present).sum())
         sheet = sheet.where(present)
     if label_column and label_column not in dropped:
-        part.label, part.label_name = read_label(sheet, label_column, marks, settings.positive), label_column
+        part.label, part.label_name = (
+            read_label(sheet, label_column, asked(label_column), settings.positive),
+            label_column,
+        )
         if alone and not id_column:  # Notes below a table have no label, and must not affect a column's kind.
             present = ~np.isnan(part.label.classes)
             counts["unlabelled"] = int((~present).sum())
@@ -83,22 +99,20 @@ def read_part(party: Party, settings: TableData | StatsmodelsData, label_name: s
 
     for column in part.names:
         if column not in dropped and column not in (id_column, label_column):
-            _add_feature(
-                part,
-                sheet,
-                column,
-                marks,
-                "text" if column in text else "number" if column in numeric else None,
-            )
+            if column == sheet.index and not asked(column).kind:
+                counts["index"] = 1
+            else:
+                _add_feature(part, sheet, column, asked(column))
         del sheet.columns[column]
     return part
 
 
-def _add_feature(part: Part, sheet: Sheet, column: str, marks: str, kind: Kind | None) -> None:
+def _add_feature(part: Part, sheet: Sheet, column: str, asked: Notation) -> None:
+    name = part.party.feature(column)
     try:
-        part.features[part.party.feature(column)] = read_feature(sheet, column, marks, kind)
+        part.features[name], part.notations[name] = read_feature(sheet, column, asked)
     except NotAFeatureError as reason:
-        part.suspects[part.party.feature(column)] = f"in {part.file}, {reason}"
+        part.suspects[name] = f"in {part.file}, {reason}"
     except InputError as error:
         part.errors.append(error)
 
@@ -111,6 +125,8 @@ def check_names(parts: list[Part], settings: TableData | StatsmodelsData, label_
         hint = suggestion(label_name, columns)
         if len(columns) == len(parts):
             hint += " If that is a whole row, set `delimiter`."
+        if re.fullmatch(r"c\d+", label_name):
+            hint += " If the file has no header, set `header: false`."
         if fold(label_name) in map(fold, columns):
             raise InputError(f"the label {quoted(label_name)} cannot be dropped.", "data.drop")
         raise InputError(

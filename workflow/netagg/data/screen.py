@@ -8,14 +8,20 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from netagg.data.cells import flags, is_text, quoted
-from netagg.data.columns import Column, Kind, MixedColumnError, TooManyLevelsError, distinct, read_column
+from netagg.data.columns import DoubtfulColumnError, Read, TooManyLevelsError, read_column
+from netagg.data.distinct import stored
 from netagg.data.limits import MAX_LEVELS
+from netagg.data.missing import present
+from netagg.data.notation import Notation
 from netagg.data.numbers import shared_unit
 from netagg.data.sheet import Sheet
 
 ID_NAME = re.compile(
     r"(?i:(^|[\W_]|user|customer|client|patient|account|row)(id|key|index|uid|no|nr|number)\.?$|^id[\W_])"
     r"|[a-z](Id|ID)$"
+)
+_MEASURE_NAME = re.compile(
+    r"(?i)price|amount|cost|income|salary|wage|value|balance|revenue|sales|total|size|time|date"
 )
 _MANY = 10
 _PROBE = 2_000
@@ -25,17 +31,18 @@ class NotAFeatureError(Exception):
     """A column looks like an id or a name. The message says why."""
 
 
-def read_feature(sheet: Sheet, name: str, marks: str, kind: Kind | None, counters: bool = False) -> Column:
-    """A typed feature column. A declared `kind` is taken on trust, and `counters` lets row counters pass."""
+def read_feature(sheet: Sheet, name: str, asked: Notation, counters: bool = False) -> Read:
+    """A typed feature column. A declared kind is taken on trust, and `counters` lets row counters pass."""
+    kind = asked.kind
     if kind is None and (name in sheet.unnamed or re.fullmatch(r"Unnamed: \d+", name)) and not counters:
         raise NotAFeatureError("it has no name, like a saved row index")
     try:
-        values = read_column(sheet, name, marks, kind, limited=True)
+        values, notation = read_column(sheet, name, asked, limited=True)
     except TooManyLevelsError as error:
         raise NotAFeatureError(f"text with {error}") from None
-    except MixedColumnError as error:
+    except DoubtfulColumnError as error:
         if kind is None and error.strays >= _MANY:
-            found = distinct(sheet, name)
+            found = present(stored(sheet, name), asked.missing)
             _check_levels(len(found.text), int(found.counts.sum()), declared=False)
         raise
     if isinstance(values, pd.Categorical):
@@ -49,7 +56,7 @@ def read_feature(sheet: Sheet, name: str, marks: str, kind: Kind | None, counter
         _check_levels(len(values.categories), int((values.codes >= 0).sum()), declared=kind is not None)
     elif kind is None and values.dtype.kind == "f" and not counters:
         _check_whole_numbers(sheet, name, values)
-    return values
+    return Read(values, notation)
 
 
 def _check_levels(levels: int, rows: int, declared: bool) -> None:
@@ -63,21 +70,20 @@ def _check_whole_numbers(sheet: Sheet, name: str, values: np.ndarray) -> None:
     for part in (values[:_PROBE], values):
         if ((part < 0) | (part > np.floor(part))).any():
             return
-    present = values[~np.isnan(values)]
-    if len(present) >= _MANY // 2 and len(np.unique(present[:_PROBE])) > 0.9 * len(present[:_PROBE]):
-        different = np.unique(present)
+    given = values[~np.isnan(values)]
+    if len(given) >= _MANY // 2 and len(np.unique(given[:_PROBE])) > 0.9 * len(given[:_PROBE]):
+        different, measure = np.unique(given), _MEASURE_NAME.search(name) and not ID_NAME.search(name)
         span = (different[-1] - different[0]) / np.diff(different).min() + 1
         # Measurements that crowd a range repeat: n draws from `span` values give n^2 / (2 span) equal pairs.
-        crowded = len(present) ** 2 / (2 * span) > 20 + 20 * (len(present) - len(different))
-        if crowded or span == len(different) == len(present):
+        crowded = len(given) ** 2 / (2 * span) > 20 + 20 * (len(given) - len(different))
+        if (crowded or span == len(different) == len(given)) and not measure:
             raise NotAFeatureError(f"a counter from {different[0]:.0f} to {different[-1]:.0f}")
-        rising = bool((np.diff(present) > 0).all())
-        fixed_width = different[0] >= 1e6 and len(f"{different[0]:.0f}") == len(f"{different[-1]:.0f}")
-        shaped = len(present) == len(different) >= 3 * _MANY and (rising or fixed_width)
-        if shaped or (
-            (ID_NAME.search(name) or different[-1] > 2**53) and len(different) > 0.9 * len(present)
-        ):
-            raise NotAFeatureError(f"{len(different):,} different whole numbers in {len(present):,} cells")
+        # Keeping an id costs a fit little, and dropping a price costs it much. So seven digits are no sign.
+        rising = bool((np.diff(given) > 0).all())
+        fixed_width = different[0] >= 1e9 and len(f"{different[0]:.0f}") == len(f"{different[-1]:.0f}")
+        shaped = len(given) == len(different) >= 3 * _MANY and (rising or fixed_width) and not measure
+        if shaped or ((ID_NAME.search(name) or different[-1] > 2**53) and len(different) > 0.9 * len(given)):
+            raise NotAFeatureError(f"{len(different):,} different whole numbers in {len(given):,} cells")
     if is_text(cells := sheet.columns[name]):
         padded = flags(pc.match_substring_regex(cells, r"^\s*0\d\d+\s*$"))
         if padded.any():

@@ -1,7 +1,6 @@
-"""A file's cells under their column names, before anything is typed, and where the table starts and ends."""
+"""A file's cells under their column names, before anything is typed."""
 
-import math
-from collections.abc import Collection, Iterable, Sequence
+from collections.abc import Collection
 from dataclasses import dataclass, field, replace
 from typing import Self
 
@@ -9,26 +8,11 @@ import numpy as np
 import pyarrow as pa
 
 from netagg.config.table import FileOptions
-from netagg.data.cells import (
-    MISSING,
-    as_number,
-    flags,
-    fold,
-    is_one_of,
-    is_text,
-    quoted,
-    some,
-    spell,
-    tidy,
-    trimmed,
-)
+from netagg.data.cells import fold, is_text, quoted, untyped
 from netagg.data.limits import MAX_COLUMNS
+from netagg.data.notation import Notation
+from netagg.data.numbers import decimal_marks
 from netagg.errors import InputError
-
-TOP_ROWS = 100
-"""How far down a header is looked for."""
-
-_TOTALS = ("total", "totals", "total:", "grand total", "sum", "average", "mean")
 
 
 @dataclass(frozen=True)
@@ -54,11 +38,13 @@ class Sheet:
     """Each row's number, as an editor or a spreadsheet shows it."""
     unnamed: frozenset[str] = frozenset()
     """Columns with values under an empty header cell. They are named by position."""
-    repeated: frozenset[str] = frozenset()
-    """Names that stand above several different columns."""
+    faults: dict[str, str] = field(default_factory=dict)
+    """For each column that can be dropped but not read, the cause."""
+    index: str | None = None
+    """A nameless first column that only numbers or names the rows, as pandas and R save it."""
     delimiter: str = ""
     skipped: dict[str, int] = field(default_factory=dict)
-    """Counts of rows that are no part of the table: `title` and `totals`."""
+    """Counts of rows that are no part of the table: `title`, `totals` and `notes`."""
 
     def find(self, name: str) -> str | None:
         """The column that a setting names: as written, or else in another letter case."""
@@ -67,6 +53,13 @@ class Sheet:
         key = fold(name)
         found = [column for column in self.columns if fold(column) == key]
         return found[0] if len(found) == 1 else None
+
+    def notation(self) -> Notation:
+        """What the options and the file as a whole say of how its columns are written."""
+        options = self.source.options
+        text = filter(is_text, map(untyped, self.columns.values()))
+        marks = options.decimal or decimal_marks(text, self.delimiter)
+        return Notation(missing=options.missing, decimal=options.decimal, marks=marks, dates=options.dates)
 
     def where(self, keep: np.ndarray, names: Collection[str] = ()) -> Self:
         """Only some of the rows, of the named columns or of all."""
@@ -84,119 +77,3 @@ def check_width(width: int, source: Source) -> None:
     """Refuse a file with too many columns, before its rows are read."""
     if width > MAX_COLUMNS:
         raise source.error(f" has {width:,} columns, and the limit is {MAX_COLUMNS:,}.")
-
-
-def count_named(row: Iterable[str], expected: Collection[str]) -> int:
-    """How many of the expected column names a row holds."""
-    names = {fold(name) for name in expected}
-    if any(as_number(name) is not None for name in names):
-        return len(names & set(map(fold, row)))
-    return len(names & {fold(cell) for cell in row if cell.strip("0123456789+-.,; |\t")})
-
-
-def find_header(top: Sequence[Sequence[str]], expected: Collection[str], source: Source) -> int | None:
-    """The index of the row with the column names, below any title. None when the file has no header."""
-    header = source.options.header
-    check_width(max(map(len, top), default=0), source)
-    filled = [sum(bool(cell.strip()) for cell in row) for row in top]
-    if not any(filled):
-        raise source.error(" is empty.")
-    if header is False:
-        return None
-    if header is not None and header is not True:
-        if header > len(top) or not filled[header - 1]:
-            raise source.error(f" has no column names in row {header}.", "header")
-        return int(header) - 1
-    wide = [index for index, count in enumerate(filled) if 2 * count > max(filled)]
-    named = [count_named(top[index], expected) for index in wide]
-    # A name that several rows hold is a value, as `y` is in a column of y and n.
-    index = wide[named.index(max(named))] if named.count(max(named)) == 1 else wide[0]
-    numbers = [cell for cell in map(tidy, top[index]) if as_number(cell) is not None]
-    if header is None and 2 * len(numbers) > filled[index] and not count_named(top[index], expected):
-        raise source.error(
-            f", row {index + 1} holds numbers ({some(numbers, 3)}) where column names should be. If the file "
-            "has no header, set `header: false`; its columns are then c1, c2, ... If these are the names, "
-            "set `header: true`.",
-            "header",
-        )
-    return index
-
-
-def assemble(
-    source: Source,
-    names: Sequence[str] | None,
-    columns: Sequence[pa.ChunkedArray],
-    rows: np.ndarray,
-    typed: bool = False,
-) -> Sheet:
-    """Name the columns, and leave out empty rows, empty nameless columns and a closing row of totals.
-
-    In a `typed` file, which nobody lays out by hand, a row of missing values is still a row.
-    """
-    named: dict[str, pa.ChunkedArray] = {}
-    unnamed, repeated = set(), set()
-    for position, values in enumerate(columns):
-        name = tidy(names[position]) if names is not None and position < len(names) else ""
-        if not name:
-            if _blank(values).all():
-                continue
-            name = f"c{position + 1}"
-            if names is not None:
-                unnamed.add(name)
-        if name in named and not named[name].equals(values):
-            repeated.add(name)
-        named.setdefault(name, values)
-    sheet = Sheet(source, named, rows, frozenset(unnamed), frozenset(repeated))
-    if not typed:
-        sheet = sheet.where(~_blank_rows(sheet))
-    if not len(sheet.rows):
-        raise source.error(" has no rows of data.")
-    if _ends_in_totals(sheet):
-        body = {name: values[:-1] for name, values in sheet.columns.items()}
-        sheet = replace(sheet, columns=body, rows=sheet.rows[:-1], skipped={"totals": 1})
-    return sheet
-
-
-def _blank(values: pa.ChunkedArray) -> np.ndarray:
-    blank = flags(values.is_null())
-    return blank | is_one_of(trimmed(values), [""]) if is_text(values) else blank
-
-
-def _blank_rows(sheet: Sheet) -> np.ndarray:
-    blank = np.ones(len(sheet.rows), bool)
-    for values in sheet.columns.values():
-        if not blank.any():
-            break
-        blank[blank] = _blank(values if blank.all() else values.filter(blank))
-    return blank
-
-
-def _ends_in_totals(sheet: Sheet) -> bool:
-    """A word such as `average` can also be a category. Then the row's other cells must bear it out."""
-    filled = [values for values in sheet.columns.values() if not _blank(values[-1:])[0]]
-    if not filled or not is_text(first := filled[0]) or len(first) <= 2:
-        return False
-    if not is_one_of(trimmed(first[-1:]), _TOTALS)[0] or is_one_of(trimmed(first), _TOTALS).sum() > 1:
-        return False
-    return _numbers_above(first) is not None or all(map(_could_sum_up, filled[1:]))
-
-
-def _numbers_above(values: pa.ChunkedArray) -> list[float] | None:
-    """The numbers above the last cell, or None if anything else is there."""
-    cells = (tidy(spell(cell)) for cell in values[:-1].to_pylist())
-    numbers = []
-    for cell in cells:
-        if cell.lower() not in MISSING:
-            if (number := as_number(cell)) is None:
-                return None
-            numbers.append(float(number))
-    return numbers
-
-
-def _could_sum_up(values: pa.ChunkedArray) -> bool:
-    """False where the last cell is a word, or is neither the sum nor the mean of plain numbers above it."""
-    cell = tidy(spell(values[-1].as_py()))
-    if (last := as_number(cell)) is None or not (numbers := _numbers_above(values)):
-        return cell.lower() in MISSING or any(map(str.isdigit, cell))
-    total, rounding = math.fsum(numbers), 0.5 * 10.0 ** int(last.as_tuple().exponent)
-    return any(math.isclose(float(last), value, abs_tol=rounding) for value in (total, total / len(numbers)))

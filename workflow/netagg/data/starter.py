@@ -10,13 +10,16 @@ import numpy as np
 from netagg.config.problems import validated
 from netagg.config.table import FileOptions, TableData
 from netagg.data.cells import fold, matches, quoted, some
-from netagg.data.columns import distinct
+from netagg.data.distinct import stored
 from netagg.data.files import read_sheet
-from netagg.data.label import UnknownPositiveError
+from netagg.data.label import ManyClassesError, UnknownPositiveError
+from netagg.data.missing import present
 from netagg.data.screen import ID_NAME
 from netagg.data.sheet import Sheet, Source
 from netagg.data.table import SuspectColumnsError, Table, load_table
 from netagg.errors import InputError
+
+_BY_POSITION = re.compile(r"c\d+")
 
 
 class Starter(NamedTuple):
@@ -33,9 +36,9 @@ def work_out(files: Mapping[str, Path], given: Mapping[str, Any]) -> Starter:
     try:
         keys = _unique_columns(files, data)
     except InputError as error:
-        if error.key != "data.header" or "header" in data or not re.fullmatch(r"c\d+", data["label"]):
+        if error.key != "data.header" or "header" in data or not _BY_POSITION.fullmatch(data["label"]):
             raise
-        data["header"], choices["header"] = False, "The first row holds numbers, not names."
+        data["header"], choices["header"] = False, "No row names the label, so columns go by their position."
         keys = _unique_columns(files, data)
     if "id" not in data and (ids := _choose_ids(keys)):
         if len({fold(name) for name in ids.values()}) == 1:
@@ -51,6 +54,10 @@ def work_out(files: Mapping[str, Path], given: Mapping[str, Any]) -> Starter:
                 error.rarer,
                 "The rarer class. Change it if you mean the other.",
             )
+        except ManyClassesError:
+            if not isinstance(data.get("positive"), str):
+                raise
+            data["positive"], choices["positive"] = [data["positive"]], "This class against all the others."
         except SuspectColumnsError as error:
             data["drop"] = [*data.get("drop", []), *error.columns]
             choices["drop"] = "These look like ids, names or copies of the label."
@@ -59,11 +66,14 @@ def work_out(files: Mapping[str, Path], given: Mapping[str, Any]) -> Starter:
 def _unique_columns(files: Mapping[str, Path], data: Mapping[str, Any]) -> dict[str, list[str]]:
     """For each file, the columns that could be its id."""
     options = FileOptions(**{key: value for key, value in data.items() if key in FileOptions.model_fields})
-    keys = {}
+    keys, named = {}, False
     for party, path in files.items():
         sheet = read_sheet(path, Source(path.name, options), [data["label"]])
-        skipped = {sheet.find(data["label"]), *sheet.unnamed, *sheet.repeated}
+        named |= sheet.find(data["label"]) is not None
+        skipped = {sheet.find(data["label"]), *sheet.unnamed, *sheet.faults}
         keys[party] = [name for name in sheet.columns if name not in skipped and _could_be_id(sheet, name)]
+    if not named and options.header is None and _BY_POSITION.fullmatch(data["label"]):
+        raise InputError("no row names the label.", "data.header")
     return keys
 
 
@@ -71,7 +81,7 @@ def _could_be_id(sheet: Sheet, name: str) -> bool:
     """A column named like an id counts even with repeats, so that reading it reports them."""
     for part in (sheet.where(np.arange(len(sheet.rows)) < 200, [name]), sheet):
         try:
-            found = distinct(part, name)
+            found = present(stored(part, name), part.source.options.missing)
         except InputError:
             return False
         if matches(found.text, r"[+-]?\d*[.,]\d*[1-9]\d*(?:[eE].*)?").any():

@@ -1,6 +1,6 @@
 """From a study's `data` block, or a DataFrame, to typed features and a 0/1 label."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
@@ -8,17 +8,18 @@ import pandas as pd
 import pyarrow as pa
 
 from netagg.config.table import StatsmodelsData, TableData
-from netagg.data.cells import fold, quoted, spell, yaml_list
-from netagg.data.columns import Column, Kind, count_missing, kind_of
-from netagg.data.files import frame_sheet
+from netagg.data.cells import quoted, spell, yaml_list
+from netagg.data.columns import Column, count_missing
 from netagg.data.ids import join
 from netagg.data.label import Label, check_two_classes, copies_of_label, read_label
+from netagg.data.levels import places_among
 from netagg.data.limits import MAX_COLUMNS
+from netagg.data.notation import Notation
 from netagg.data.notes import counted
-from netagg.data.numbers import decimal_marks
 from netagg.data.parties import parties_of
 from netagg.data.parts import Part, check_names, read_part
 from netagg.data.screen import NotAFeatureError, read_feature
+from netagg.data.typed import frame_sheet
 from netagg.errors import InputError
 
 
@@ -35,6 +36,7 @@ class Table:
     label_name: str
     notes: dict[str, Any]
     """Facts for `describe_notes`. They hold no paths and no row's values."""
+    notations: dict[str, Notation]
 
 
 class SuspectColumnsError(InputError):
@@ -81,11 +83,12 @@ def load_table(settings: TableData | StatsmodelsData) -> Table:
     if not features:
         raise InputError("no column is left to use as a feature.", "data.drop")
 
-    notes = summarise(features, classes, label_name, label.positive)
+    notations = {name: notation for part in parts for name, notation in part.notations.items()}
+    notes = summarise(features, notations, classes, label_name, label.positive)
     notes["unlabelled"] = int((~labelled).sum()) + sum(part.counts.pop("unlabelled") for part in parts)
     notes["files"] = [part.counts | {"matched": len(rows)} for part in parts]
     frame = pd.DataFrame(features, copy=False)
-    return Table(frame, classes.astype(np.int8), rows[labelled], held, label_name, notes)
+    return Table(frame, classes.astype(np.int8), rows[labelled], held, label_name, notes, notations)
 
 
 def table_from_frame(features: pd.DataFrame, label: Any) -> Table:
@@ -99,52 +102,61 @@ def table_from_frame(features: pd.DataFrame, label: Any) -> Table:
             f"needs one value for each of {len(features):,} rows, but has shape {np.shape(label)}.", "label"
         )
     name = "label" if getattr(label, "name", None) is None else str(label.name)
-    read = read_label(frame_sheet(pd.DataFrame({name: label}), "the label"), name, "", None)
+    read = read_label(frame_sheet(pd.DataFrame({name: label}), "the label"), name, Notation(), None)
     labelled = ~np.isnan(read.classes)
     classes = read.classes[labelled]
     check_two_classes(classes, name, read.positive, "label")
 
     sheet = sheet.where(labelled)
-    marks = decimal_marks(sheet)
+    shared = sheet.notation()
     typed: dict[str, Column] = {}
-    suspects = {}
+    notations, suspects = {}, {}
     for column, dtype in zip(sheet.columns, features.dtypes, strict=True):
-        kind: Kind | None = "text" if isinstance(dtype, pd.CategoricalDtype) else None
+        categorical = isinstance(dtype, pd.CategoricalDtype)
         try:
-            typed[column] = read_feature(sheet, column, marks, kind, counters=True)
+            asked = replace(shared, kind="text") if categorical else shared
+            typed[column], notations[column] = read_feature(sheet, column, asked, counters=True)
         except NotAFeatureError as reason:
             suspects[column] = str(reason)
         else:
-            typed[column] = _in_own_order(typed[column], dtype.categories) if kind else typed[column]
+            if categorical:
+                typed[column] = _in_own_order(typed[column], dtype.categories, notations[column])
     suspects |= dict.fromkeys(copies_of_label(typed, classes), _COPY)
     if suspects:
         advice = f"Leave them out with `features.drop(columns={list(suspects)})`."
         raise InputError(f"{_listing(suspects)}\n{advice}", "features")
-    notes = summarise(typed, classes, name, read.positive) | {
+    notes = summarise(typed, notations, classes, name, read.positive) | {
         "unlabelled": int((~labelled).sum()),
         "files": [],
     }
     frame = pd.DataFrame(typed, index=pd.RangeIndex(len(classes)), copy=False)
-    return Table(frame, classes.astype(np.int8), sheet.rows, {}, name, notes)
+    return Table(frame, classes.astype(np.int8), sheet.rows, {}, name, notes, notations)
 
 
-def _in_own_order(values: pd.Categorical, categories: pd.Index) -> pd.Categorical:
+def _in_own_order(values: pd.Categorical, categories: pd.Index, notation: Notation) -> pd.Categorical:
     """The order of a caller's categories decides the reference level."""
-    rank = {fold(spell(category)): place for place, category in enumerate(categories)}
-    return values.reorder_categories(sorted(values.categories, key=lambda level: rank.get(fold(level), 0)))
+    ranks = places_among(values.categories, [*map(spell, categories.array)], bool(notation.match_case))
+    return values.reorder_categories(values.categories[np.argsort(ranks, kind="stable")])
 
 
-def summarise(features: dict[str, Column], classes: np.ndarray, label: str, positive: str) -> dict[str, Any]:
+def summarise(
+    features: dict[str, Column],
+    notations: dict[str, Notation],
+    classes: np.ndarray,
+    label: str,
+    positive: str,
+) -> dict[str, Any]:
     """The notes that any table has."""
-    kinds = {name: kind_of(values) for name, values in features.items()}
     return {
         "label": label,
         "positive": positive,
         "rows": len(classes),
         "positives": int(classes.sum()),
         "features": len(features),
-        "text": [name for name, kind in kinds.items() if kind == "text"],
-        "dates": [name for name, kind in kinds.items() if kind == "date"],
+        "text": [name for name, each in notations.items() if each.kind == "text"],
+        "dates": [name for name, each in notations.items() if each.kind == "date"],
+        "case_matched": [name for name, each in notations.items() if each.match_case],
+        "case_ignored": [name for name, each in notations.items() if each.match_case is False],
         "missing": count_missing(features),
     }
 

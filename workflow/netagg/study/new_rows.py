@@ -25,11 +25,21 @@ class FileRows(NamedTuple):
     notes: list[str]
 
 
-def prepare_frame(design: Design, used: Collection[str], frame: pd.DataFrame) -> tuple[Rows, dict[str, int]]:
-    """The `used` features, and for each the rows with a category that training did not see."""
+class Gaps(NamedTuple):
+    """For each feature that has any, the new rows that it tells nothing about."""
+
+    unseen: dict[str, int]
+    """Those with a category that training did not see."""
+    missing: dict[str, int]
+
+    def sentences(self) -> list[str]:
+        return describe_unseen(self.unseen, "The new rows") + describe_missing(self.missing)
+
+
+def prepare_frame(design: Design, used: Collection[str], frame: pd.DataFrame) -> tuple[Rows, Gaps]:
+    """The `used` features."""
     encoding = _encoding(design, used)
-    features = rows_from_frame(frame, encoding.kinds)
-    return _encoded(design, encoding, features), encoding.unseen(features)
+    return _encoded(design, encoding, rows_from_frame(frame, encoding.notations))
 
 
 def prepare_files(
@@ -41,10 +51,9 @@ def prepare_files(
 ) -> FileRows:
     """The `used` features, in the first file's order. `data` is the study's stored block."""
     encoding = _encoding(design, used)
-    new = read_new_rows(table_settings(data), files, encoding.kinds, overrides, design.features)
-    notes = describe_files(new.files) + describe_unseen(encoding.unseen(new.features), "The new rows")
-    notes += describe_missing(count_missing(new.features))
-    return FileRows(_encoded(design, encoding, new.features), new.rows, notes)
+    new = read_new_rows(table_settings(data), files, encoding.notations, overrides, design.features)
+    rows, gaps = _encoded(design, encoding, new.features)
+    return FileRows(rows, new.rows, describe_files(new.files) + gaps.sentences())
 
 
 def _encoding(design: Design, used: Collection[str]) -> Encoding:
@@ -53,6 +62,7 @@ def _encoding(design: Design, used: Collection[str]) -> Encoding:
     return Encoding.from_json(design.encoding).only(used)
 
 
-def _encoded(design: Design, encoding: Encoding, features: pd.DataFrame) -> Rows:
+def _encoded(design: Design, encoding: Encoding, features: pd.DataFrame) -> tuple[Rows, Gaps]:
     columns = dict(zip((term.name for term in encoding.terms), encoding.columns(features), strict=True))
-    return assemble(design, columns, np.zeros(len(features)), prior=False).rows
+    rows = assemble(design, columns, np.zeros(len(features)), prior=False).rows
+    return rows, Gaps(encoding.unseen(features), count_missing(features))

@@ -9,7 +9,6 @@ import numpy as np
 import pandas as pd
 import pyarrow as pa
 
-from netagg.data.notes import describe_unseen
 from netagg.relay.network import Rows, sigmoid
 from netagg.study.models import Models
 from netagg.study.new_rows import prepare_files, prepare_frame
@@ -26,12 +25,12 @@ def _score(models: Models, agent: str | None, rows: Rows) -> dict[str, np.ndarra
 
 
 def predict_frame(models: Models, agent: str | None, frame: pd.DataFrame) -> pd.DataFrame:
-    """Scores under the frame's own index. Unseen categories are counted in a warning and in `attrs`."""
-    rows, unseen = prepare_frame(models.design, _used(models, agent), frame)
+    """Scores under the frame's own index. A warning and `attrs` count unseen and missing values."""
+    rows, gaps = prepare_frame(models.design, _used(models, agent), frame)
     scores = pd.DataFrame(_score(models, agent, rows), index=frame.index)
-    if unseen:
-        scores.attrs["unseen"] = unseen
-        warnings.warn(describe_unseen(unseen, "The new rows")[0], stacklevel=3)
+    scores.attrs |= {name: counts for name, counts in gaps._asdict().items() if counts}
+    if sentences := gaps.sentences():
+        warnings.warn(" ".join(sentences), stacklevel=3)
     return scores
 
 

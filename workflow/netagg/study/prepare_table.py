@@ -22,9 +22,9 @@ def prepare_table(
         )
         order, train = np.argsort(held, kind="stable"), count - int(held.sum())
     encoding = Encoding.learn(
-        table.features.iloc[order[:train]] if holdout else table.features, center=intercept
+        table.features.iloc[order[:train]] if holdout else table.features, intercept, table.notations
     )
-    text = [name for name, kind in encoding.kinds.items() if kind == "text"]
+    text = table.notes["text"]
     unseen = encoding.unseen(table.features[text].iloc[order[train:]]) if holdout else {}
     design = Design(
         features=list(table.features.columns),

@@ -1,7 +1,7 @@
 """A user's readings as log-likelihoods, by time, agent and hypothesis. A missing reading is no evidence."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
 
@@ -10,10 +10,11 @@ import pandas as pd
 
 from netagg.config.social import SocialStudy
 from netagg.config.table import FileOptions
-from netagg.data.cells import fold, some
-from netagg.data.columns import Kind, read_column
+from netagg.data.cells import some
+from netagg.data.columns import read_column
 from netagg.data.files import read_sheet
-from netagg.data.numbers import decimal_marks
+from netagg.data.levels import case_twins, places_among
+from netagg.data.notation import Kind
 from netagg.data.sheet import Sheet, Source
 from netagg.errors import InputError
 from netagg.study.new_rows import prepare_files
@@ -54,13 +55,14 @@ def _arrange(
     sheet: Sheet, names: list[str], worded: np.ndarray
 ) -> tuple[pd.Index, dict[int, tuple[np.ndarray, pd.Series]]]:
     """The times in order, and each agent's steps with its readings. `worded` agents' readings are text."""
-    marks, error = decimal_marks(sheet), sheet.source.error
+    shared, error = sheet.notation(), sheet.source.error
 
     def find(words: tuple[str, ...]) -> str | None:
         return next((column for word in words if (column := sheet.find(word)) and column not in names), None)
 
-    def read(part: Sheet, column: str, kind: Kind | None) -> pd.Series:
-        return pd.Series(read_column(part, column, marks, kind), index=part.rows)
+    def read(part: Sheet, column: str, kind: Kind | None, match_case: bool = True) -> pd.Series:
+        asked = replace(shared, kind=kind, match_case=match_case)
+        return pd.Series(read_column(part, column, asked).values, index=part.rows)
 
     def positions(labels: list[str]) -> list[int]:
         try:
@@ -71,8 +73,8 @@ def _arrange(
     time, agent = find(_TIMES), find(_AGENTS)
     if agent and not time:
         raise error(" has a column of agents, so it needs a column named time.")
-    keys = {"time": read(sheet, time, None) if time else pd.Series(np.arange(len(sheet.rows)) + 1.0)}
-    keys |= {"agent": read(sheet, agent, "text")} if agent else {}
+    keys = {"time": read(sheet, time, None, False) if time else pd.Series(np.arange(len(sheet.rows)) + 1.0)}
+    keys |= {"agent": read(sheet, agent, "text", bool(case_twins(names)))} if agent else {}
     for key, values in keys.items():
         if values.isna().any():
             raise error(f", row {values.isna().idxmax()} has no {key}.")
@@ -120,8 +122,10 @@ def _steps(time: pd.Series) -> tuple[np.ndarray, pd.Index]:
 def _log_likelihoods(model: Model, values: pd.Series, name: str, source: Source) -> np.ndarray:
     numbers = values
     if model.categories:
-        codes = {fold(category): code for code, category in enumerate(model.categories)}
-        numbers = values.map(lambda value: codes.get(fold(value), -1))
+        match_case = bool(case_twins(model.categories))
+        numbers = pd.Series(
+            places_among(values.cat.categories, model.categories, match_case)[values.cat.codes]
+        )
     logs = model.likelihood.log_density(numbers.to_numpy(dtype=float)).T
     if not (possible := np.isfinite(logs).all(axis=1)).all():
         low, high = model.likelihood.support()[0]

@@ -1,0 +1,92 @@
+"""What calamine does not tell of a workbook's sheet: its size before it is loaded, and unsaved formulas."""
+
+import re
+import zipfile
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass, field
+from functools import partial
+from pathlib import Path
+from xml.etree import ElementTree
+
+Place = tuple[int, int]
+"""A cell's row and column, counted from 0."""
+
+_CELL = rb'<(?:\w+:)?c\b[^>]*?\br="([A-Z]+)(\d+)"[^>]*(?<!/)>'
+_FORMULA = _CELL + rb"\s*<(?:\w+:)?f\b[^>]*(?:/>|>[^<]*</[^>]*>)\s*(?:<(?:\w+:)?v>([^<]*))?"
+_TABLE = "{urn:oasis:names:tc:opendocument:xmlns:table:1.0}"
+_VALUE_TYPE = "{urn:oasis:names:tc:opendocument:xmlns:office:1.0}value-type"
+
+
+@dataclass
+class Survey:
+    last: Place = (0, 0)
+    """The last row and the last column that hold anything."""
+    filled: int = 0
+    unsaved: list[Place] = field(default_factory=list)
+    """Formulas that no spreadsheet program has worked out."""
+    merged: list[tuple[Place, Place]] | None = None
+    """The corners of merged cells, where calamine does not have them."""
+
+
+@contextmanager
+def surveyor(path: Path) -> Iterator[Callable[[str], Survey]]:
+    """A function of a sheet's name. Only the formats made of XML, xlsx and ods, are looked into."""
+    if not zipfile.is_zipfile(path):
+        yield lambda _: Survey()
+        return
+    with zipfile.ZipFile(path) as archive:
+        if "content.xml" in archive.namelist():
+            tables = ElementTree.fromstring(archive.read("content.xml")).iter(f"{_TABLE}table")
+            yield {table.get(f"{_TABLE}name", ""): _survey_ods(table) for table in tables}.__getitem__
+        else:
+            is_xlsx = "xl/workbook.xml" in archive.namelist()
+            yield partial(_survey_xlsx, archive) if is_xlsx else lambda _: Survey()
+
+
+def _survey_xlsx(archive: zipfile.ZipFile, name: str) -> Survey:
+    book = archive.read("xl/workbook.xml")
+    sheet = next(s for s in ElementTree.fromstring(book).iterfind(".//{*}sheet") if s.get("name") == name)
+    link = next(value for key, value in sheet.items() if key.endswith("}id"))
+    links = ElementTree.fromstring(archive.read("xl/_rels/workbook.xml.rels"))
+    target = next(each.attrib["Target"] for each in links if each.get("Id") == link)
+    member = f"xl/{target.removeprefix('/').removeprefix('xl/')}".lower()
+    text = archive.read(next(other for other in archive.namelist() if other.lower() == member))
+
+    letters, row, filled = set(), b"1", 0
+    for cell in re.finditer(_CELL, text):
+        letters.add(cell[1])
+        row, filled = cell[2], filled + 1
+    formulas = list(re.finditer(_FORMULA, text)) if re.search(rb"[<:]f[ >]", text) else []
+    unsaved = [cell for cell in formulas if not cell[3] and b't="str"' not in cell[0]]
+    if re.search(rb'fullCalcOnLoad="(1|true)"', book) and all(cell[3] == b"0" for cell in formulas):
+        unsaved = formulas  # XlsxWriter saves a 0 for each, and asks the next reader to work them out.
+    last = int(row) - 1, max(map(_column, letters), default=0)
+    return Survey(last, filled, [(int(cell[2]) - 1, _column(cell[1])) for cell in unsaved])
+
+
+def _column(letters: bytes) -> int:
+    return sum(26**power * (letter - ord("A") + 1) for power, letter in enumerate(reversed(letters))) - 1
+
+
+def _survey_ods(table: ElementTree.Element) -> Survey:
+    def count(element: ElementTree.Element, what: str) -> int:
+        return int(element.get(f"{_TABLE}number-{what}", 1))
+
+    survey, row = Survey(), 0
+    survey.merged = []
+    for cells in table.iter(f"{_TABLE}table-row"):
+        column, height = 0, count(cells, "rows-repeated")
+        for cell in cells:
+            width = count(cell, "columns-repeated")
+            if _VALUE_TYPE in cell.attrib:
+                survey.last = row + height - 1, max(survey.last[1], column + width - 1)
+                survey.filled += 1
+            elif f"{_TABLE}formula" in cell.attrib and not len(cell):
+                survey.unsaved.append((row, column))
+            corner = row + count(cell, "rows-spanned") - 1, column + count(cell, "columns-spanned") - 1
+            if corner != (row, column):
+                survey.merged.append(((row, column), corner))
+            column += width
+        row += height
+    return survey
