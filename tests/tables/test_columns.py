@@ -66,6 +66,15 @@ def test_other_columns_settle_the_decimal_mark(read):
         (["2024-01-02 01:30+02:00", "2024-01-03", "2024-01-04"], {}, "2024-01-01T23:30"),
         (["1/13/2024 1:05:30 PM", "1/2/2024", "1/3/2024"], {}, "2024-01-13T13:05:30"),
         (["20240131", "20231231", "", "20240201"], {}, "2024-01-31"),
+        (["Jan-2020", "Sept 2021", "March 2020"], {}, "2020-01-01"),
+        (["2020-03", "2020-12", "2021-01"], {}, "2020-03-01"),
+        (["03/2020", "12/2020", "1/2021"], {}, "2020-03-01"),
+        (["1st August, 2024", "22nd Aug. 2024", "3AUG2024"], {}, "2024-08-01"),
+        (
+            ["2024-01-02T01:30:00.123456789-02", "2024-01-03 00:00 UTC", "2024-1-4"],
+            {},
+            "2024-01-02T03:30:00.123456",
+        ),
         (["9999-12-31", "2024-01-03", "1600-01-04"], {}, "9999-12-31"),
     ],
 )
@@ -126,6 +135,47 @@ def test_levels(read):
     ]
 
 
+@pytest.mark.parametrize(
+    ("cells", "options", "levels"),
+    [
+        ("AA Aa aa Aa", {}, "AA Aa aa"),
+        ("AA Aa aa Aa", {"categorical": "x"}, "AA Aa aa"),
+        ("AABB AaBb aabb Aabb", {}, "AABB AaBb Aabb aabb"),
+        ("A/A A/a a/a a/a", {}, "A/A A/a a/a"),
+        ("North NORTH North south", {}, "North south"),
+        ("North NORTH North south", {"categorical": "x"}, "North south"),
+        ("McKay MCKAY McKay iOS", {}, "iOS McKay"),
+        ("NY ny NY CA", {}, "CA NY"),
+        ("M m F M", {}, "F M"),
+        ("No NO No Yes", {}, "No Yes"),
+        ("A a A B", {"categorical": "x"}, "A a B"),
+        ("A a A B", {"ignore_case": "x"}, "A B"),
+        ("Polish polish Polish Czech", {"match_case": "x"}, "Czech Polish polish"),
+    ],
+)
+def test_letter_case_counts_where_it_means_something(read, cells, options, levels):
+    found = read(table(x=cells.split() * 3 + cells.split()[:1]), **options)
+    assert list(found.features["x"].cat.categories) == levels.split()
+    assert any("letter case" in note.lower() for note in describe_notes(found.notes))
+
+
+@pytest.mark.parametrize(
+    "codes", [["A", "a"], ["Aaa", "AAA"], ["mW", "MW"], ["type B", "type b"], ["aB3x", "Ab3X"]]
+)
+def test_codes_that_differ_only_in_case_need_a_decision(refusal, codes):
+    assert "differ only in letter case. List the column under `ignore_case`" in refusal(table(x=codes * 4))
+
+
+def test_whole_amounts_are_not_taken_for_ids(read):
+    rng = np.random.default_rng(0)
+    columns = {
+        "lent": rng.integers(10**6, 10**7, 100),
+        "sale_price": np.sort(rng.integers(10**5, 10**7, 100)),
+        "unix time": rng.integers(1.6e9, 1.7e9, 100),
+    }
+    assert list(read(table(**columns)).features) == list(columns)
+
+
 def test_ids_and_names_are_named_together_with_the_line_to_paste(read, refusal):
     rng = np.random.default_rng(0)
     content = table(
@@ -170,6 +220,10 @@ def test_too_many_levels_are_refused_even_when_declared(refusal, levels):
         (["Bad", "good", "BAD ", "Bad"], "bad", [1, 0, 1, 1], "Bad"),
         (["+", "-", "-", "+"], "+", [1, 0, 0, 1], "+"),
         (["none", "fraud", "none", "none"], "fraud", [0, 1, 0, 0], "fraud"),
+        (["-1", "+1", "1", "1"], None, [0, 1, 1, 1], "+1 or 1"),
+        (["-1", "1", "1", "1"], -1, [1, 0, 0, 0], "-1"),
+        (["Negative", "positive", "positive", "positive"], None, [0, 1, 1, 1], "positive"),
+        (["AA", "Aa", "aa", "Aa"], ["Aa"], [0, 1, 0, 1], "Aa"),
         (["-1", "1.0", "-1", "1"], 1, [0, 1, 0, 1], "1"),
         (["a", "b", "c", "a"], ["a", "c"], [1, 0, 1, 1], "a or c"),
         (["5,5", "6", "NA", "7,25"], {"at_least": 6}, [0, 1, 1], "at least 6"),

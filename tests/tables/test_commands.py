@@ -93,6 +93,20 @@ def test_init_writes_nothing_until_the_files_can_be_read(tmp_path, monkeypatch):
     assert started(*given, "--at-least", 1, "--option", "dates=day-first").label.tolist() == [1, 0, 1, 1]
 
 
+@pytest.mark.parametrize(
+    ("content", "options", "label"),
+    [
+        ("31,Bath,1,A1\n45,York,0,A2\n52,Bath,0,A1\n", ["c3"], [1, 0, 0]),
+        ("x,y\n3,paid\n1,late\n7,lost\n2,paid\n", ["y", "--positive", "late"], [0, 1, 0, 0]),
+        ("x,y\n3,1\n1,-1\n7,1\n", ["y"], [1, 0, 1]),
+    ],
+)
+def test_init_finds_the_label_that_is_meant(tmp_path, monkeypatch, content, options, label):
+    monkeypatch.chdir(tmp_path)
+    Path("t.csv").write_text(content)
+    assert started("--data", "t.csv", "--label", *options).label.tolist() == label
+
+
 @pytest.fixture(scope="module")
 def odd(tmp_path_factory):
     project = Project(tmp_path_factory.mktemp("odd") / "it's $HOME")

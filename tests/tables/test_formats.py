@@ -22,7 +22,7 @@ from hypothesis import strategies as st
 from netagg.config.table import FileOptions
 from netagg.data.columns import read_column
 from netagg.data.files import read_sheet
-from netagg.data.limits import MAX_COLUMNS
+from netagg.data.limits import MAX_COLUMNS, MAX_ROW_BYTES
 from netagg.data.sheet import Source
 
 NAMES = ["income", "town", "joined", "y"]
@@ -110,6 +110,20 @@ SAME = {
     "title of two lines in a cell": '"Customers\n2024",,,\r\n\r\n' + CLEAN,
     "export details": "sep=,\nExported by,Ann,on Monday\n" + CLEAN,
     "totals": CLEAN + "Total,,,3\n",
+    "short totals": CLEAN + "Total,99987.5\n",
+    "a note below": CLEAN + "\n\nTotal lent under plan A: 91000\n",
+    "a note straight below": CLEAN + "(6 rows)\n",
+    "notes as a spreadsheet pads them": CLEAN + "Total,,,3\n,,,\nSource: a survey,,,\nAs of May,2024,,\n",
+    "notes with commas": CLEAN + "\nNotes\nIncome is in francs, rounded, per year, and net, of tax.\n",
+    "R's row names": text([NAMES, *([f"r{n}", *row] for n, row in enumerate(ROWS))], delimiter="\t"),
+    "R's defaults": text(
+        [NAMES, *([str(n), *row] for n, row in enumerate(ROWS))], delimiter=" ", quoting=csv.QUOTE_NONNUMERIC
+    ),
+    "R's row names with commas": text(
+        [NAMES, *([n, *row] for n, row in enumerate(ROWS))], quoting=csv.QUOTE_ALL
+    ),
+    "pandas' index": text([["", *NAMES], *([n, *row] for n, row in enumerate(ROWS))]),
+    "some closing delimiters": CLEAN.replace(",0\n", ",0,,\n"),
     "averages": CLEAN + "Average,,,0.5\n",
     "letter case": CLEAN.replace("Zürich", "ZÜRICH.", 1).replace(",y\n", ",Y \n"),
     "separate accents": CLEAN.replace("ü", "u\u0308", 1),
@@ -220,6 +234,16 @@ def test_a_value_is_not_taken_for_the_header(refusal):
         ("x,z,y\n1,2,0\n2,1\n", "row 3 has 2 cells"),
         ('y,x\n1,a\n0,"b\n1,a\n0,b\n', "row 3: a double quote in cell 2 is not closed"),
         ('x,y\n"a,1\nb,0\nb",1\na,0\n', "row 2: a double quote in cell 1 is not closed"),
+        ("id,x,y\n1,2,5,0\n2,7,5,1\n3,1,5,1\n", "row 2 has 4 cells where the table has 3 columns"),
+        ("x,z,y\n1,2,0\n2,1,1\n\n3,1\n", "row 5 has 2 cells"),
+        (b"$FL2@(#) IBM SPSS STATISTICS\xff", "t.csv is an SPSS file, which netagg does not read"),
+        (bytes(12) + b"\xc2\xea\x81\x60\xb3\x14", "is a SAS file"),
+        ("HEADER RECORD*******LIBRARY HEADER RECORD!!!!!!!", "is a SAS file"),
+        ("% Loans\n\n@RELATION loans\n@attribute y {0,1}\n@data\n1\n", "is an ARFF file"),
+        (gzip.compress(b"X\n\0\0\0\3\0\4", mtime=0), "is an R data file"),
+        ('[{"x": 1, "y": 0}]', "is a JSON file"),
+        (zipped(parquet()), "is a packed workbook, Parquet"),
+        (b"<stata_dta><header>", "cannot be read"),
         ("x,x,y\n1,2,0\n2,1,1\n", "several different columns named 'x'"),
         (gzip.compress(CLEAN.encode(), mtime=0)[:-20], "cannot be read"),
         (parquet()[:-20], "cannot be read"),
@@ -235,6 +259,12 @@ def test_a_value_is_not_taken_for_the_header(refusal):
 )
 def test_a_broken_file_is_refused_with_its_cause(refusal, content, words):
     assert words in refusal(content)
+
+
+@pytest.mark.parametrize("rows_above", [0, 500])
+def test_a_row_past_the_limit_is_refused(refusal, rows_above):
+    content = b"x,y\n" + b"1,0\n" * rows_above + b"1" * (3 * MAX_ROW_BYTES) + b",0\n2,1\n"
+    assert "a row longer than the limit of 16 MB" in refusal(gzip.compress(content, 1))
 
 
 def test_the_lower_level_reader_keeps_row_numbers(tmp_path):

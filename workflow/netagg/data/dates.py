@@ -100,6 +100,7 @@ def _parse(text: pa.Array, formats: Sequence[str], known: np.ndarray | None = No
 def _time_of_day(cells: pa.DictionaryArray, formats: Sequence[str]) -> np.ndarray:
     """How far in UTC a clock time or a zone's midnight is from midnight, and 0 where there is none."""
     text = pc.replace_substring(cells.dictionary, " ", "")
+    text = pc.replace_substring_regex(text, r"^[+-]\d\d$", r"\0:00")
     midnight = np.datetime64("1900-01-01", "us")  # The day that a format without one takes.
     known = np.where(matches(text, ""), midnight, np.datetime64("NaT", "us"))
     return np.asarray((_parse(text, formats, known) - midnight)[cells.indices])

@@ -121,8 +121,10 @@ def _choose_delimiter(head: str, source: Source, expected: Collection[str]) -> t
 
     scores = {delimiter: evidence(delimiter) for delimiter in source.options.delimiter or _DELIMITERS}
     best = max(scores, key=scores.__getitem__)
-    if scores[best] == (0, 0) and not source.options.delimiter and evidence(" ")[0]:
-        best = " "
+    if not scores[best][0] and not source.options.delimiter:  # As R writes by default.
+        named, _ = evidence(" ")
+        widths = {len(row) for row in tops[" "][1:-1] if any(row)}
+        best = " " if named and len(widths) <= 1 < len(tops[" "][-1]) else best
     return best, tops[best]
 
 

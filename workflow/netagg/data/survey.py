@@ -2,12 +2,14 @@
 
 import re
 import zipfile
-from collections.abc import Callable, Iterator
-from contextlib import contextmanager
+from collections.abc import Callable
 from dataclasses import dataclass, field
-from functools import partial
 from pathlib import Path
 from xml.etree import ElementTree
+
+from netagg.data.cells import quoted
+from netagg.data.limits import MAX_SPARSE_CELLS
+from netagg.data.sheet import Source
 
 Place = tuple[int, int]
 """A cell's row and column, counted from 0."""
@@ -29,30 +31,47 @@ class Survey:
     """The corners of merged cells, where calamine does not have them."""
 
 
-@contextmanager
-def surveyor(path: Path) -> Iterator[Callable[[str], Survey]]:
+def surveyor(path: Path, source: Source) -> Callable[[str], Survey]:
     """A function of a sheet's name. Only the formats made of XML, xlsx and ods, are looked into."""
-    if not zipfile.is_zipfile(path):
-        yield lambda _: Survey()
-        return
+    members = []
+    if zipfile.is_zipfile(path):
+        with zipfile.ZipFile(path) as archive:
+            members = archive.namelist()
+            if "content.xml" in members:  # calamine loads all its sheets as it opens such a file.
+                tables = ElementTree.fromstring(archive.read("content.xml")).iter(f"{_TABLE}table")
+                surveys = {table.get(f"{_TABLE}name", ""): _survey_ods(table) for table in tables}
+                return {name: _checked(each, name, source) for name, each in surveys.items()}.__getitem__
+    if "xl/workbook.xml" in members:
+        return lambda name: _checked(_survey_xlsx(*_parts(path, name)), name, source)
+    return lambda _: Survey()
+
+
+def _checked(survey: Survey, name: str, source: Source) -> Survey:
+    """calamine holds the whole rectangle around a sheet's cells, so one far cell can take gigabytes."""
+    height, width = survey.last[0] + 1, survey.last[1] + 1
+    if height * width > max(MAX_SPARSE_CELLS, 100 * survey.filled):
+        raise source.error(
+            f", sheet {quoted(name)} has only {survey.filled:,} cells, but they reach row {height:,} and "
+            f"column {width:,}. The limit for so empty a sheet is {MAX_SPARSE_CELLS:,} cells. Delete the "
+            "stray cells far from the table."
+        )
+    return survey
+
+
+def _parts(path: Path, name: str) -> tuple[bytes, bytes]:
+    """The XML of an xlsx workbook and of one of its sheets."""
     with zipfile.ZipFile(path) as archive:
-        if "content.xml" in archive.namelist():
-            tables = ElementTree.fromstring(archive.read("content.xml")).iter(f"{_TABLE}table")
-            yield {table.get(f"{_TABLE}name", ""): _survey_ods(table) for table in tables}.__getitem__
-        else:
-            is_xlsx = "xl/workbook.xml" in archive.namelist()
-            yield partial(_survey_xlsx, archive) if is_xlsx else lambda _: Survey()
+        book = archive.read("xl/workbook.xml")
+        sheet = next(s for s in ElementTree.fromstring(book).iterfind(".//{*}sheet") if s.get("name") == name)
+        link = next(value for key, value in sheet.items() if key.endswith("}id"))
+        links = ElementTree.fromstring(archive.read("xl/_rels/workbook.xml.rels"))
+        target = next(each.attrib["Target"] for each in links if each.get("Id") == link)
+        member = f"xl/{target.removeprefix('/').removeprefix('xl/')}".lower()
+        found = (archive.read(other) for other in archive.namelist() if other.lower() == member)
+        return book, next(found, b"")
 
 
-def _survey_xlsx(archive: zipfile.ZipFile, name: str) -> Survey:
-    book = archive.read("xl/workbook.xml")
-    sheet = next(s for s in ElementTree.fromstring(book).iterfind(".//{*}sheet") if s.get("name") == name)
-    link = next(value for key, value in sheet.items() if key.endswith("}id"))
-    links = ElementTree.fromstring(archive.read("xl/_rels/workbook.xml.rels"))
-    target = next(each.attrib["Target"] for each in links if each.get("Id") == link)
-    member = f"xl/{target.removeprefix('/').removeprefix('xl/')}".lower()
-    text = archive.read(next(other for other in archive.namelist() if other.lower() == member))
-
+def _survey_xlsx(book: bytes, text: bytes) -> Survey:
     letters, row, filled = set(), b"1", 0
     for cell in re.finditer(_CELL, text):
         letters.add(cell[1])

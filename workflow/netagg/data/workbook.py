@@ -1,7 +1,7 @@
 """Excel and OpenDocument workbooks into a sheet."""
 
 import warnings
-from collections.abc import Callable, Collection
+from collections.abc import Collection
 from dataclasses import replace
 from pathlib import Path
 from typing import Any, NamedTuple
@@ -13,7 +13,6 @@ from python_calamine import CalamineSheet, CalamineWorkbook, SheetTypeEnum, Shee
 from netagg.config.base import suggestion
 from netagg.data.cells import fold, from_cells, quoted, some, spell, tidy
 from netagg.data.extent import TOP_ROWS, assemble, count_named, find_header, without_margins
-from netagg.data.limits import MAX_SPARSE_CELLS
 from netagg.data.sheet import Sheet, Source, check_width
 from netagg.data.survey import Place, Survey, surveyor
 
@@ -32,8 +31,10 @@ class _Page(NamedTuple):
 
 def read_workbook(path: Path, source: Source, expected: Collection[str]) -> Sheet:
     """The table in a workbook. `expected` names columns that help to find its sheet and its header."""
-    with path.open("rb") as stream, CalamineWorkbook.from_filelike(stream) as book, surveyor(path) as survey:
-        page = _choose([_load(book, name, survey, source) for name in _names(book, source)], source, expected)
+    survey = surveyor(path, source)
+    with path.open("rb") as stream, CalamineWorkbook.from_filelike(stream) as book:
+        pages = [_load(book, name, survey(name), source) for name in _names(book, source)]
+    page = _choose(pages, source, expected)
     top, grid = page.top(), page.cells.to_python(skip_empty_area=False)
     merged = page.cells.merged_cell_ranges if page.survey.merged is None else page.survey.merged
     header = find_header(top, expected, page.source)
@@ -89,19 +90,11 @@ def _names(book: CalamineWorkbook, source: Source) -> list[str]:
     return [wanted] if wanted in names else names[:1]
 
 
-def _load(book: CalamineWorkbook, name: str, survey: Callable[[str], Survey], source: Source) -> _Page:
-    """calamine holds the whole rectangle around a sheet's cells, so one far cell can take gigabytes."""
-    found, source = survey(name), replace(source, name=f"{source.name}, sheet {quoted(name)}")
-    height, width = found.last[0] + 1, found.last[1] + 1
-    if height * width > max(MAX_SPARSE_CELLS, 100 * found.filled):
-        raise source.error(
-            f" has only {found.filled:,} cells, but they reach row {height:,} and column {width:,}. The "
-            f"limit for so empty a sheet is {MAX_SPARSE_CELLS:,} cells. Delete the stray cells far from the "
-            "table, or name another `sheet`."
-        )
+def _load(book: CalamineWorkbook, name: str, survey: Survey, source: Source) -> _Page:
+    source = replace(source, name=f"{source.name}, sheet {quoted(name)}")
     with warnings.catch_warnings():  # Newer versions ask for a keyword that conda-forge's version lacks.
         warnings.simplefilter("ignore", DeprecationWarning)
-        return _Page(book.get_sheet_by_name(name), found, source)
+        return _Page(book.get_sheet_by_name(name), survey, source)
 
 
 def _choose(pages: list[_Page], source: Source, expected: Collection[str]) -> _Page:
