@@ -85,6 +85,14 @@ def explicit(agents):
             "network: the network is past the limit of 5,000 parents",
         ),
         (f"{HARD}, network: {{kind: path, depth: 9000}}, stage_agents: 1", "stage_agents: 9,000 stages"),
+        (
+            f"{HARD}, network: {{kind: path, depth: 1000}}, stage_agents: 1, replicates: 10000",
+            "it brings the config to 10,040,000 jobs, and the limit is 20,000",
+        ),
+        (
+            f"{HARD}, network: {{kind: star, spokes: 3999}}, stage_agents: 1",
+            "it brings the config to 7,998,000 links between stages, and the limit is 500,000",
+        ),
     ],
     ids=lambda text: text[:40],
 )

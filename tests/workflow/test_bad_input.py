@@ -47,6 +47,18 @@ def test_nothing_is_fitted(tmp_path, study, words):
     assert not (project.results / "report.html").exists()
 
 
+def test_plain_snakemake_reads_the_config_as_typed_and_within_its_limits(tmp_path):
+    project = Project(tmp_path).configure(
+        "sed: 1\nstudies: {010: {data: {kind: hard, k: 3, rows: 9, 1.10: 2}}}"
+    )
+    refusal = project.snakemake(fails=True).stderr
+    assert "sed: unknown key" in refusal
+    assert "study '010': data.1.10: unknown key" in refusal
+    lists = [f"l{level}: &l{level} [{', '.join([f'*l{level - 1}'] * 8)}]" for level in range(1, 12)]
+    project.configure("\n".join(["l0: &l0 [0]", *lists]))
+    assert "limit of 500,000 values" in project.snakemake(fails=True).stderr
+
+
 def test_commands_explain_an_empty_folder(tmp_path):
     project = Project(tmp_path)
     assert "cannot read the config" in project.run(fails=True).stderr

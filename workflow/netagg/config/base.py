@@ -12,6 +12,7 @@ from pydantic import (
     BeforeValidator,
     ConfigDict,
     Field,
+    ValidationError,
     ValidationInfo,
     model_validator,
 )
@@ -34,6 +35,10 @@ def is_safe_study_name(name: str) -> bool:
     return bool(re.fullmatch(r"\w([\w.-]{0,58}\w)?", name)) and not reserved
 
 
+class UnknownKeyError(InputError):
+    """A key that its block does not have."""
+
+
 class Settings(BaseModel):
     """A block of the config. Raise `InputError` in a validator to name a key below the block."""
 
@@ -41,15 +46,22 @@ class Settings(BaseModel):
         extra="forbid", frozen=True, allow_inf_nan=False, coerce_numbers_to_str=True, defer_build=True
     )
 
-    @model_validator(mode="before")
+    @model_validator(mode="wrap")
     @classmethod
-    def _known_keys(cls, block: Any) -> Any:
-        if isinstance(block, dict):
-            known = [field.alias or name for name, field in cls.model_fields.items()]
-            for key in block:
-                if key not in known:
-                    raise InputError(f"unknown key. {suggestion(str(key), known)}", str(key))
-        return block
+    def _known_keys(cls, block: Any, validate: Any) -> Any:
+        """Give each unknown key a suggestion. The key that it suggests is not also reported as missing."""
+        try:
+            return validate(block)
+        except ValidationError as failure:
+            problems: list[Any] = failure.errors()
+        offered = set()
+        for problem in problems:
+            if problem["type"] == "extra_forbidden":
+                offered.add(offer := suggestion(problem["loc"][-1], cls.model_fields))
+                problem |= {"type": "value_error", "ctx": {"error": UnknownKeyError(f"unknown key. {offer}")}}
+        meant = [(key,) for key in cls.model_fields if suggestion(key, [key]) in offered]
+        problems = [each for each in problems if each["type"] != "missing" or each["loc"] not in meant]
+        raise ValidationError.from_exception_data(cls.__name__, problems)
 
 
 def _locate(path: Path, info: ValidationInfo) -> Path:

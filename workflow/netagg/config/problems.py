@@ -1,21 +1,41 @@
-"""A validation error in the user's terms: the dotted key and the cause."""
+"""Validation errors in the user's terms: each one's dotted key and cause."""
 
+from collections.abc import Iterable
 from typing import Any, TypeVar
 
 from pydantic import BaseModel, ValidationError
 
-from netagg.config.base import suggestion
+from netagg.config.base import UnknownKeyError, suggestion
 from netagg.errors import InputError
 
 Model = TypeVar("Model", bound=BaseModel)
 
+MOST_SHOWN = 30
+
+
+class SettingsError(InputError):
+    """Everything that is wrong with some settings, a line each. `key` is that of the first."""
+
+    def __init__(self, problems: Iterable[InputError]) -> None:
+        self.problems = list(problems)
+        first, *others = self.problems[:MOST_SHOWN]
+        more = ["... and more."] if len(self.problems) > MOST_SHOWN else []
+        super().__init__("\n".join([first.cause, *map(str, others), *more]), first.key)
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return type(self), (self.problems,)
+
 
 def validated(model: type[Model], block: Any, context: dict[str, Any] | None = None) -> Model:
-    """The settings, or an `InputError` for the first thing wrong with them."""
+    """The settings, or a `SettingsError`."""
     try:
         return model.model_validate(block, context=context)
     except ValidationError as failure:
-        problem = failure.errors()[0]
+        problems = [_in_words(problem, block) for problem in failure.errors()]
+    raise SettingsError(sorted(problems, key=lambda problem: not isinstance(problem, UnknownKeyError)))
+
+
+def _in_words(problem: Any, block: Any) -> InputError:
     keys, details = _keys(problem["loc"], block), problem.get("ctx", {})
     if isinstance(error := details.get("error"), InputError):
         keys, cause = [*keys, error.key], error.cause
@@ -32,7 +52,7 @@ def validated(model: type[Model], block: Any, context: dict[str, Any] | None = N
         cause = f"should be a block of keys and values, not {problem['input']!r:.60}"
     else:
         cause = f"{problem['msg'].removeprefix('Input ')}, not {problem['input']!r:.60}"
-    raise InputError(
+    return (UnknownKeyError if isinstance(error, UnknownKeyError) else InputError)(
         cause if cause.endswith((".", "?")) or "\n" in cause else f"{cause}.", ".".join(filter(None, keys))
     )
 

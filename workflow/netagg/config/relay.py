@@ -44,7 +44,9 @@ class RelayStudy(Study):
     def _defaults_that_depend_on_the_data(cls, block: Any) -> Any:
         if not isinstance(block, dict):
             return block
-        block = {key: value for key, value in block.items() if value is not None}
+        block = {
+            key: value for key, value in block.items() if value is not None or key not in cls.model_fields
+        }
         data, network = (
             value if isinstance(value := block.get(key), dict) else {} for key in ("data", "network")
         )

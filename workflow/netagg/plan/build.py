@@ -8,15 +8,19 @@ from typing import Any
 
 from netagg.config.load import Config
 from netagg.config.relay import RelayStudy
-from netagg.errors import in_study
+from netagg.errors import InputError, in_study
 from netagg.plan.code import installed_version, sources
 from netagg.plan.jobs import Batch, Planner, plain
-from netagg.plan.relay import plan_relay
+from netagg.plan.relay import batch_size, pack_relay, plan_batch
 from netagg.plan.social import plan_social
 from netagg.store.files import digest
 from netagg.store.folder import Store
 from netagg.store.inputs import InputHashes
 from netagg.store.job import Cost, Job
+
+MAX_JOBS = 20_000
+MAX_LINKS = 500_000
+"""How often stages read the output of earlier ones. Snakemake holds each such link in memory."""
 
 
 @dataclass(frozen=True)
@@ -34,16 +38,7 @@ class Plan:
 def make_plan(config: Config, store: Store, version_of: Callable[[str], str] = installed_version) -> Plan:
     store.check_format()
     planner = Planner(config.seed, InputHashes(store), version_of)
-    batches: dict[str, list[Batch]] = {}
-    # A social study can draw on a table study's artefacts, so it is planned after it.
-    for name, cases in sorted(
-        config.studies.items(), key=lambda item: not isinstance(item[1][0].settings, RelayStudy)
-    ):
-        with in_study(name):
-            if isinstance(cases[0].settings, RelayStudy):
-                batches[name] = plan_relay(planner, name, cases)
-            else:
-                batches[name] = plan_social(planner, name, config, batches)
+    batches = _plan_studies(planner, config)
     missing = {ref for ref in planner.jobs if not store.path(ref).exists()}
     space = [
         {"study": planner.jobs[ref].study} | need
@@ -73,6 +68,37 @@ def make_plan(config: Config, store: Store, version_of: Callable[[str], str] = i
     publish = replace(publish, id=version, settings={"manifest": manifest, "folder": str(config.folder)})
     planner.hashes.save()
     return Plan(version, planner.jobs, preflight, missing - before_checks, publish)
+
+
+def _plan_studies(planner: Planner, config: Config) -> dict[str, list[Batch]]:
+    """Stages are counted before any is planned, since a few lines of config can ask for millions."""
+    packed, jobs, links = {}, 0, 0
+    for name, cases in config.studies.items():
+        if isinstance(cases[0].settings, RelayStudy):
+            with in_study(name):
+                packed[name] = pack_relay(cases)
+                for more_jobs, more_links in map(batch_size, packed[name]):
+                    jobs, links = jobs + more_jobs, links + more_links
+                _check_size(jobs, links)
+    batches: dict[str, list[Batch]] = {}
+    # A social study can draw on a table study's artefacts, so it is planned after it.
+    for name in sorted(config.studies, key=lambda name: name not in packed):
+        with in_study(name):
+            if name in packed:
+                batches[name] = [plan_batch(planner, name, runs) for runs in packed[name]]
+            else:
+                batches[name] = plan_social(planner, name, config, batches)
+                _check_size(len(planner.jobs), links)
+    return batches
+
+
+def _check_size(jobs: int, links: int) -> None:
+    for count, limit, what in ((jobs, MAX_JOBS, "jobs"), (links, MAX_LINKS, "links between stages")):
+        if count > limit:
+            raise InputError(
+                f"it brings the config to {count:,} {what}, and the limit is {limit:,}. "
+                "Ask for fewer runs, or put more agents in a job with `stage_agents`."
+            )
 
 
 def _ancestors(jobs: dict[str, Job], refs: set[str]) -> set[str]:

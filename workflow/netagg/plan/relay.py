@@ -1,5 +1,6 @@
 """The jobs of a logit-passing study: small runs in batches, and a large run in stages."""
 
+from bisect import bisect_right
 from collections.abc import Iterator, Sequence
 from itertools import islice, repeat
 from math import ceil
@@ -32,7 +33,8 @@ class _Run(NamedTuple):
         )
 
 
-def plan_relay(planner: Planner, name: str, cases: Sequence[Case]) -> list[Batch]:
+def pack_relay(cases: Sequence[Case]) -> list[list[_Run]]:
+    """The runs of each batch."""
     runs = []
     for index, case in enumerate(cases):
         assert isinstance(case.settings, RelayStudy)
@@ -42,7 +44,22 @@ def plan_relay(planner: Planner, name: str, cases: Sequence[Case]) -> list[Batch
         raise InputError(
             f"{total:,} agents over all runs are more than the limit of {MAX_STUDY_AGENTS:,}.", "network"
         )
-    return [_plan_batch(planner, name, batch) for batch in _pack(runs)]
+    return list(_pack(runs))
+
+
+def batch_size(runs: list[_Run]) -> tuple[int, int]:
+    """About how many jobs a batch makes, and how many times one of its stages reads another."""
+    if runs[0].source == "exact":
+        return 2, 0
+    starts, reach = _stage_starts(runs), _reach(runs[0].study)
+    links = len(starts) * (len(starts) - 1) // 2
+    if reach is not None and links:
+        links = min(links, len(starts) * ceil(reach / starts[1]))
+    return len(starts) + 4 + (runs[0].source == "table"), links
+
+
+def _stage_starts(runs: list[_Run]) -> Sequence[int]:
+    return runs[0].work.stage_starts if _is_large(runs[0]) else [0]
 
 
 def _is_large(run: _Run) -> bool:
@@ -65,7 +82,7 @@ def _pack(runs: Sequence[_Run]) -> Iterator[list[_Run]]:
         yield from batches.values()
 
 
-def _plan_batch(planner: Planner, name: str, runs: list[_Run]) -> Batch:
+def plan_batch(planner: Planner, name: str, runs: list[_Run]) -> Batch:
     keys = [{"case": run.case, "replicate": run.replicate} for run in runs]
     layouts: list[dict[str, Any]] = [
         {
@@ -165,7 +182,8 @@ def _plan_stages(
     planner: Planner, name: str, runs: list[_Run], places: list[int], parents: dict[str, list[str]]
 ) -> list[str]:
     """A stage's id covers the stage before it and its own agents, and not how far the network goes on."""
-    starts = runs[0].work.stage_starts() if _is_large(runs[0]) else [0]
+    starts = _stage_starts(runs)
+    networks = [digest(planner.without_paths(run.study.network)) for run in runs]
     stages: list[str] = []
     for number, start in enumerate(starts):
         last = number == len(starts) - 1
@@ -178,11 +196,8 @@ def _plan_stages(
             for run, place, stop in zip(runs, places, stops, strict=True)
         ]
         reach = _reach(runs[0].study)
-        earlier = [
-            ref
-            for ref, end in zip(stages[:-1], starts[1:], strict=False)
-            if reach is None or end > start - reach
-        ]
+        first = 0 if reach is None else max(0, bisect_right(starts, start - reach) - 1)
+        earlier = stages[first:-1]
         counts = [(stop or run.work.likely_agents) - start for run, stop in zip(runs, stops, strict=True)]
         cost = Cost(
             sum(count * run.work.agent_seconds() for run, count in zip(runs, counts, strict=True)),
@@ -198,7 +213,7 @@ def _plan_stages(
             {"runs": parts},
             parents | {"previous": stages[-1:], "earlier": earlier},
             unhashed=["partition", "earlier"],
-            also=[planner.software("partition"), *map(_own_agents, runs, repeat(start), stops)],
+            also=[planner.software("partition"), *map(_own_agents, runs, networks, repeat(start), stops)],
             cost=cost,
         )
         planner.space[stage] = [
@@ -227,11 +242,14 @@ def _kept(study: RelayStudy) -> int | str:
     return "all" if study.keep_logits == "all" else _reach(study) or "heard"
 
 
-def _own_agents(run: _Run, start: int, stop: int | None) -> Any:
-    """The settings that decide the stage's agents, and which of their logits it keeps."""
+def _own_agents(run: _Run, whole: str, start: int, stop: int | None) -> Any:
+    """The settings that decide the stage's agents, and which of their logits it keeps.
+
+    `whole` is the digest of the network.
+    """
     network = run.study.network
     if _kept(run.study) == "heard" or stop is None:
-        own: Any = network
+        own: Any = whole
     elif isinstance(network, ExplicitNetwork):
         own = list(islice(network.agents.items(), start, stop))
     else:

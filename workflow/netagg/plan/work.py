@@ -1,8 +1,9 @@
 """How large a case of logit passing is, as far as its settings and file sizes tell."""
 
-from collections.abc import Iterable
+from collections.abc import Sequence
 from dataclasses import dataclass
-from itertools import repeat
+from functools import cache, cached_property
+from math import ceil
 from pathlib import Path
 
 from netagg.config.features import CyclicFeatures, GreedyFeatures, PartyFeatures, RandomFeatures
@@ -12,6 +13,7 @@ from netagg.config.relay import RelayStudy
 from netagg.config.table import TableData
 from netagg.errors import InputError
 from netagg.graphs import file_wiring
+from netagg.store.inputs import signature
 
 JOB_SECONDS = 10.0
 """The work that a batch or a stage aims at, on one fast core. Starting a job costs about one."""
@@ -56,30 +58,29 @@ class Work:
     def column_bytes(self, columns: float) -> float:
         return 8 * self.rows * columns
 
-    def stage_starts(self) -> list[int]:
+    @cached_property
+    def stage_starts(self) -> Sequence[int]:
         """Boundaries that stay where they are when the network grows or changes at its end."""
-        if self.study.stage_agents:
-            starts = list(range(0, self.agents, self.study.stage_agents))
+        network, step = self.study.network, self.study.stage_agents
+        starts: Sequence[int]
+        if isinstance(network, ExplicitNetwork) and not step:
+            starts = self._uneven_starts(network)
         else:
-            starts, spent = [], JOB_SECONDS
-            for index, seconds in enumerate(self._each_agent()):
-                if spent >= JOB_SECONDS:
-                    starts.append(index)
-                    spent = 0.0
-                spent += seconds
+            starts = range(0, self.agents, step or ceil(JOB_SECONDS / self.agent_seconds()))
         if len(starts) > MAX_STAGES:
             raise InputError(
                 f"{len(starts):,} stages are more than the limit of {MAX_STAGES:,}. Raise it.", "stage_agents"
             )
         return starts
 
-    def _each_agent(self) -> Iterable[float]:
-        if isinstance(network := self.study.network, ExplicitNetwork):
-            return (
-                self.agent_seconds(len(agent.features) + len(agent.parents))
-                for agent in network.agents.values()
-            )
-        return repeat(self.agent_seconds(), self.agents)
+    def _uneven_starts(self, network: ExplicitNetwork) -> list[int]:
+        starts, spent = [], JOB_SECONDS
+        for index, agent in enumerate(network.agents.values()):
+            if spent >= JOB_SECONDS:
+                starts.append(index)
+                spent = 0.0
+            spent += self.agent_seconds(len(agent.features) + len(agent.parents))
+        return starts
 
 
 def fit_seconds(rows: float, columns: float) -> float:
@@ -94,11 +95,12 @@ def _shape(study: RelayStudy) -> tuple[float, float]:
     if not isinstance(data, TableData):
         return 20_000, _COLUMNS_PER_FILE
     files = [data.path] if isinstance(data.path, Path) else [party.path for party in data.path.values()]
-    rows, widths = zip(*map(_file_shape, files), strict=True)
+    rows, widths = zip(*(_file_shape(file, signature(file)) for file in files), strict=True)
     return max(rows), sum(widths)
 
 
-def _file_shape(file: Path) -> tuple[float, float]:
+@cache
+def _file_shape(file: Path, _signature: str) -> tuple[float, float]:
     """A guess at rows and columns: from the first lines of plain text, and otherwise from the size alone."""
     size = file.stat().st_size
     with file.open("rb") as stream:
@@ -132,7 +134,7 @@ def measure(study: RelayStudy) -> Work:
         size = _size([len(agent.parents) for agent in network.agents.values()])
         own = sum(len(agent.features) for agent in network.agents.values()) / size[0]
     elif isinstance(network, FileNetwork):
-        size = _size([len(parents) for parents in file_wiring(network.path).values()])
+        size = _graph_size(network.path, signature(network.path))
     else:
         size = network.size()
     check_size(*size)
@@ -144,6 +146,12 @@ def measure(study: RelayStudy) -> Work:
     else:
         heard, parents = agents, edges / agents
     return Work(rows, width, agents, open_ended, heard, own + parents + study.fit.intercept, trials, study)
+
+
+@cache
+def _graph_size(file: Path, _signature: str) -> tuple[int, int, int]:
+    """Every case of a sweep asks, and the file is read once."""
+    return _size([len(parents) for parents in file_wiring(file).values()])
 
 
 def _size(parent_counts: list[int]) -> tuple[int, int, int]:
