@@ -55,6 +55,15 @@ def on_cluster(folder, studies, package=CHECKOUT / "workflow"):
     return project
 
 
+def replace_command(project, name, script):
+    """For the project alone."""
+    path = project.folder / "bin" / name
+    path.parent.mkdir(exist_ok=True)
+    path.write_text(f"#!/bin/sh\n{script}\n")
+    path.chmod(0o755)
+    project.environment["PATH"] = f"{path.parent}{os.pathsep}{project.environment['PATH']}"
+
+
 def submitted(project, states="all"):
     """The project's submissions, oldest first."""
     rows = slurm("squeue", "--noheader", "--sort=i", f"--states={states}", "--format=%i|%c|%m|%l|%k|%Z")
@@ -122,6 +131,8 @@ def local(meanwhile):
 def disturbed(tmp_path_factory):
     """A run whose config is broken and then deleted while jobs wait, and whose chain is cancelled midway."""
     project = on_cluster(tmp_path_factory.mktemp("slurm") / "my sweep", STUDIES)
+    # A controller forgets ended jobs. This one lists none, and so leaves all news to the real sacct.
+    replace_command(project, "squeue", "exit 0")
     config = project.folder / "config.yaml"
     options = ["-s", CHECKOUT / "Snakefile", "--configfile", config, "--profile", CHECKOUT / "profiles/slurm"]
     with running(project, *options, *QUICK, *HELD, module="snakemake") as (wait_for, process):
@@ -172,7 +183,30 @@ def test_a_retry_asks_for_more(disturbed):
 def test_a_cancelled_group_keeps_the_stages_that_it_finished(disturbed):
     assert 2 <= len(disturbed.finished) < 5
     assert disturbed.finished.items() <= stages(disturbed.project).items()
-    assert "CANCELLED" in (disturbed.project.folder / "terminal.txt").read_text()
+
+
+def test_a_cancellation_is_read_from_the_accounts(disturbed):
+    accounts = slurm(
+        "sacct", "-X", "--noheader", "--parsable2", "--format=State", "--jobs", disturbed.chain.id
+    )
+    assert accounts == f"CANCELLED by {os.getuid()}\n"
+    said = (disturbed.project.folder / "terminal.txt").read_text()
+    assert f"SLURM job {disturbed.chain.id} ended as CANCELLED" in said
+
+
+def test_with_no_profile_and_no_accounting_a_cancelled_job_returns_within_the_users_limit(tmp_path, local):
+    project = on_cluster(tmp_path, {"chain": CHAIN})
+    replace_command(project, "sacct", "echo Slurm accounting storage is disabled >&2; exit 1")
+    limits = ["--set-resources", "stage:runtime=10", "stage:mem=2GB", "--resources", "runtime=55"]
+    command = ["run", "config.yaml", "--executor", "slurm", "--jobs", "4", *QUICK, *limits, *HELD]
+    with running(project, *command) as (wait_for, process):
+        for number, order in enumerate([["scancel"], ["scontrol", "release"], ["scontrol", "release"]]):
+            slurm(*order, wait_for(lambda number=number: submitted(project)[number:])[0].id)
+        assert process.wait(240) == 0, (project.folder / "terminal.txt").read_text()
+    # To start, generate and pool takes 7 minutes, and 21 at a third attempt. That leaves room for 3 stages.
+    requests = [(job.limit, job.mb) for job in submitted(project)]
+    assert requests == [("37:00", 2000), ("44:00", 2000), ("21:00", 2000)]
+    assert project.table("chain").equals(local.table("chain"))
 
 
 def test_an_installed_netagg_resumes_after_the_login_node_goes_down(tmp_path, local):
@@ -207,3 +241,12 @@ def test_what_slurm_says_against_a_group_is_shown(tmp_path):
     project = on_cluster(tmp_path, {"chain": CHAIN})
     said = project.run("--profile=slurm", *QUICK, "--default-resources", "slurm_partition=gpu", fails=True)
     assert "invalid partition specified: gpu" in said.stderr
+
+
+def test_a_job_too_long_for_its_partition_ends_the_run_and_leaves_the_queue(tmp_path):
+    project = on_cluster(tmp_path, {"chain": CHAIN})
+    said = project.run(
+        "--profile=slurm", *QUICK, "--retries=0", "--set-resources", "generate:runtime=5h", fails=True
+    )
+    assert "asks for 300 minutes, more than it may have in partition main" in said.stderr
+    assert len(submitted(project)) == len(submitted(project, "cancelled")) == 1

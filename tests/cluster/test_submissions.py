@@ -9,16 +9,20 @@ from hypothesis import strategies as st
 
 from netagg.cluster import Cluster
 from netagg.store.job import Cost, Job
-from netagg.submissions import megabytes, minutes, submissions
+from netagg.submissions import Request, megabytes, minutes, submissions
 
 
 def job(name, parents=(), seconds=1.0, memory=0.0):
     return Job("x", name, "", {}, {"all": [f"x/{p}" for p in parents]}, [], {}, "", {}, Cost(seconds, memory))
 
 
-def share(jobs, batches, slots=100, done=""):
+def share(jobs, batches, slots=100, done="", elsewhere=()):
     plan = {job.ref: job for job in jobs}
-    due = {job.ref for job in jobs if job.id not in done.split()}
+    due = {
+        job.ref: Request(5 + minutes(job), minutes(job), limit=80, terms=job.id in elsewhere)
+        for job in jobs
+        if job.id not in done.split()
+    }
     found = submissions(plan, [[f"x/{name}" for name in batch] for batch in batches], due, slots)
     return [[plan[ref].id for ref in refs] for refs in found]
 
@@ -81,14 +85,15 @@ def plans(draw):
         jobs.append(job(str(index), sorted(parents), draw(st.sampled_from([1, 200, 400, 2000]))))
     names = st.sampled_from([job.id for job in jobs])
     batches = draw(st.lists(st.sets(names, min_size=1, max_size=2), max_size=5))
-    return jobs, batches, draw(st.sets(names, max_size=5)), draw(st.integers(1, 4))
+    return jobs, batches, draw(st.sets(names, max_size=5)), draw(st.integers(1, 4)), draw(st.sets(names))
 
 
 @settings(max_examples=300)
 @given(plans())
 def test_any_plan_is_shared_out_whole_in_time_and_without_a_cycle(plan):
-    jobs, batches, done, slots = plan
-    found = share(jobs, batches, slots, " ".join(done))
+    jobs, batches, done, slots, elsewhere = plan
+    found = share(jobs, batches, slots, " ".join(done), elsewhere)
+    assert all(len({name in elsewhere for name in names}) == 1 for names in found)
     by_name = {job.id: job for job in jobs}
     assert sorted(name for names in found for name in names) == sorted(by_name.keys() - done)
     assert all(len(names) == 1 or 5 + sum(minutes(by_name[n]) for n in names) <= 80 for names in found)

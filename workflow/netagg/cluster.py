@@ -1,17 +1,21 @@
 """Where each job runs, what it asks for, and when it is tried again."""
 
+import re
+import sys
 from collections.abc import Callable
 from functools import cached_property
 from graphlib import TopologicalSorter
 from itertools import pairwise
+from math import inf
 from typing import Any
 
 from snakemake.io import ancient
 from snakemake.logging import logger
 
 from netagg.driver import Driver
+from netagg.slurm import Watch, partition_minutes
 from netagg.store.job import Cost, Job
-from netagg.submissions import START_MINUTES, megabytes, minutes, submissions, users
+from netagg.submissions import START_MINUTES, Request, megabytes, minutes, submissions, users
 
 RECEIPT = "results/.work/scratch/receipts/{step}/{id}"
 """A rule's output inside a submission. Snakemake deletes a job's output before it starts the job, and a
@@ -19,6 +23,10 @@ retry starts a whole group again. So only the main process knows the artefacts a
 
 _LIGHT_JOB = Cost(seconds=60, memory=500e6)
 _LIGHT_RULE_SECONDS = 300
+_RETRIES = 2
+_GROUP_MINUTES = 240
+_COMBINED = re.compile("runtime|(mem|disk)(_mi?b)?|tmpdir")
+"""The resources in which the jobs of a group may differ."""
 
 
 class Cluster:
@@ -30,6 +38,8 @@ class Cluster:
         self._followers: set[str] = set()
         if self._slots:
             self._workflow.register_resource("lanes", 1)
+            # So that `--resources runtime=60` limits each submission, and not all of them together.
+            self._workflow.resource_scopes["runtime"] = "local"
 
     def job(self, wildcards: Any) -> Job:
         return self._driver.job(f"{wildcards['step']}/{wildcards['id']}")
@@ -91,7 +101,38 @@ class Cluster:
     def group(self) -> Callable[[Any], str | None] | str | None:
         if not self._plan:
             return "submission"
-        return (lambda wildcards: self._groups.get(self.job(wildcards).ref)) if self._slots else None
+        return self._group_of if self._slots else None
+
+    def _group_of(self, wildcards: Any) -> str | None:
+        return self._groups.get(self.job(wildcards).ref)
+
+    def _allow_retries(self) -> None:
+        """Snakemake's default is none, and only the command line shows that the user asked for none."""
+        settings = self._workflow.execution_settings
+        if not any(re.match("-T|--retries|--restart-times", word) for word in sys.argv):
+            settings.retries = settings.retries or _RETRIES
+
+    def _request(self, queued: Any, partitions: dict[str, float]) -> Request:
+        """What Snakemake will ask for, with all that the user has set."""
+        rule, attempts = queued.rule, 1 + queued.restart_times
+        resources = rule.expand_resources(
+            queued.wildcards_dict, queued.input, attempts, {"disk_mb", "tmpdir"}
+        )
+        terms = frozenset(
+            (name, value if isinstance(value, str) else None)
+            for name, value in resources.items()
+            if not _COMBINED.fullmatch(name)
+        )
+        limit = min(
+            self._workflow.global_resources.get("runtime").value or _GROUP_MINUTES,
+            max(partitions.get(name, inf) for name in str(resources.get("slurm_partition", "")).split(",")),
+        )
+        first = later = resources.get("runtime")
+        if not (isinstance(first, int) and isinstance(resources.get("mem_mb", 0), int)):
+            first = later = inf  # It follows from inputs that do not exist yet, so the job goes alone.
+        elif "runtime" not in self._workflow.resource_settings.overwrite_resources.get(rule.name, {}):
+            later = min(first, attempts * minutes(self.job(queued.wildcards)))
+        return Request(first, later, limit, terms)
 
     @cached_property
     def _groups(self) -> dict[str, str]:
@@ -100,11 +141,15 @@ class Cluster:
         jobs, studies = self._plan.jobs, self._plan.publish.settings["manifest"]["studies"]
         batches = [batch["tables"] for study in studies.values() for batch in study["batches"]]
         checks = users(jobs, [self._plan.preflight.needs()])  # These go alone, since all else waits for them.
-        grouped = (self.job(job.wildcards).ref for job in self._workflow.dag.needrun_jobs() if job.rule.group)
+        self._allow_retries()
+        partitions = partition_minutes()
+        due = {
+            ref: self._request(job, partitions)
+            for job in self._workflow.dag.needrun_jobs()
+            if job.rule.group == self._group_of and not checks[ref := self.job(job.wildcards).ref]
+        }
         groups: dict[str, str] = {}
-        for number, refs in enumerate(
-            submissions(jobs, batches, {ref for ref in grouped if not checks[ref]}, self._slots), 1
-        ):
+        for number, refs in enumerate(submissions(jobs, batches, due, self._slots), 1):
             if len(refs) > 1:
                 groups |= dict.fromkeys(refs, f"netagg{number}")
                 self._followers.update(refs[1:])
@@ -123,11 +168,15 @@ class Cluster:
             rule.restart_times = 0
         if queued is None:
             return
+        self._allow_retries()
         # Each submission would read these again, and fail if one had been broken or deleted meanwhile.
         workflow.config_settings.configfiles = []
         # An artefact is whole or absent, and those that a failed group did finish must stay.
         workflow.execution_settings.keep_incomplete = True
-        workflow.scheduler.get_executor(queued).print_job_error = self._explain_failure
+        executor = workflow.scheduler.get_executor(queued)
+        executor.print_job_error = self._explain_failure
+        if workflow.executor_plugin.name == "slurm":
+            executor.check_active_jobs = Watch(executor).check_active_jobs
 
     def _explain_failure(self, submitted: Any, msg: str | None = None, **details: Any) -> None:
         """In place of Snakemake's account, which lists a group's every job and drops what SLURM said.

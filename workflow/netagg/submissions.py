@@ -1,7 +1,8 @@
 """Which jobs share one wait in a cluster's queue."""
 
 from collections import defaultdict
-from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
+from collections.abc import Collection, Hashable, Iterable, Iterator, Mapping, Sequence
+from dataclasses import dataclass
 from math import ceil
 
 from netagg.store.job import Job
@@ -9,11 +10,20 @@ from netagg.store.job import Job
 START_MINUTES = 5
 """For a submission to start Python from a cold network disk."""
 
-MOST_MINUTES = 80
-"""What several jobs may ask for together. A third attempt then stays within four hours."""
-
 Jobs = Mapping[str, Job]
 """A whole plan by ref, parents first."""
+
+
+@dataclass(frozen=True)
+class Request:
+    """The minutes that a job asks for at its last attempt, first in a submission and later in one."""
+
+    first: float
+    later: float
+    limit: float
+    """The minutes that a submission with this job may ask for."""
+    terms: Hashable
+    """What jobs must agree on to share a submission, such as their partition."""
 
 
 def minutes(job: Job) -> int:
@@ -39,7 +49,7 @@ def users(jobs: Jobs, batches: Iterable[Iterable[str]]) -> dict[str, int]:
 
 
 def submissions(
-    jobs: Jobs, batches: Sequence[Sequence[str]], due: Collection[str], slots: int
+    jobs: Jobs, batches: Sequence[Sequence[str]], due: Mapping[str, Request], slots: int
 ) -> list[list[str]]:
     """Share out the `due` jobs, each list parents first, so that no submission comes to wait for itself.
 
@@ -54,18 +64,17 @@ def submissions(
 
     waits: dict[str, int] = {}
     rounds = defaultdict(list)
-    for (gap, _), chain in sorted(
-        chains.items()
-    ):  # Parents first, since they have all their children's bits.
-        for piece in _join(jobs, chain):
+    # Parents first, since they have all their children's bits.
+    for (gap, _), chain in sorted(chains.items()):
+        for piece in _join(due, chain):
             wait = 1 + max((waits.get(parent, 0) for ref in piece for parent in jobs[ref].needs()), default=0)
             waits |= dict.fromkeys(piece, wait)
-            rounds[gap, wait].append(piece)
+            rounds[gap, wait, due[piece[0]].terms].append(piece)
     return [
         joined
         for pieces in rounds.values()
         for slot in range(min(slots, len(pieces)))
-        for joined in _join(jobs, pieces[slot::slots])
+        for joined in _join(due, pieces[slot::slots])
     ]
 
 
@@ -79,15 +88,15 @@ def _gaps(jobs: Jobs, due: Collection[str]) -> dict[str, int]:
     return gaps
 
 
-def _join(jobs: Jobs, parts: Iterable[list[str]]) -> Iterator[list[str]]:
-    """Join consecutive parts up to the time limit."""
+def _join(requests: Mapping[str, Request], parts: Iterable[list[str]]) -> Iterator[list[str]]:
+    """Join consecutive parts on the same terms, up to the time limit."""
     joined: list[str] = []
-    spent = START_MINUTES
+    spent = 0.0
     for part in parts:
-        needed = sum(minutes(jobs[ref]) for ref in part)
-        if joined and spent + needed > MOST_MINUTES:
+        head, rest = requests[part[0]], sum(requests[ref].later for ref in part[1:])
+        if joined and (head.terms != requests[joined[0]].terms or spent + head.later + rest > head.limit):
             yield joined
-            joined, spent = [], START_MINUTES
+            joined = []
+        spent = rest + (spent + head.later if joined else head.first)
         joined += part
-        spent += needed
     yield joined
