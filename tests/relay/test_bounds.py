@@ -1,11 +1,15 @@
+import time
+from unittest import mock
+
 import numpy as np
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from netagg.config.generated import HardData
+from netagg.relay import coverage
 from netagg.relay.agents import Agent
-from netagg.relay.bounds import rate_bound, trace_paths, upper_bound, window_bound
+from netagg.relay.bounds import longest_paths, upper_bounds
 from netagg.study.claims import floor_of
 from netagg.study.truth import Truth
 
@@ -15,10 +19,10 @@ FEATURES = ["x1", "x2", "x3"]
 @st.composite
 def dags(draw):
     agents = []
-    for index in range(draw(st.integers(1, 14))):
+    for index in range(draw(st.integers(1, 11))):
         features = draw(st.lists(st.sampled_from(FEATURES), max_size=2, unique=True))
         parents = (
-            draw(st.lists(st.integers(max(0, index - 3), index - 1), max_size=2, unique=True))
+            draw(st.lists(st.integers(max(0, index - 3), index - 1), max_size=3, unique=True))
             if index
             else []
         )
@@ -26,45 +30,85 @@ def dags(draw):
     return agents
 
 
-@settings(max_examples=200)
-@given(dags())
-def test_coverage_is_that_of_the_stated_path_by_its_definition(agents):
-    paths = trace_paths(agents, FEATURES)
+def path_of(holdings):
+    return [Agent(str(i), tuple(held), (str(i - 1),) if i else ()) for i, held in enumerate(holdings)]
+
+
+def by_definition(agents, size, loss, silent):
+    """Each agent's bounds from every path that ends at it, wherever that starts, and from its parents'."""
+    paths, rows = [], []
     for index, agent in enumerate(agents):
-        assert paths.depth[index] == 1 + max(
-            (paths.depth[int(parent)] for parent in agent.parents), default=0
-        )
-        chain = [index]
-        while (before := paths.previous[chain[0]]) is not None:
-            assert before in agents[chain[0]].parents
-            chain.insert(0, int(before))
-        assert len(chain) == paths.depth[index]
+        parents = [int(name) for name in agent.parents]
+        own = [[index], *([*path, index] for parent in parents for path in paths[parent])]
+        paths.append([] if agent.name in silent else own)
+        found = [[np.inf] * 4]
+        for path in paths[index]:
+            for m in range(1, len(path) + 1):
+                windows = [path[first : first + m] for first in range(len(path) - m + 1)]
+                if all({x for i in part for x in agents[i].features} == set(FEATURES) for part in windows):
+                    lemma = size * np.sqrt(len(path) * (loss[path[0]] - loss[index]) / 2)
+                    rate = (size**2 * m / 2 + np.log(2)) / (len(path) // m)
+                    found.append([size * m / np.sqrt(len(path)), rate, lemma, lemma])
+        if agent.name not in silent:
+            found += [[*rows[parent][:3], np.inf] for parent in parents]
+        rows.append(np.min(found, axis=0))
+    return np.where(np.isinf(rows), np.nan, rows)
 
-        def sees_all(part):
-            return {name for place in part for name in agents[place].features} == set(FEATURES)
 
-        sizes = range(1, len(chain) + 1)
-        coverage = [m for m in sizes if all(sees_all(chain[i : i + m]) for i in range(len(chain) - m + 1))]
-        window = [m for m in sizes if sees_all(chain[-m:])]
-        np.testing.assert_equal(
-            [paths.coverage[index], paths.window[index]], [*coverage[:1], *window[:1]] or [np.nan] * 2
-        )
-        if window:
-            assert paths.window_start[index] == chain[-window[0]]
+@settings(max_examples=300, derandomize=True, deadline=None)
+@given(dags(), st.sets(st.sampled_from("01234"), max_size=2), st.integers(0, 99))
+def test_each_bound_is_the_least_over_all_paths(agents, silent, seed):
+    loss = np.sort(np.random.default_rng(seed).random(len(agents)))[::-1]
+    found = upper_bounds(agents, FEATURES, 1.7, loss, silent)
+    assert found.complete
+    np.testing.assert_allclose(
+        np.c_[found.upper_bound, found.rate_bound, found.window_bound, found.residual_bound],
+        by_definition(agents, 1.7, loss, silent),
+    )
+    np.testing.assert_allclose(found.upper_bound, 1.7 * found.coverage / np.sqrt(found.covered_depth))
+
+
+@settings(max_examples=100, derandomize=True, deadline=None)
+@given(dags())
+def test_a_search_that_is_cut_short_claims_no_more_than_is_true(agents):
+    loss = np.linspace(1, 0, len(agents))
+    with mock.patch.multiple(coverage, _MOST_PATHS=0, _LEAST_KEPT=2):
+        found = upper_bounds(agents, FEATURES, 1.7, loss)
+    least = np.nan_to_num(by_definition(agents, 1.7, loss, ())[:, :3], nan=np.inf)
+    claimed = np.nan_to_num(np.c_[found.upper_bound, found.rate_bound, found.window_bound], nan=np.inf)
+    assert (claimed >= least - 1e-12).all()
+    assert not found.complete or np.allclose(claimed, least)
 
 
 def test_the_bounds_on_the_cyclic_path_in_closed_form():
-    names = [f"x{j + 1}" for j in range(8)]
-    agents = [Agent(str(i), (names[i % 8],), (str(i - 1),) if i else ()) for i in range(56)]
-    paths, size = trace_paths(agents, names), 8 * np.sqrt(2)
-    assert upper_bound(paths, size)[-1] == pytest.approx(12.1, abs=0.01)
-    assert rate_bound(paths, size)[-1] == pytest.approx((128 * 8 / 2 + np.log(2)) / 7)
-    assert window_bound(paths, size, -0.001 * np.arange(56))[-1] == pytest.approx(
-        size * np.sqrt(8 * 0.007 / 2)
-    )
-    assert np.isnan(upper_bound(paths, size)[:7]).all()
-    spoken = trace_paths(agents, names, without={str(i) for i in range(7)})
-    assert upper_bound(spoken, size)[-1] == pytest.approx(size * 8 / 7)
+    names, size = [f"x{j + 1}" for j in range(8)], 8 * np.sqrt(2)
+    agents, loss = path_of([names[i % 8]] for i in range(56)), -0.001 * np.arange(56)
+    found = upper_bounds(agents, names, size, loss)
+    assert found.upper_bound[-1] == pytest.approx(12.1, abs=0.01)
+    assert found.rate_bound[-1] == pytest.approx((128 * 8 / 2 + np.log(2)) / 7)
+    assert found.window_bound[-1] == pytest.approx(size * np.sqrt(8 * 0.007 / 2))
+    assert np.isnan(found.upper_bound[:7]).all()
+    spoken = upper_bounds(agents, names, size, loss, silent={str(i) for i in range(7)})
+    assert spoken.upper_bound[-1] == pytest.approx(size * 8 / 7)
+
+
+def test_a_longer_side_chain_that_misses_a_feature_hides_no_covered_path():
+    side = path_of([["x1"]] * 9)
+    agents = [*side, Agent("b", ("x2",), ()), Agent("c", ("x3",), ("b",)), Agent("end", ("x1",), ("c", "8"))]
+    found = upper_bounds(agents, FEATURES, 1.0, np.zeros(len(agents)))
+    depth, previous = longest_paths(agents)
+    assert (depth[-1], previous[-1]) == (10, "8")
+    assert (found.coverage[-1], found.covered_depth[-1]) == (3, 3)
+
+
+def test_a_feature_that_is_never_seen_again_raises_no_bound_and_costs_no_time():
+    def seconds(count):
+        agents, start = path_of([["x1"], ["x2"], *[["x3"]] * (count - 2)]), time.process_time()
+        found = upper_bounds(agents, FEATURES, 1.0, np.zeros(count))
+        np.testing.assert_allclose(found.upper_bound[2:], np.sqrt(3))
+        return time.process_time() - start
+
+    assert seconds(65_536) < 48 * seconds(4_096)  # Linear growth gives 16, and quadratic 256.
 
 
 @settings(max_examples=100)
@@ -72,13 +116,3 @@ def test_the_bounds_on_the_cyclic_path_in_closed_form():
 def test_no_dag_beats_the_floor_in_the_limit(agents):
     truth = Truth(HardData(kind="hard", k=3, rows="infinite"))
     assert (truth.limit(agents).excess >= floor_of(agents, truth) - 1e-12).all()
-
-
-def test_of_two_long_paths_the_one_that_has_seen_more_is_taken():
-    agents = [
-        Agent("same", ("x2",), ()),
-        Agent("new", ("x1",), ()),
-        Agent("join", ("x2",), ("same", "new")),
-        Agent("last", ("x3",), ("join",)),
-    ]
-    assert trace_paths(agents, FEATURES).coverage[-1] == 3

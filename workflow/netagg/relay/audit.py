@@ -9,6 +9,8 @@ from netagg.relay.agents import Agent
 from netagg.relay.gaussian import Population
 
 TOLERANCE = 1e-9
+PROBABILITIES = "agents pass probabilities"
+_VACUOUS = "it holds, but never falls below log 2 minus the pooled loss, which no excess can exceed"
 
 STATEMENTS = {
     "Lemma 3.1": "An agent's residuals are orthogonal to each of its inputs",
@@ -57,46 +59,46 @@ def _judge(claim: str, slack: np.ndarray, names: Sequence[str], absent: str, vac
 
 
 def audit_upper(
-    agents: Sequence[Agent], values: Mapping[str, np.ndarray], pooled_loss: float, probabilities: bool
+    agents: Sequence[Agent],
+    values: Mapping[str, np.ndarray],
+    pooled_loss: float,
+    probabilities: bool,
+    unbounded: str,
 ) -> Iterator[Claim]:
-    """Section 3. `values` holds `excess`, `silent`, the three bounds and, for a sample, the `Evidence`."""
+    """Section 3. `values` holds `excess`, `silent`, the bounds and, for a sample, the `Evidence`.
+
+    A bound applies wherever it has a value, and `unbounded` is the reason if that is nowhere.
+    """
     names = [agent.name for agent in agents]
     excess = np.where(values["silent"], np.nan, values["excess"])
     by_name = dict(zip(names, values["excess"].tolist(), strict=True))
     best_parent = np.array(
         [min((by_name[name] for name in agent.parents), default=np.inf) for agent in agents]
     )
-    silent = "every agent is silent"
-    uncovered = (
-        f"no agent's longest path {'of speaking agents ' * bool(values['silent'].any())}sees every feature"
-    )
-    checks = {
-        "Monotonicity": (np.minimum(excess, best_parent - excess), silent, None),
-        "Theorem 3.8": (values["upper_bound"] - excess, uncovered, values["upper_bound"]),
-        "M^2/D bound": (values["rate_bound"] - excess, uncovered, values["rate_bound"]),
-    }
+    slacks = {"Monotonicity": np.minimum(excess, best_parent - excess)}
     if "kl" in values:
-        checks |= {
-            "Lemma 3.1": (np.where(values["silent"], np.nan, -values["orthogonality"]), silent, None),
-            "Lemma 3.3": (-np.abs(excess - values["kl"]), silent, None),
-            "Lemma 3.4": (excess - 2 * values["squared_gap"], silent, None),
-            "Lemma 3.5": (values["residual_term"] - excess, silent, None),
-            "Lemma 3.6": (
-                values["window_bound"] - values["residual_term"],
-                uncovered,
-                values["window_bound"],
-            ),
+        slacks |= {
+            "Lemma 3.1": np.where(values["silent"], np.nan, -values["orthogonality"]),
+            "Lemma 3.3": -np.abs(excess - values["kl"]),
+            "Lemma 3.4": excess - 2 * values["squared_gap"],
+            "Lemma 3.5": values["residual_term"] - excess,
         }
-    for claim in list(STATEMENTS)[:8]:
-        if claim not in checks:
+    for claim in ("Lemma 3.1", "Monotonicity", "Lemma 3.3", "Lemma 3.4", "Lemma 3.5"):
+        if claim not in slacks:
             yield not_applicable(claim, "an exact study has no training rows")
         elif probabilities and claim != "Lemma 3.1":
-            yield not_applicable(claim, "agents pass probabilities")
+            yield not_applicable(claim, PROBABILITIES)
         else:
-            slack, absent, bound = checks[claim]
-            says_nothing = bound is not None and not np.any(bound < np.log(2) - pooled_loss)
-            vacuous = "the bound never falls below log 2 minus the pooled loss, which no excess can exceed"
-            yield _judge(claim, slack, names, absent, vacuous if says_nothing else "")
+            yield _judge(claim, slacks[claim], names, "every agent is silent")
+
+    # Without training rows, Lemma 3.6 is checked on the excess, which Lemma 3.5 puts below the residual term.
+    for claim, bound, bounded in (
+        ("Lemma 3.6", values["residual_bound"], values.get("residual_term", excess)),
+        ("Theorem 3.8", values["upper_bound"], excess),
+        ("M^2/D bound", values["rate_bound"], excess),
+    ):
+        informative = np.any(bound < np.log(2) - pooled_loss)
+        yield _judge(claim, bound - bounded, names, unbounded, "" if informative else _VACUOUS)
 
 
 def is_cyclic_path(agents: Sequence[Agent], features: Sequence[str]) -> bool:

@@ -1,74 +1,83 @@
-"""Depth, coverage and the bounds on excess that follow from them."""
+"""Depth, and the bounds on excess that follow from the paths of a network."""
 
 from collections.abc import Collection, Sequence
+from math import inf, log
 from typing import NamedTuple
 
 import numpy as np
 
-from netagg.relay.agents import Agent, forgetting
+from netagg.relay.agents import Agent
+from netagg.relay.coverage import PathSearch
 
 
-class Paths(NamedTuple):
-    """For each agent, the longest path that ends at it. NaN marks a path that has not seen every feature."""
+class Bounds(NamedTuple):
+    """For each agent, the least bound from any path to it or to an ancestor. NaN where there is none."""
 
-    depth: np.ndarray
-    previous: list[str | None]
-    """The agent before it on that path."""
+    upper_bound: np.ndarray
+    """Theorem 3.8."""
     coverage: np.ndarray
-    """The smallest M such that every M agents in a row see all features (Definition 3.7)."""
-    window: np.ndarray
-    """The fewest last agents that see all features between them (the m of Lemma 3.6)."""
-    window_start: np.ndarray
-    """The position of the first of those among all agents."""
-
-
-def trace_paths(agents: Sequence[Agent], features: Sequence[str], without: Collection[str] = ()) -> Paths:
-    """Of equally long paths, prefer the better coverage, then more features seen, then the first parent.
-
-    Paths avoid the agents in `without`, whose own depth is then 0.
-    """
-    place = {name: index for index, name in enumerate(features)}
-    position = {agent.name: index for index, agent in enumerate(agents)}
-    depth, gap = [0] * len(agents), [0] * len(agents)
-    previous: list[str | None] = [None] * len(agents)
-    coverage, window = np.full(len(agents), np.nan), np.full(len(agents), np.nan)
-    window_start = np.arange(len(agents))
-    last_seen: dict[str, np.ndarray] = {}  # For each feature, the position of the last agent to see it.
-    for index, agent in enumerate(forgetting(agents, last_seen)):
-        if agent.name in without:
-            continue
-        parents = [position[name] for name in agent.parents if name not in without]
-        depth[index] = 1 + max((depth[parent] for parent in parents), default=0)
-        own = [place[name] for name in agent.features]
-        options = []
-        for parent in [parent for parent in parents if depth[parent] == depth[index] - 1] or [-1]:
-            seen = last_seen[agents[parent].name].copy() if parent >= 0 else np.full(len(features), -1)
-            seen[own] = index
-            oldest = int(seen.min(initial=index))
-            span = depth[index] + 1 - (depth[oldest] if oldest >= 0 else 0)
-            options.append((max(span, gap[parent] if parent >= 0 else 0), span, oldest, parent, seen))
-        if len(options) > 1:
-            options.sort(key=lambda option: (option[0], np.count_nonzero(option[-1] < 0)))
-        gap[index], span, oldest, parent, last_seen[agent.name] = options[0]
-        previous[index] = agents[parent].name if parent >= 0 else None
-        if oldest >= 0:
-            coverage[index], window[index], window_start[index] = gap[index], span, oldest
-    return Paths(np.array(depth), previous, coverage, window, window_start)
-
-
-def upper_bound(paths: Paths, size: float) -> np.ndarray:
-    """Theorem 3.8, where `size` is B times Bx."""
-    return size * paths.coverage / np.sqrt(paths.depth)
-
-
-def rate_bound(paths: Paths, size: float) -> np.ndarray:
+    covered_depth: np.ndarray
+    """The M and D that give it."""
+    rate_bound: np.ndarray
     """The M^2/D bound that follows from Lemmas 3.5 and 3.6."""
-    return (size**2 * paths.coverage / 2 + np.log(2)) / np.floor(paths.depth / paths.coverage)
-
-
-def window_bound(paths: Paths, size: float, loss: np.ndarray) -> np.ndarray:
+    window_bound: np.ndarray
     """Lemma 3.6, which with Lemma 3.5 bounds the excess by the recent fall in loss."""
-    return size * np.sqrt(paths.window * np.maximum(loss[paths.window_start] - loss, 0.0) / 2)
+    residual_bound: np.ndarray
+    """Lemma 3.6 on paths to the agent itself. It bounds the residual term, which a child does not inherit."""
+    complete: bool
+    """Whether every path was tried."""
+
+
+def longest_paths(agents: Sequence[Agent]) -> tuple[np.ndarray, list[str | None]]:
+    """Each agent's depth, and the first of its deepest parents."""
+    depth: dict[str, int] = {}
+    previous = []
+    for agent in agents:
+        previous.append(parent := max(agent.parents, key=depth.__getitem__, default=None))
+        depth[agent.name] = 1 if parent is None else depth[parent] + 1
+    return np.array(list(depth.values())), previous
+
+
+def upper_bounds(
+    agents: Sequence[Agent],
+    features: Sequence[str],
+    size: float,
+    loss: np.ndarray,
+    silent: Collection[str] = (),
+) -> Bounds:
+    """`size` is B times Bx. A child's loss is at most its parent's, so it inherits its parent's bounds.
+
+    Silent agents are no minimisers: they have no bounds, and paths avoid them.
+    """
+    search, losses = PathSearch(agents, features, silent), loss.tolist()
+    position = {agent.name: index for index, agent in enumerate(agents)}
+    theorem = [(inf, inf, inf)] * len(agents)  # M^2 / D, M and D.
+    rate, window, own = ([inf] * len(agents) for _ in range(3))
+    for index, (agent, paths) in enumerate(zip(agents, search, strict=True)):
+        if agent.name in silent:
+            continue
+        for path in paths:
+            own[index] = min(own[index], path.window * max(losses[path.window_start] - losses[index], 0.0))
+        for m, d in {pair for path in paths for pair in path.covered_ends()}:
+            theorem[index] = min(theorem[index], (m * m / d, m, d))
+            rate[index] = min(rate[index], (size**2 * m / 2 + log(2)) / (d // m))
+        window[index] = own[index]
+        for name in agent.parents:
+            parent = position[name]
+            theorem[index] = min(theorem[index], theorem[parent])
+            rate[index] = min(rate[index], rate[parent])
+            window[index] = min(window[index], window[parent])
+    found = np.column_stack([theorem, rate, window, own])
+    _, coverage, depth, rates, windows, owns = np.where(np.isinf(found), np.nan, found).T.copy()
+    return Bounds(
+        upper_bound=size * coverage / np.sqrt(depth),
+        coverage=coverage,
+        covered_depth=depth,
+        rate_bound=rates,
+        window_bound=size * np.sqrt(windows / 2),
+        residual_bound=size * np.sqrt(owns / 2),
+        complete=search.complete,
+    )
 
 
 def reachable_variance(agents: Sequence[Agent], features: Sequence[str]) -> np.ndarray:

@@ -23,19 +23,27 @@ def bounds_of(
     values: Mapping[str, np.ndarray],
     pooled: Pooled,
     probabilities: bool,
-) -> tuple[bounds.Paths, dict[str, np.ndarray]]:
-    """Each agent's path, and the upper bounds, whose paths avoid silent agents: those are no minimisers."""
-    paths = bounds.trace_paths(agents, features)
-    if probabilities:
-        return paths, dict.fromkeys(_BOUNDS, np.full(len(agents), np.nan))
-    silent = {agent.name for agent, is_silent in zip(agents, values["silent"], strict=True) if is_silent}
-    spoken = bounds.trace_paths(agents, features, without=silent) if silent else paths
+) -> tuple[dict[str, np.ndarray], str]:
+    """The upper bounds, and the reason to give if there are none. The audit and the figures both go by these.
+
+    Coverage describes the network, whatever its agents send.
+    """
     size = pooled.coefficient_norm * pooled.feature_norm
-    return paths, {
-        "upper_bound": bounds.upper_bound(spoken, size),
-        "rate_bound": bounds.rate_bound(spoken, size),
-        "window_bound": bounds.window_bound(spoken, size, values["excess"]),
-    }
+    found = whole = bounds.upper_bounds(agents, features, size, values["excess"])
+    columns = {"coverage": whole.coverage, "covered_depth": whole.covered_depth}
+    names = [*_BOUNDS, "residual_bound"]
+    if probabilities:
+        return columns | dict.fromkeys(names, np.full(len(agents), np.nan)), checks.PROBABILITIES
+    path = "path"
+    if silent := {agents[index].name for index in np.flatnonzero(values["silent"])}:
+        found = bounds.upper_bounds(agents, features, size, values["excess"], silent)
+        path = "path of speaking agents"
+    reason = (
+        f"no {path} sees every feature"
+        if found.complete
+        else f"no {path} that sees every feature was found, among too many to try all"
+    )
+    return columns | {name: getattr(found, name) for name in names}, reason
 
 
 def floor_of(agents: Sequence[Agent], truth: Truth) -> np.ndarray:
@@ -57,11 +65,12 @@ def audit(
     values: Mapping[str, np.ndarray],
     pooled_loss: float,
     probabilities: bool,
+    unbounded: str,
     truth: Truth | None,
 ) -> Columns:
-    claims = list(checks.audit_upper(agents, values, pooled_loss, probabilities))
+    claims = list(checks.audit_upper(agents, values, pooled_loss, probabilities, unbounded))
     if probabilities:
-        reason = "agents pass probabilities"
+        reason = checks.PROBABILITIES
     elif truth is None or not truth.hard:
         reason = "the data are not the hard instance"
     else:

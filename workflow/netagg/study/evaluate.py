@@ -7,6 +7,7 @@ import numpy as np
 
 from netagg.data.terms import Term
 from netagg.relay.agents import Agent
+from netagg.relay.bounds import longest_paths
 from netagg.relay.metrics import Evidence
 from netagg.study.claims import audit, bounds_of, enforce_bounds, floor_of
 from netagg.study.design import Design
@@ -94,7 +95,8 @@ def _tables(
     """There are no `weights` to multiply out where agents pass probabilities."""
     tables: dict[str, Columns] = {}
     probabilities = weights is None
-    paths, bounds = bounds_of(agents, design.features, values, pooled, probabilities)
+    depth, path_parent = longest_paths(agents)
+    bounds, unbounded = bounds_of(agents, design.features, values, pooled, probabilities)
     values |= bounds | {"pooled_loss": np.full(len(agents), pooled.loss)}
     if weights is not None:
         shown, usage, moments = set(shown_agents(len(agents), layout.per_pass)), {}, []
@@ -109,19 +111,19 @@ def _tables(
         if truth is not None and truth.hard:
             values["lower_bound"] = floor_of(agents, truth)
     enforce_bounds(agents, values)
-    tables["claims"] = audit(agents, values, pooled.loss, probabilities, truth)
+    tables["claims"] = audit(agents, values, pooled.loss, probabilities, unbounded, truth)
 
     positions, missing = np.arange(len(agents)), np.full(len(agents), np.nan)
     tables["agents"] = {
         "agent": [agent.name for agent in agents],
         "position": positions + 1,
-        "depth": paths.depth,
+        "depth": depth,
         "pass": passes_of(positions, layout.per_pass),
         "features": [agent.features for agent in agents],
         "parents": [agent.parents for agent in agents],
         **{name: values.get(name, missing) for name in _MEASURES},
-        "coverage": np.ma.masked_array(np.nan_to_num(paths.coverage).astype(int), np.isnan(paths.coverage)),
-        "path_parent": paths.previous,
+        **{name: _counts(values[name]) for name in ("coverage", "covered_depth")},
+        "path_parent": path_parent,
         "columns_sent": np.cumsum([len(agent.parents) for agent in agents]),
         "status": status,
     }
@@ -135,6 +137,10 @@ def _tables(
     }
     tables["runs"] = _run_table(layout, design, pooled, agents[-1])
     return tables
+
+
+def _counts(values: np.ndarray) -> np.ndarray:
+    return np.ma.masked_array(np.nan_to_num(values).astype(int), np.isnan(values))
 
 
 def _run_table(layout: Layout, design: Design, pooled: Pooled, output: Agent) -> Columns:
