@@ -90,7 +90,7 @@ def _promising(paths: Sequence[Path], seen_at: np.ndarray, most: int) -> list[in
     lengths = np.array([path.length for path in paths])
     ages = np.where(seen_at > 0, lengths[:, None] + 2 - seen_at, 0)
     so_far = [min((m * m / d for m, d in path.covered_ends()), default=np.inf) for path in paths]
-    order = np.lexsort((-lengths, so_far, ages.sum(axis=1), (ages == 0).sum(axis=1)))
+    order = np.lexsort((-lengths, np.array(so_far), ages.sum(axis=1), (ages == 0).sum(axis=1)))
     unlike: dict[bytes, int] = {}
     for row in order.tolist():
         unlike.setdefault(ages[row].tobytes(), row)

@@ -7,13 +7,17 @@ import numpy as np
 import pandas as pd
 
 from netagg.data.notes import counted, first_few
-from netagg.report.comparison_case import CaseComparison, table_cases
+from netagg.relay.audit import TOLERANCE
+from netagg.report.comparison_case import CaseComparison, settled_from, table_cases
 from netagg.report.comparison_figures import chosen_models, draw_calibration, draw_comparison
+from netagg.report.relay.cases import sample_note, spread
 from netagg.report.results import StudyResults
-from netagg.report.section import Section
+from netagg.report.runs import share, span, whole
+from netagg.report.section import MOST_ROWS, Section
 from netagg.report.style import number
 
 _MOST_CASES = 12
+_FIRST_NOTES, _LAST_NOTES = 4, 12
 _PRIVACY = (
     "Every agent holds the label, and logits are not a privacy mechanism: a party that receives them can "
     "learn about the sender's columns, row by row."
@@ -37,7 +41,9 @@ def write_comparison(section: Section, results: StudyResults) -> None:
     if compared:
         section.heading("Passing logits against pooling")
         if len(compared) > 1:
-            section.table(_overview(compared), "Each case on its held-out rows.")
+            shown = spread(compared, MOST_ROWS)
+            caption = "Each case on its held-out rows." + sample_note(len(shown), len(compared))
+            section.table(_overview(shown), caption, folded=len(shown) > 16)
         if lead.label:
             section.text(f"In detail: case {lead.case}, {lead.label}.")
         draw_comparison(section, lead)
@@ -78,26 +84,63 @@ def _size(count: float) -> str:
     return f"{count / 1000**power:.3g}\N{NO-BREAK SPACE}{['B', 'kB', 'MB', 'GB', 'TB'][power]}"
 
 
+def _near(tolerance: float, least: float, held_out: bool) -> str:
+    """Words for an excess of at most the tolerance, where the `least` one meant may be well below 0.
+
+    Held-out excess scatters about 0, but any training excess below 0 is a real gain on the pooled model.
+    """
+    if least < -(tolerance if held_out else TOLERANCE):
+        return f"at most {tolerance:g} above the pooled model's log loss"
+    return f"within {tolerance:g} of the pooled model's log loss"
+
+
 def _rounds_needed(case: CaseComparison) -> str:
-    within = f"within {case.tolerance:g} of the pooled model's log loss"
+    if case.rounds.empty and not case.held_out:
+        return ""
     network_is = f"On {'those' if case.held_out else 'the training'} rows the network is"
+    if not case.alike:
+        return f"{network_is} {_run_by_run(case)}"
+    if case.splits == 1:
+        return f"{network_is} {_on_average(case)}"
+    return (
+        f"{network_is} on average {_on_average(case)} Split by split, the excess ends at "
+        f"{case.tolerance:g} or less in {share(case.ends_within, case.splits, 'splits')}."
+    )
+
+
+def _run_by_run(case: CaseComparison) -> str:
+    near = _near(case.tolerance, case.final_excess.min(), case.held_out)
+    rounds = [first for _, excess in case.rounds.items() if (first := settled_from(excess, case.tolerance))]
+    since = f", from round {span(np.array(rounds), whole)}" if rounds else ""
+    return f"{near} at the end of {share(case.ends_within, case.splits)}{since}."
+
+
+def _on_average(case: CaseComparison) -> str:
     if case.rounds.empty:
-        if not case.held_out:
-            return ""
-        return f"{network_is} {'' if case.network['excess'] <= case.tolerance else 'not '}{within}."
-    if case.round_within is None:
-        return f"{network_is} not yet {within} after {counted(len(case.rounds), 'round')}."
-    sentence = f"{network_is} {within} from round {case.round_within:.0f}"
+        excess = case.network["excess"]
+        return f"{'' if excess <= case.tolerance else 'not '}{_near(case.tolerance, excess, True)}."
+    first, surely = case.round_within, case.round_surely_within if case.held_out else None
+    if first is None:
+        near = _near(case.tolerance, 0, case.held_out)
+        return f"not {near} after {counted(len(case.rounds), 'round')}."
+    least = case.rounds.loc[first:].mean(axis="columns").min()
+    sent = ""
+    if case.held_out:
+        network = case.of_kind("network")
+        rounds = np.ceil(network["round"])
+        sent = "".join(
+            f", with {_size(size)} sent by then" for size in network["bytes_sent"][rounds == first]
+        )
+        if surely is not None:
+            least = min(least, network["excess_low"][rounds >= surely].min())
+    sentence = f"{_near(case.tolerance, least, case.held_out)} from round {first:.0f}{sent}"
     if not case.held_out:
         return f"{sentence}."
-    network = case.of_kind("network")
-    for sent in network["bytes_sent"][np.ceil(network["round"]) == case.round_within]:
-        sentence += f", with {_size(sent)} sent by then"
-    if case.round_surely_within is None:
+    if surely is None:
         return f"{sentence}, though the interval allows a larger gap."
-    if case.round_surely_within == case.round_within:
+    if surely == first:
         return f"{sentence}, and so is the whole interval."
-    return f"{sentence}, and the whole interval from round {case.round_surely_within:.0f}."
+    return f"{sentence}, and the whole interval from round {surely:.0f}."
 
 
 def _answer(case: CaseComparison) -> str:
@@ -116,9 +159,13 @@ def _answer(case: CaseComparison) -> str:
     )
     if max(abs(network["excess_low"]), abs(network["excess_high"])) < 1e-9:
         excess = "0, up to rounding"
+    elif not case.alike:
+        excess = f"{span(case.final_excess, '{:.2g}'.format)} in runs whose networks or features differ"
     rows = counted(case.tables["runs"]["holdout_rows"].iloc[0], "held-out row")
+    if case.splits > 1:
+        rows += f" in each of {case.splits:,} splits"
     return (
-        f"On {rows}, log loss is {', '.join(losses)}. "
+        f"On {rows}, {'mean ' if case.splits > 1 else ''}log loss is {', '.join(losses)}. "
         f"The network's excess over pooling is {excess}. {_rounds_needed(case)}"
     )
 
@@ -128,11 +175,16 @@ def _answer_of_sweep(cases: Sequence[CaseComparison], lead: CaseComparison) -> s
     detail = f"Case {lead.case} ({lead.label}): {_answer(lead)}"
     if len(compared) < 2:
         return detail
-    close = sum(case.network["excess"] <= case.tolerance for case in compared)
-    return (
-        f"On held-out rows the network ends within the tolerance of the pooled model in {close:,} of "
-        f"{len(compared):,} cases. {detail}"
-    )
+    close, runs = sum(case.ends_within for case in compared), sum(case.splits for case in compared)
+    count = share(close, runs, "cases" if runs == len(compared) else "runs")
+    return f"On held-out rows the network's excess ends at or under the tolerance in {count}. {detail}"
+
+
+def _shortened(notes: list[str]) -> list[str]:
+    """The first notes are one for each file, and the last are about the whole table."""
+    if (hidden := len(notes) - _FIRST_NOTES - _LAST_NOTES) < 2:
+        return notes
+    return [*notes[:_FIRST_NOTES], f"({hidden:,} more notes are in the runs table.)", *notes[-_LAST_NOTES:]]
 
 
 def _notes(cases: Sequence[CaseComparison]) -> list[list[str]]:
@@ -144,7 +196,9 @@ def _notes(cases: Sequence[CaseComparison]) -> list[list[str]]:
             case.tables["runs"]["replicate"], case.tables["runs"]["notes"], strict=True
         ):
             where = f"Case {case.case}, replicate {replicate}: " if notes else ""
-            notes.append([where + sentence for sentence in sentences if sentence not in seen])
+            notes.append(
+                [where + note for note in _shortened([note for note in sentences if note not in seen])]
+            )
             seen.update(sentences)
     return notes
 
@@ -183,8 +237,10 @@ def _scores_caption(case: CaseComparison) -> str:
         "Held-out scores with 95% intervals. The excess compares a model with the pooled one row by "
         "row, so it can be clear even where the intervals of their losses overlap."
     )
-    if (splits := len(case.tables["runs"])) > 1:
-        caption += f" All are means over {splits} splits, which share rows and so narrow no interval."
+    if case.splits > 1:
+        caption += f" All are means over {case.splits} splits, which share rows and so narrow no interval."
+    if not case.alike:
+        caption += " The network or its features differ between splits, and the intervals leave that out."
     return caption
 
 
@@ -196,7 +252,7 @@ def _overview(cases: Sequence[CaseComparison]) -> pd.DataFrame:
             "Best party's excess": case.of_kind("alone")["excess"].min(),
             "Stack's excess": case.of_kind("stack")["excess"].min(),
             "Network's excess": _with_interval(case.network, "excess", _digits(case)),
-            "Within tolerance": _within(case),
+            "At or under the tolerance": _within(case),
             "Sent": _size(case.network["bytes_sent"]),
         }
         for case in cases
@@ -204,6 +260,8 @@ def _overview(cases: Sequence[CaseComparison]) -> pd.DataFrame:
 
 
 def _within(case: CaseComparison) -> str:
+    if not case.alike:
+        return f"in {share(case.ends_within, case.splits)}"
     if case.round_within is not None:
         return f"from round {case.round_within:.0f}"
     return "yes" if case.network["excess"] <= case.tolerance else "no"
@@ -213,6 +271,9 @@ def _write_contributions(section: Section, case: CaseComparison) -> None:
     if case.contributions.empty:
         return
     section.heading("What each party contributes")
+    parties = case.contributions
+    if len(parties) > MOST_ROWS:  # The page cuts the table short.
+        parties = parties.sort_values("gain_alone", ascending=False)
     rows = (
         {
             "Party": row["party"],
@@ -220,10 +281,11 @@ def _write_contributions(section: Section, case: CaseComparison) -> None:
             "Gain alone": _with_interval(row, "gain_alone", _digits(case)),
             "Gain when added last": _with_interval(row, "gain_last", _digits(case)),
         }
-        for _, row in case.contributions.iterrows()
+        for _, row in parties.iterrows()
     )
     section.table(
         pd.DataFrame(rows),
         "The fall in held-out log loss, with 95% intervals, from a party's columns: alone, against a model "
         "with no features, and added last to the pooled model, which shows what no other party supplies.",
+        folded=len(parties) > 16,
     )

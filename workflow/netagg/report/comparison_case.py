@@ -7,6 +7,7 @@ import numpy as np
 import pandas as pd
 
 from netagg.report.results import StudyResults
+from netagg.report.runs import vary
 
 _NAMES = {"baseline": "No features", "stack": "One-shot stack", "network": "Network", "pooled": "Pooled"}
 
@@ -43,23 +44,44 @@ class CaseComparison:
     def held_out(self) -> bool:
         return "comparison" in self.tables
 
+    @property
+    def splits(self) -> int:
+        return len(self.tables["runs"])
+
+    @cached_property
+    def alike(self) -> bool:
+        """Whether every split has the same network and features, as random or greedy ones need not."""
+        return not vary(self.tables["agents"], "parents", "features")
+
+    @cached_property
+    def _same_parties(self) -> bool:
+        """Parties that are not named are the agents' sets of features, which can differ between splits."""
+        agents = self.tables["agents"]
+        if len(self.tables["runs"]["parties"].iloc[0]):
+            return True
+        if agents["pass"].notna().all() and (agents["features"].map(len) == 1).all():  # Named by feature.
+            return agents["features"].str[0].groupby(agents["replicate"]).agg(frozenset).nunique() == 1
+        return not vary(agents, "features")
+
     @cached_property
     def models(self) -> pd.DataFrame:
         """The rows of `comparison` that every split has, as their means, by `name`."""
         rows = self.tables["comparison"]
+        if not self._same_parties:
+            rows = rows[~rows["model"].isin(["alone", "stack"])]
         names = [model_name(*row) for row in zip(rows["model"], rows["party"], rows["round"], strict=True)]
         return self._means(rows.assign(name=names), ["name", "model"], "round").set_index("name")
 
     @cached_property
     def contributions(self) -> pd.DataFrame:
-        if "contributions" not in self.tables:
+        if "contributions" not in self.tables or not self._same_parties:
             return pd.DataFrame()
         return self._means(self.tables["contributions"], ["party"], "features")
 
     def _means(self, rows: pd.DataFrame, keys: list[str], first: str) -> pd.DataFrame:
         groups = rows.groupby(keys, sort=False)
         means = groups[list(rows.loc[:, first:].select_dtypes("number"))].mean()
-        return means[groups.size() == len(self.tables["runs"])].reset_index()
+        return means[groups.size() == self.splits].reset_index()
 
     def of_kind(self, model: str) -> pd.DataFrame:
         return self.models[self.models["model"] == model]
@@ -70,18 +92,30 @@ class CaseComparison:
         return self.of_kind("network").iloc[-1]
 
     @cached_property
+    def final_excess(self) -> np.ndarray:
+        """The output agent's, in each split, on held-out rows if there are any."""
+        return self.tables["agents"].drop_duplicates("replicate", keep="last")[self._measure].to_numpy(float)
+
+    @property
+    def ends_within(self) -> int:
+        """The splits in which that is at most the tolerance."""
+        return int(np.sum(self.final_excess <= self.tolerance))
+
+    @property
+    def _measure(self) -> str:
+        return "holdout_excess" if self.held_out else "train_excess"
+
+    @cached_property
     def rounds(self) -> pd.DataFrame:
-        """The mean excess after every round of a path, which may end within one. Empty for other networks."""
+        """Each split's excess after each round of a path, the last maybe unfinished. Empty off a path."""
         agents = self.tables["agents"].dropna(subset="pass")
         ends = agents.drop_duplicates(["replicate", "pass"], keep="last")
-        return ends.groupby("pass")[["train_excess", "holdout_excess"]].mean()
+        return ends.pivot(index="pass", columns="replicate", values=self._measure).ffill()
 
     @property
     def round_within(self) -> float | None:
-        """The round from which the network is within the tolerance, on held-out rows if there are any."""
-        return settled_from(
-            self.rounds["holdout_excess" if self.held_out else "train_excess"], self.tolerance
-        )
+        """The round from which the excess is at most the tolerance: the splits' mean, or else every run's."""
+        return settled_from(self.rounds.agg("mean" if self.alike else "max", axis="columns"), self.tolerance)
 
     @property
     def round_surely_within(self) -> float | None:

@@ -35,7 +35,7 @@ def bounds_of(
     if probabilities:
         return columns | dict.fromkeys(names, np.full(len(agents), np.nan)), checks.PROBABILITIES
     path = "path"
-    if silent := {agents[index].name for index in np.flatnonzero(values["silent"])}:
+    if silent := {agents[index].name for index in np.flatnonzero(values["silent"]).tolist()}:
         found = bounds.upper_bounds(agents, features, size, values["excess"], silent)
         path = "path of speaking agents"
     reason = (

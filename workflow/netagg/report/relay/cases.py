@@ -8,6 +8,7 @@ from typing import Any, TypeVar
 import numpy as np
 import pandas as pd
 
+from netagg.relay.audit import TOLERANCE
 from netagg.report.results import StudyResults
 
 MEASURES = {
@@ -26,7 +27,7 @@ class CaseView:
     swept: Mapping[str, Any]
     settings: Mapping[str, Any]
     agents: pd.DataFrame
-    """Of all its replicates."""
+    """Of all its replicates, whose networks and features can differ. So no position stands for them all."""
 
     def has(self, column: str) -> bool:
         return not np.isnan(self.agents[column].to_numpy(float)).all()
@@ -48,31 +49,46 @@ class CaseView:
         )
 
     @cached_property
-    def outputs(self) -> pd.DataFrame:
-        """The output agent of each replicate."""
-        position = self.agents["position"].to_numpy()
-        return self.agents.iloc[np.flatnonzero(position == position[-1])]
+    def _starts(self) -> np.ndarray:
+        return np.flatnonzero(self.agents["position"].to_numpy() == 1)
+
+    @property
+    def runs(self) -> int:
+        return len(self._starts)
+
+    def finals(self, column: str) -> np.ndarray:
+        """Each run's output agent's value. An excess that is only rounding reads as 0."""
+        values = self.agents[column].to_numpy(float)[np.append(self._starts[1:], len(self.agents)) - 1]
+        return np.where((values > -TOLERANCE) & (values < 1e-13), 0.0, values)
 
     def final(self, column: str) -> float:
-        """The output agent's mean. An excess that is only rounding reads as 0."""
-        value = float(self.outputs[column].to_numpy(float).mean())
-        return 0.0 if abs(value) < 1e-13 else value
+        """The mean of the output agents."""
+        return float(self.finals(column).mean())
 
-    def mean(self, column: str) -> np.ndarray:
-        """Over replicates, for each agent in order."""
-        return self.agents[column].to_numpy(float).reshape(len(self.outputs), -1).mean(axis=0)
+    def least(self, column: str) -> np.ndarray:
+        """Each run's least value."""
+        return np.fmin.reduceat(self.agents[column].to_numpy(float), self._starts)
 
-    def first_within(self, column: str) -> int | None:
-        """The index of the first agent whose mean excess is within the tolerance."""
-        within = np.flatnonzero(self.mean(column) <= self.settings["tolerance"])
-        return int(within[0]) if len(within) else None
+    @property
+    def ends_within(self) -> int:
+        """The runs whose output agent has an excess from 0 to the tolerance."""
+        excess = self.finals(self.bounded)
+        return int(np.sum((excess >= 0) & (excess <= self.settings["tolerance"])))
+
+    def needed(self, cost: str, measure: str) -> np.ndarray:
+        """Each run's least `cost` of an agent whose excess is at most the tolerance. Infinite if none is."""
+        reached = self.agents[measure].to_numpy(float) <= self.settings["tolerance"]
+        return np.minimum.reduceat(np.where(reached, self.agents[cost].to_numpy(float), np.inf), self._starts)
 
     @cached_property
-    def pass_ends(self) -> np.ndarray:
-        """The indices of the agents that end a whole pass, on a path of several."""
-        passes = self.mean("pass")
-        length = int(np.count_nonzero(passes == 1))
-        return np.arange(length - 1, len(passes), length) if 0 < length < len(passes) else np.array([], int)
+    def pass_ends(self) -> pd.DataFrame:
+        """The agents that end a whole pass, on a path of several."""
+        passes = self.agents["pass"].to_numpy(float)
+        if not (passes > 1).any():
+            return self.agents.iloc[:0]
+        lengths = np.add.reduceat(passes == 1, self._starts)
+        position = self.agents["position"].to_numpy()
+        return self.agents[position % lengths[np.cumsum(position == 1) - 1] == 0]
 
     @property
     def ceiling(self) -> float:

@@ -1,12 +1,14 @@
 """Excess against depth, under the bounds."""
 
 from collections.abc import Sequence
+from typing import Any
 
 import numpy as np
 import pandas as pd
 import seaborn as sns
 from matplotlib.axes import Axes
 
+from netagg.relay.audit import TOLERANCE
 from netagg.report.relay.cases import CaseView, sample_note, spread, thinned
 from netagg.report.relay.panels import grid_shape, shared_legend, title
 from netagg.report.section import Section
@@ -28,15 +30,28 @@ EXCESSES = {
 
 
 def _by_depth(case: CaseView) -> pd.DataFrame:
-    """Each series' mean and range over replicates, for the best agent at each depth."""
-    best = case.agents.sort_values(["replicate", "depth", case.bounded], kind="stable").drop_duplicates(
-        ["replicate", "depth"]
-    )
-    best = best[best["depth"].isin(thinned(best["depth"].max()) + 1)]
-    series = [name for name in (*EXCESSES, *_BOUNDS) if case.has(name)]
-    long = best.melt("depth", series, "series").dropna()
-    summary = long.groupby(["series", "depth"], sort=False)["value"].agg(mean="mean", low="min", high="max")
-    return summary.reset_index().sort_values(["series", "depth"]).assign(case=case.index)
+    """Each series' mean and range over all runs at each depth, and how many `runs` have a value there.
+
+    A run with no bound yet leaves the mean and the top of the range open.
+    """
+    agents = case.agents.sort_values(["replicate", "depth", case.bounded], kind="stable")
+    bounds = [name for name in _BOUNDS if case.has(name)]
+    agents[bounds] = agents[bounds].fillna(np.inf).groupby(agents["replicate"]).cummin()
+    least = agents.drop_duplicates(["replicate", "depth"], keep="last")
+    best = agents.drop_duplicates(["replicate", "depth"])
+    if case.settings["fit"]["message"] == "logit":  # With probabilities a rise is real, and is shown.
+        best = best[best[case.bounded] <= best.groupby("replicate")[case.bounded].cummin() + TOLERANCE]
+    depths = thinned(agents["depth"].max()) + 1
+    frames = []
+    for name in sorted(name for name in (*EXCESSES, *bounds) if case.has(name)):
+        rows = (least if name in bounds else best).pivot(index="depth", columns="replicate", values=name)
+        runs = rows.ffill().reindex(depths, method="ffill")
+        summary = {"mean": runs.mean(axis=1), "low": runs.min(axis=1), "high": runs.max(axis=1)}
+        frame = pd.DataFrame({"series": name, **summary, "runs": np.isfinite(runs).sum(axis=1)})
+        frames.append(frame[frame["runs"] > 0].replace(np.inf, np.nan).reset_index())
+    return pd.concat(frames).assign(case=case.index)[
+        ["series", "depth", "mean", "low", "high", "runs", "case"]
+    ]
 
 
 def draw_curves(section: Section, cases: Sequence[CaseView]) -> None:
@@ -44,10 +59,11 @@ def draw_curves(section: Section, cases: Sequence[CaseView]) -> None:
     values = [_by_depth(case) for case in shown]
     rows, columns = grid_shape(len(shown))
     caption = (
-        "Above: the upper bounds, which say nothing in the grey zone, since no excess can be that large. "
-        "Below: the excess of the best agent at each depth, on its own scale. Lines are means and bands "
-        f"span the replicates. Values under {_SMALLEST:g} leave the "
-        f"panel.{sample_note(len(shown), len(cases))}"
+        "Above: the least upper bounds up to each depth, which say nothing in the grey zone, since no excess "
+        "can be that large. Below: the best agent up to each depth (at each depth, where agents pass "
+        "probabilities), on its own scale. Lines are means and bands span the runs. A run that ends sooner "
+        "keeps its last value. Where only some runs have a bound, a thin line is the least of those. "
+        f"Values under {_SMALLEST:g} leave the panel.{sample_note(len(shown), len(cases))}"
     )
     aspect = 0.08 + rows * (0.58 if columns == 1 else 0.42)
     with section.figure("excess", caption, pd.concat(values), aspect) as figure:
@@ -81,8 +97,17 @@ def _draw_series(axes: Axes, frame: pd.DataFrame, styles: dict[str, tuple[str, s
                 for key in ("depth", "mean", "low", "high")
             )
             marker = "o" if len(points) <= 12 else None
-            look = {"color": colour, "linestyle": dashes, "linewidth": 1.5, "marker": marker, "markersize": 4}
-            sns.lineplot(x=depth, y=mean, estimator=None, label=label, legend=False, ax=axes, **look)
+            look: dict[str, Any] = {
+                "color": colour,
+                "linestyle": dashes,
+                "linewidth": 1.5,
+                "marker": marker,
+                "markersize": 4,
+            }
+            axes.plot(depth, mean, label=label, **look)
+            if np.isnan(mean).any():
+                look.update(linewidth=0.6, markersize=2)
+                axes.plot(depth, low, **look)
             if (high > low).any():
                 axes.fill_between(depth, low, high, color=colour, alpha=0.2, linewidth=0)
 
@@ -104,9 +129,9 @@ def _draw_bounds(axes: Axes, frame: pd.DataFrame, case: CaseView) -> None:
         return
     _draw_series(axes, bounds, _BOUNDS)
     ceiling = max(case.ceiling, _SMALLEST)
-    top = 3 * max(bounds["high"].max(), ceiling)
+    top = 3 * max(bounds[["low", "high"]].max().max(), ceiling)
     axes.axhspan(ceiling, top, color="#000000", alpha=0.07, linewidth=0, label="Vacuous")
-    axes.set_ylim(max(min(bounds["mean"].min(), ceiling / 3), ceiling * 1e-4) / 2, top)
+    axes.set_ylim(max(min(bounds["low"].min(), ceiling / 3), ceiling * 1e-4) / 2, top)
     log_axis(axes, "y", ticks=4)
 
 

@@ -1,82 +1,130 @@
 """How fast excess falls with the passes of a path."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
+from typing import Any, NamedTuple
 
 import numpy as np
 import pandas as pd
 import seaborn as sns
 
 from netagg.report.relay.cases import MEASURES, CaseView, sample_note, spread, thinned
+from netagg.report.runs import span, whole
 from netagg.report.section import Section
 from netagg.report.style import INK, as_label, colours, log_axis
 
+_LEAST_PASSES = 6
+_MISFIT = 0.05
+"""How far a point may lie from a fitted line, as a share of the line's whole fall."""
+_POWER, _GEOMETRIC = "power law", "geometric"
 
-def _fit(case: CaseView) -> pd.DataFrame | None:
-    """A line through log excess against log passes, over the range of Theorem 4.5 where that has one."""
-    measure = "limit_excess" if case.has("limit_excess") else "train_excess"
-    excess = case.mean(measure)[case.pass_ends]
-    usable = excess > 1e-12
-    if case.has("lower_bound"):
-        usable &= case.mean("lower_bound")[case.pass_ends] > 0
-    passes = np.flatnonzero(usable) + 1
-    if len(passes) < 3:
-        return None
-    rate = np.polyfit(np.log(passes), np.log(excess[usable]), 1)[0]
-    kept = thinned(len(passes), 64)
-    return pd.DataFrame(
-        {
-            "case": case.index,
-            "measure": measure,
-            "pass": passes[kept],
-            "excess": excess[usable][kept],
-            "rate": rate,
+
+class Decay(NamedTuple):
+    law: str
+    value: float = np.nan
+    """The exponent of a power law, or the factor a pass of geometric decay."""
+
+
+def decay_of(excess: np.ndarray) -> Decay:
+    """The law that the excess follows from pass 1 on.
+
+    The later half decides between the two, since a fast start makes geometric decay look like a power law.
+    """
+    if len(excess) < _LEAST_PASSES:
+        return Decay("too few passes to tell")
+    passes, height = np.arange(1.0, len(excess) + 1), np.log(excess)
+    late = slice(len(excess) // 2 - 1, None)
+    step, geometric_misfit = _line(passes[late], height[late])
+    if geometric_misfit <= _line(np.log(passes[late]), height[late])[1]:
+        if geometric_misfit <= _MISFIT:
+            return Decay(_GEOMETRIC, float(np.exp(step)))
+    elif (power := _line(np.log(passes), height))[1] <= _MISFIT:
+        return Decay(_POWER, power[0])
+    return Decay("neither")
+
+
+def _line(x: np.ndarray, y: np.ndarray) -> tuple[float, float]:
+    """The slope of the least-squares line, and its misfit, which is infinite unless it falls."""
+    slope, intercept = np.polyfit(x, y, 1)
+    fall = slope * (x[0] - x[-1])
+    return slope, np.abs(y - slope * x - intercept).max() / fall if fall > 1e-3 else np.inf
+
+
+class _Fit(NamedTuple):
+    replicate: int
+    excess: np.ndarray
+    decay: Decay
+
+
+def _measure(case: CaseView) -> str:
+    return "limit_excess" if case.has("limit_excess") else "train_excess"
+
+
+def _fits(case: CaseView) -> Iterator[_Fit]:
+    """Each run's passes until the excess is rounding, or past the range of Theorem 4.5."""
+    for replicate, ends in case.pass_ends.groupby("replicate"):
+        excess = ends[_measure(case)].to_numpy(float)
+        usable = (excess > 1e-12) & (ends["lower_bound"].to_numpy(float) != 0)
+        excess = excess[np.logical_and.accumulate(usable)]
+        yield _Fit(replicate, excess, decay_of(excess))
+
+
+def _rows(case: CaseView, fits: Sequence[_Fit]) -> Iterator[dict[str, Any]]:
+    for law in dict.fromkeys(fit.decay.law for fit in fits):
+        own = [fit for fit in fits if fit.decay.law == law]
+        value = span(np.array([fit.decay.value for fit in own]))
+        yield {
+            "Case": case.index,
+            "Settings": case.label or None,
+            "Fitted to": MEASURES[_measure(case)],
+            "Decay": law,
+            "Runs": f"{len(own):,} of {len(fits):,}",
+            "Passes": span(np.array([len(fit.excess) for fit in own]), whole),
+            "Rate": value if law == _POWER else "—",
+            "Factor a pass": value if law == _GEOMETRIC else "—",
         }
-    )
 
 
 def write_decay(section: Section, cases: Sequence[CaseView]) -> None:
-    fits = [(case, frame) for case in cases if (frame := _fit(case)) is not None]
-    if not fits:
+    fitted = [(case, list(_fits(case))) for case in cases]
+    if not any(fit.decay.law in (_POWER, _GEOMETRIC) for _, fits in fitted for fit in fits):
         return
     section.heading("The rate of decay")
     section.text(
-        "The fitted rate is the slope of log excess against log passes. With p = D/k passes, the paper's "
-        "lower bound k/D has a slope of -1, and sqrt(k/D) one of -0.5. On the hard instance the fit covers "
-        "the passes that have a floor. Well past those, excess falls geometrically."
+        "The rate of a power law is the slope of log excess against log passes. With p = D/k passes, the "
+        "paper's lower bound k/D has a slope of -1, and sqrt(k/D) one of -0.5. Geometric decay has no such "
+        "rate: each later pass multiplies the excess by a factor. On the hard instance the fit covers the "
+        "passes that have a floor. Well past those, excess falls geometrically."
     )
-    rates = [
-        {
-            "Case": case.index,
-            "Settings": case.label or None,
-            "Fitted to": MEASURES[frame["measure"].iloc[0]],
-            "Passes": f"{frame['pass'].iloc[0]:,} to {frame['pass'].iloc[-1]:,}",
-            "Fitted rate": frame["rate"].iloc[0],
-            "k/D": -1.0,
-            "sqrt(k/D)": -0.5,
-        }
-        for case, frame in fits
-    ]
-    section.table(
-        pd.DataFrame(rates).dropna(axis="columns"), "The rate of each case.", folded=len(rates) > 12
-    )
-    if exact := [(case, frame) for case, frame in fits if case.exact]:
+    table = pd.DataFrame([row for case, fits in fitted for row in _rows(case, fits)])
+    caption = f"The law that each run follows. It takes {_LEAST_PASSES} passes to tell."
+    section.table(table.dropna(axis="columns"), caption, folded=len(table) > 12)
+    if exact := [
+        (case, fits[0]) for case, fits in fitted if case.exact and fits and fits[0].decay.law == _POWER
+    ]:
         _draw(section, spread(exact, 8), len(exact))
 
 
-def _draw(section: Section, fits: Sequence[tuple[CaseView, pd.DataFrame]], total: int) -> None:
-    values = pd.concat([frame for _, frame in fits])
+def _draw(section: Section, fits: Sequence[tuple[CaseView, _Fit]], total: int) -> None:
+    frames = []
+    for case, fit in fits:
+        kept = thinned(len(fit.excess), 64)
+        run = {"case": case.index, "replicate": fit.replicate, "measure": _measure(case)}
+        frames.append(
+            pd.DataFrame(run | {"pass": kept + 1, "excess": fit.excess[kept], "rate": fit.decay.value})
+        )
+    values = pd.concat(frames)
     caption = (
-        "Exact excess at the end of each pass. Both reference slopes start from the first pass."
-        + sample_note(len(fits), total)
+        "Exact excess at the end of each pass of the first replicate, where it follows a power law. Both "
+        "reference slopes start from the first pass." + sample_note(len(fits), total)
     )
     with section.figure("decay", caption, values, 0.5) as figure:
         axes = figure.add_subplot()
-        for (case, frame), colour in reversed(list(zip(fits, colours(len(fits)), strict=True))):
-            label = f"{as_label(case.label) or 'Exact'} (rate {frame['rate'].iloc[0]:.2f})"
+        for (case, fit), frame, colour in reversed(list(zip(fits, frames, colours(len(fits)), strict=True))):
+            label = f"{as_label(case.label) or 'Exact'} (rate {fit.decay.value:.2f})"
             sns.lineplot(frame, x="pass", y="excess", estimator=None, color=colour, label=label, ax=axes)
-        span, start = np.array([1.0, values["pass"].max()]), values["excess"].iloc[0]
-        axes.plot(span, start / np.sqrt(span), color=INK, linestyle="--", linewidth=1, label="sqrt(k/D)")
-        axes.plot(span, start / span, color=INK, linestyle=":", linewidth=1, label="k/D")
+        ends, start = np.array([1.0, values["pass"].max()]), values["excess"].iloc[0]
+        axes.plot(ends, start / np.sqrt(ends), color=INK, linestyle="--", linewidth=1, label="sqrt(k/D)")
+        axes.plot(ends, start / ends, color=INK, linestyle=":", linewidth=1, label="k/D")
         axes.set(xlabel="Passes, D/k", ylabel="Excess (nats)")
         log_axis(axes, "x", whole=True)
         log_axis(axes, "y")

@@ -36,27 +36,26 @@ def write_leak(section: Section, cases: Sequence[CaseView]) -> None:
     for case in cases:
         silenced = case.settings["fit"]["silence"] is not None
         dips[silenced] = max(dips.get(silenced, 0.0), _deepest_dip(case))
-    if max(dips.values(), default=0.0) < 1e-3:
-        return
     sizes = [
-        f"by up to {max(dip, 1e-3):.1%} {'with' if silenced else 'without'} fit.silence"
+        f"by up to {dip:.1%} {'with' if silenced else 'without'} fit.silence"
         for silenced, dip in sorted(dips.items())
+        if dip >= 1e-3
     ]
+    if not sizes:
+        return
     section.verdict(
-        f"Sampled runs dip under that floor, {', and '.join(sizes)}. That is no violation: on a sample, "
-        "agents fit noise, and the noise leaks features to later agents."
+        f"In population excess, sampled runs dip under that floor, {', and '.join(sizes)}. That is no "
+        "violation: on a sample, agents fit noise, and the noise leaks features to later agents."
     )
     section.heading("Why sampled runs dip under the floor")
     section.text(*_EXPLANATION)
-    if along_passes := [
-        case for case in cases if len(case.pass_ends) and case.mean("lower_bound")[case.pass_ends[0]] > 0
-    ]:
+    if along_passes := [case for case in cases if (case.pass_ends["lower_bound"] > 0).any()]:
         _draw(section, spread(along_passes, 6), len(along_passes))
 
 
 def _pass_ends(case: CaseView) -> pd.DataFrame:
-    ends = case.pass_ends[case.mean("lower_bound")[case.pass_ends] > 0]
-    rows = case.agents[case.agents["position"].isin(ends[thinned(len(ends), 20)] + 1)]
+    ends = case.pass_ends[case.pass_ends["lower_bound"] > 0]
+    rows = ends[ends["pass"].isin(thinned(int(ends["pass"].max()), 20) + 1)]
     return rows[["case", "replicate", "pass", "population_excess", "limit_excess", "lower_bound"]]
 
 
@@ -74,16 +73,19 @@ def _draw(section: Section, cases: Sequence[CaseView], total: int) -> None:
         for place, (axes, case, frame) in enumerate(
             zip(panels(figure, len(cases)), cases, values, strict=True)
         ):
-            passes, first = frame["pass"].to_numpy(), frame["replicate"].to_numpy() == 0
+            passes = frame["pass"].to_numpy(float)
+            # Each replicate has a line of its own, unless an earlier one has the same.
+            lines = frame.pivot(index="pass", columns="replicate")
             for name in ("population_excess", "limit_excess", "lower_bound"):
                 label, colour, dashes = EXCESSES[name]
-                ratio = (frame[name] / frame["lower_bound"]).to_numpy()
                 if name == "population_excess":
+                    ratio = (frame[name] / frame["lower_bound"]).to_numpy()
                     sns.scatterplot(
                         x=passes, y=ratio, color=colour, s=18, alpha=0.8, label=label, legend=False, ax=axes
                     )
                 else:
-                    axes.plot(passes[first], ratio[first], color=colour, linestyle=dashes, label=label)
+                    ratios = (lines[name] / lines["lower_bound"]).T.drop_duplicates().T
+                    axes.plot(ratios.index, ratios.to_numpy(), color=colour, linestyle=dashes, label=label)
             title(axes, case.label, len(cases))
             axes.set_xlabel("Pass" if place + columns >= len(cases) else "")
             axes.set_xlim(0.9, 1.1 * max(2, passes.max()))

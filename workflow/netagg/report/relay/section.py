@@ -26,13 +26,13 @@ def write_relay(section: Section, results: StudyResults) -> None:
             f"The pooled fit does not exist in {separated:,} of {len(results['runs']):,} runs, so the "
             "prior's pseudo-rows were added there."
         )
-    section.verdict(bounds_verdict(cases, results["claims"], results["agents"]))
+    section.verdict(bounds_verdict(cases, results["claims"]))
 
     section.heading("Excess against depth")
     if len(cases) > MOST_PANELS:
         draw_overview(section, cases)
     draw_curves(section, cases)
-    caption = "Each case's output agent, as means over replicates."
+    caption = "Each case's output agent. Losses and excesses are means over its runs, and ranges span them."
     caption += sample_note(min(len(cases), MOST_ROWS), len(cases))
     section.table(outcome_table(spread(cases, MOST_ROWS)), caption, folded=len(cases) > 16)
     write_leak(section, cases)

@@ -1,97 +1,175 @@
-"""The verdict on a logit-passing study, in plain words."""
+"""The verdict on a logit-passing study, in plain words. Whatever is counted is counted run by run."""
 
 from collections.abc import Sequence
 
+import numpy as np
 import pandas as pd
 
+from netagg.relay.audit import TOLERANCE
 from netagg.report.relay.cases import MEASURES, CaseView
+from netagg.report.runs import share, span, whole
 from netagg.report.style import number
 
 
 def excess_reached(cases: Sequence[CaseView]) -> str:
-    if len(cases) > 1:
-        ranked = sorted(cases, key=lambda case: case.final(case.bounded))
-        ends = [
-            f"{number(case.final(case.bounded))} at depth {case.final('depth'):,.0f} ({case.label})"
-            for case in (ranked[0], ranked[-1])
-        ]
-        measure = MEASURES[cases[0].bounded] if len({case.bounded for case in cases}) == 1 else "excess"
-        within = sum(case.final(case.bounded) <= case.settings["tolerance"] for case in cases)
-        tolerances = {case.settings["tolerance"] for case in cases}
-        tolerance = f"the tolerance of {tolerances.pop():g}" if len(tolerances) == 1 else "their tolerance"
-        return (
-            f"Over {len(cases):,} cases, the output agent's {measure} runs from {ends[0]} to {ends[1]}. "
-            f"It ends within {tolerance} in {f'{within:,}' if within else 'none'} of them."
-        )
-    (case,) = cases
+    sentences = [_of_sweep(cases) if len(cases) > 1 else _of_case(cases[0]), _ends(cases)]
+    if len(cases) == 1:
+        sentences.append(_first_depth(cases[0]))
+    return " ".join(filter(None, sentences))
+
+
+def _depth(case: CaseView) -> str:
+    return span(case.finals("depth"), whole)
+
+
+def _tolerance(cases: Sequence[CaseView]) -> str:
+    tolerances = {case.settings["tolerance"] for case in cases}
+    return f"the tolerance of {tolerances.pop():g}" if len(tolerances) == 1 else "the case's tolerance"
+
+
+def _of_sweep(cases: Sequence[CaseView]) -> str:
+    ranked = sorted(cases, key=lambda case: case.final(case.bounded))
+    least, most = (
+        f"{number(case.final(case.bounded))} at depth {_depth(case)} ({case.label})"
+        for case in (ranked[0], ranked[-1])
+    )
+    measure = " or ".join(dict.fromkeys(MEASURES[case.bounded] for case in cases))
+    mean = "mean " if any(case.runs > 1 for case in cases) else ""
+    return f"Over {len(cases):,} cases, the output agent's {mean}{measure} runs from {least} to {most}."
+
+
+def _of_case(case: CaseView) -> str:
+    measure, value = MEASURES[case.bounded], number(case.final(case.bounded))
     others = [
         f"{words} {number(case.final(name))}"
         for name, words in MEASURES.items()
         if name != case.bounded and case.has(name)
     ]
-    if len(case.outputs) > 1:
-        others.append(f"means of {len(case.outputs):,} replicates")
     aside = f" ({'; '.join(others)})" if others else ""
-    first, tolerance = case.first_within(case.bounded), f"the tolerance of {case.settings['tolerance']:g}"
+    opening = f"The output agent, at depth {_depth(case)}, reaches"
+    if case.runs == 1:
+        return f"{opening} {'an' if case.exact else 'a'} {measure} of {value}{aside}."
     return (
-        f"The output agent, at depth {case.final('depth'):,.0f}, reaches {'an' if case.exact else 'a'} "
-        f"{MEASURES[case.bounded]} of {number(case.final(case.bounded))}{aside}. "
-        + (
-            f"No agent comes within {tolerance}."
-            if first is None
-            else f"That excess first comes within {tolerance} at depth {case.mean('depth')[first]:,.0f}."
+        f"{opening} a mean {measure} of {value} over {case.runs:,} runs{aside}. "
+        f"Run by run, its {measure} is {span(case.finals(case.bounded))}."
+    )
+
+
+def _ends(cases: Sequence[CaseView]) -> str:
+    """How the output agents stand to the tolerance. One that beats the pooled model is counted apart."""
+    excess = np.concatenate([case.finals(case.bounded) for case in cases])
+    below, within = int(np.sum(excess < -TOLERANCE)), sum(case.ends_within for case in cases)
+    why = "which a network can do when it is not linear in the features"
+    if len(excess) == 1:
+        if below:
+            return f"That is below the pooled loss, {why}."
+        return f"That is {'within' if within else 'above'} {_tolerance(cases)}."
+    noun = "cases" if len(excess) == len(cases) else "runs"
+    sentences = []
+    if below:
+        sentences.append(f"It ends below the pooled loss in {share(below, len(excess), noun)}, {why}.")
+    if below < len(excess):
+        count = (
+            f"{within:,} of the other {len(excess) - below:,}" if below else share(within, len(excess), noun)
         )
+        sentences.append(f"It ends within {_tolerance(cases)} in {count}.")
+    return " ".join(sentences)
+
+
+def _first_depth(case: CaseView) -> str:
+    depths = case.needed("depth", case.bounded)
+    found = depths[np.isfinite(depths)]
+    if not len(found):
+        return "No other agent comes within it." if len(case.agents) > case.runs else ""
+    where = f"In {share(len(found), case.runs)} some" if case.runs > 1 else "Some"
+    return (
+        f"{where} agent's {MEASURES[case.bounded]} is {case.settings['tolerance']:g} or less, "
+        f"first at depth {span(found, whole)}."
     )
 
 
-def bounds_verdict(cases: Sequence[CaseView], claims: pd.DataFrame, agents: pd.DataFrame) -> str:
-    ceiling = max(case.ceiling for case in cases)
-    vacuous = (
-        f"holds but is vacuous: it never falls below {number(agents['upper_bound'].min())}, "
-        f"and no excess can exceed {number(ceiling)}"
-    )
+def bounds_verdict(cases: Sequence[CaseView], claims: pd.DataFrame) -> str:
+    bounded = [case for case in cases if case.has("upper_bound")]
+    least = min((case.agents["upper_bound"].min() for case in bounded), default=np.nan)
+    ceiling = max((np.log(2) - case.finals("pooled_loss").min() for case in bounded), default=np.nan)
+    # The least bound and the largest ceiling can be those of different runs.
+    why = f": it never falls below {number(least)}, and no excess can exceed {number(ceiling)}"
     sentences = [
-        f"Theorem 3.8 {_outcome(claims, 'Theorem 3.8', vacuous)}.",
-        f"The bound of Lemma 3.6 {_outcome(claims, 'Lemma 3.6')}."
-        if agents["train_excess"].notna().any()
-        else "",
-        f"The floor behind Theorem 4.5 {_outcome(claims, 'Theorem 4.5', holds='holds on the exact values')}.",
+        _outcome(claims, "Theorem 3.8", "Theorem 3.8", why=why if least >= ceiling else ""),
+        _misses_output(bounded),
+        _outcome(claims, "Lemma 3.6", "The bound of Lemma 3.6"),
+        _outcome(claims, "Theorem 4.5", "The floor behind Theorem 4.5", holds="holds on the exact values"),
     ]
     if violated := list(claims.loc[claims["verdict"] == "violated", "claim"].unique()):
         sentences.append(f"Violated in the audit: {', '.join(violated)}.")
     return " ".join(filter(None, sentences))
 
 
-def _outcome(claims: pd.DataFrame, claim: str, vacuous: str = "", holds: str = "holds") -> str:
+def _misses_output(bounded: Sequence[CaseView]) -> str:
+    missed = sum(
+        int(np.sum(np.isfinite(case.least("upper_bound")) & np.isnan(case.finals("upper_bound"))))
+        for case in bounded
+    )
+    if not missed:
+        return ""
+    where = f"In {missed:,} of the runs the" if sum(case.runs for case in bounded) > 1 else "The"
+    return f"{where} theorem bounds only agents that the output agent does not depend on."
+
+
+def _outcome(claims: pd.DataFrame, claim: str, subject: str, holds: str = "holds", why: str = "") -> str:
+    """A vacuous bound holds too, and is counted among those that do."""
     rows = claims[claims["claim"] == claim]
-    counts = rows["verdict"].value_counts().sort_index()
-    reasons = " or ".join(rows.loc[rows["verdict"] == "not applicable", "reason"].unique())
-    words = {
-        "holds": holds,
-        "vacuous": vacuous if vacuous and len(counts) == 1 else "holds but is vacuous",
-        "violated": "is violated",
-        "not applicable": f"does not apply ({reasons})",
-    }
-    if len(counts) == 1:
-        return words[counts.index[0]]
-    words["vacuous"] = "is vacuous" if "holds" in counts else words["vacuous"]
-    shares = [f"{words[verdict]} in {counts[verdict]:,}" for verdict in words if verdict in counts]
-    return f"{shares[0]} of {len(rows):,} runs, and {' and '.join(shares[1:])}"
+    absent, vacuous, violated = (
+        int((rows["verdict"] == verdict).sum()) for verdict in ("not applicable", "vacuous", "violated")
+    )
+    reasons = ", or ".join(rows.loc[rows["verdict"] == "not applicable", "reason"].unique())
+    applies = len(rows) - absent
+    if not applies:
+        return f"{subject} does not apply ({reasons})."
+    if violated:
+        return f"{subject} is violated{f' in {share(violated, len(rows))}' if len(rows) > 1 else ''}."
+    sentence = f"{subject} {holds}"
+    if absent:
+        sentence += f" wherever it applies, which is in {share(applies, len(rows))}"
+    elif len(rows) > 1:
+        sentence += f" in {share(applies, len(rows))}"
+    if vacuous == applies:
+        sentence += f", but is vacuous{why}"
+    elif vacuous:
+        sentence += f", though in {vacuous:,} of those it is vacuous: too large to say anything"
+    return f"{sentence}. Elsewhere {reasons}." if absent else f"{sentence}."
+
+
+def _where_found(values: np.ndarray, text: str) -> str:
+    count = int(np.isfinite(values).sum())
+    return text if count == len(values) else f"{text} in {share(count, len(values))}"
 
 
 def outcome_table(cases: Sequence[CaseView]) -> pd.DataFrame:
-    rows = []
+    rows, replicated = [], any(case.runs > 1 for case in cases)
     for case in cases:
-        first = case.first_within(case.bounded)
+        ranges = {}
+        for name, values, spell in (
+            ("Theorem 3.8", case.finals("upper_bound"), number),
+            ("First at or under the tolerance, at depth", case.needed("depth", case.bounded), whole),
+        ):
+            found = values[np.isfinite(values)]
+            ranges[name] = _where_found(values, span(found, spell)) if len(found) else pd.NA
         rows.append(
             {
                 "Case": case.index,
                 "Settings": case.label or None,
-                "Depth": round(case.final("depth")),
+                "Depth": _depth(case),
                 "Pooled loss": f"{case.final('pooled_loss'):.6f}",
                 **{words.capitalize(): case.final(name) for name, words in MEASURES.items()},
-                "Theorem 3.8": case.final("upper_bound"),
-                "Within tolerance at depth": None if first is None else round(case.mean("depth")[first]),
+                "Runs that end within the tolerance": f"{case.ends_within:,} of {case.runs:,}"
+                if replicated
+                else None,
+                **ranges,
             }
         )
-    return pd.DataFrame(rows).astype({"Within tolerance at depth": "Int64"}).dropna(axis="columns", how="all")
+    return (
+        pd.DataFrame(rows, dtype=object)
+        .dropna(axis="columns", how="all")
+        .convert_dtypes(convert_integer=False)
+    )
