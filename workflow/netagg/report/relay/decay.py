@@ -13,6 +13,8 @@ from netagg.report.section import Section
 from netagg.report.style import INK, as_label, colours, log_axis
 
 _LEAST_PASSES = 6
+_LEAST_WITHOUT_FLOOR = 12
+"""Passes for a power law where no floor rules out geometric decay, whose start can look like one."""
 _MISFIT = 0.05
 """How far a point may lie from a fitted line, as a share of the line's whole fall."""
 _POWER, _GEOMETRIC = "power law", "geometric"
@@ -24,13 +26,13 @@ class Decay(NamedTuple):
     """The exponent of a power law, or the factor a pass of geometric decay."""
 
 
-def decay_of(excess: np.ndarray) -> Decay:
-    """The law that the excess follows from pass 1 on.
+_TOO_FEW = Decay("too few passes to tell")
 
-    The later half decides between the two, since a fast start makes geometric decay look like a power law.
-    """
+
+def decay_of(excess: np.ndarray, floored: bool) -> Decay:
+    """The law that the excess follows from pass 1 on. The later half decides between the two."""
     if len(excess) < _LEAST_PASSES:
-        return Decay("too few passes to tell")
+        return _TOO_FEW
     passes, height = np.arange(1.0, len(excess) + 1), np.log(excess)
     late = slice(len(excess) // 2 - 1, None)
     step, geometric_misfit = _line(passes[late], height[late])
@@ -38,7 +40,7 @@ def decay_of(excess: np.ndarray) -> Decay:
         if geometric_misfit <= _MISFIT:
             return Decay(_GEOMETRIC, float(np.exp(step)))
     elif (power := _line(np.log(passes), height))[1] <= _MISFIT:
-        return Decay(_POWER, power[0])
+        return Decay(_POWER, power[0]) if floored or len(excess) >= _LEAST_WITHOUT_FLOOR else _TOO_FEW
     return Decay("neither")
 
 
@@ -61,11 +63,12 @@ def _measure(case: CaseView) -> str:
 
 def _fits(case: CaseView) -> Iterator[_Fit]:
     """Each run's passes until the excess is rounding, or past the range of Theorem 4.5."""
+    floored = case.has("lower_bound")
     for replicate, ends in case.pass_ends.groupby("replicate"):
         excess = ends[_measure(case)].to_numpy(float)
         usable = (excess > 1e-12) & (ends["lower_bound"].to_numpy(float) != 0)
         excess = excess[np.logical_and.accumulate(usable)]
-        yield _Fit(replicate, excess, decay_of(excess))
+        yield _Fit(replicate, excess, decay_of(excess, floored))
 
 
 def _rows(case: CaseView, fits: Sequence[_Fit]) -> Iterator[dict[str, Any]]:
@@ -96,8 +99,7 @@ def write_decay(section: Section, cases: Sequence[CaseView]) -> None:
         "passes that have a floor. Well past those, excess falls geometrically."
     )
     table = pd.DataFrame([row for case, fits in fitted for row in _rows(case, fits)])
-    caption = f"The law that each run follows. It takes {_LEAST_PASSES} passes to tell."
-    section.table(table.dropna(axis="columns"), caption, folded=len(table) > 12)
+    section.table(table.dropna(axis="columns"), "The law that each run follows.", folded=len(table) > 12)
     if exact := [
         (case, fits[0]) for case, fits in fitted if case.exact and fits and fits[0].decay.law == _POWER
     ]:

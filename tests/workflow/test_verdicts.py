@@ -1,0 +1,170 @@
+"""What the report says of logit passing, against what the tables hold."""
+
+import html
+import re
+
+import numpy as np
+import pandas as pd
+import pytest
+from scipy.special import expit
+
+from netagg.report.relay.decay import decay_of
+from project import Project
+
+RANDOM = {
+    "data": {"kind": "hard", "k": 10, "rows": "infinite"},
+    "network": {"kind": "random", "agents": 40, "edge_probability": 0.2},
+    "features": {"kind": "random", "fraction": 0.3},
+    "replicates": 20,
+}
+TABLE = {"kind": "table", "path": "bent.csv", "label": "y"}
+FILES = {f"p{index}": f"p{index}.csv" for index in range(40)}
+STUDIES = {
+    "random": RANDOM,
+    "designs": RANDOM | {"replicates": 7, "sweep": {"network.edge_probability": [0.02, 0.2, 0.3]}},
+    "ar1": {
+        "data": {
+            "kind": "gaussian",
+            "covariance": "ar1",
+            "rho": 0.9,
+            "coefficients": [1, -1, 1],
+            "rows": "infinite",
+        },
+        "network": {"kind": "path", "passes": 12},
+        "sweep": {"data.coefficients": [[1, -1, 1], [1, -1, 1, -1, 1, -1, 1, -1]], "data.rho": [0.5, 0.9]},
+    },
+    "bent": {"data": TABLE, "network": {"kind": "path", "passes": 1}, "fit": {"message": "probability"}},
+    "greedy": {
+        "data": TABLE,
+        "network": {"kind": "path", "depth": 3},
+        "features": {"kind": "greedy"},
+        "replicates": 4,
+    },
+    "files": {
+        "data": {"kind": "table", "path": FILES, "id": "id", "label": "y"},
+        "network": {"kind": "path", "passes": 1},
+        "holdout": 0,
+    },
+}
+
+
+@pytest.fixture(scope="module")
+def project(tmp_path_factory):
+    project, rng = Project(tmp_path_factory.mktemp("verdicts")).configure(STUDIES), np.random.default_rng(0)
+    table = pd.DataFrame(rng.standard_normal((1500, 40))).add_prefix("x")
+    label = (rng.random(1500) < expit(4 * np.tanh(3 * table["x0"]) + table["x1"])).astype(int)
+    table.iloc[:, :8].assign(y=label).to_csv(project.folder / "bent.csv", index=False)
+    for file, column in zip(FILES.values(), table, strict=True):
+        part = table[[column]].assign(y=label) if column == "x0" else table[[column]]
+        part.to_csv(project.folder / file, index_label="id")
+    project.run()
+    return project
+
+
+def verdict(project, study):
+    return " ".join(project.load().manifest["studies"][study]["verdict"])
+
+
+def section(project, study):
+    return html.unescape(re.search(f'<section id="{study}">(.*?)</section>', project.report, re.DOTALL)[1])
+
+
+def plotted(project, study, figure):
+    return pd.read_csv(project.results / "studies" / study / f"{figure}.csv")
+
+
+def test_random_networks_are_counted_run_by_run(project):
+    outputs = project.table("random").query("position == 40")
+    assert (outputs["limit_excess"] <= 1e-3).sum() == 2
+    assert "within the tolerance of 0.001 in 2 of 20 runs" in verdict(project, "random")
+    assert f"at depth {outputs['depth'].min()} to {outputs['depth'].max()}," in verdict(project, "random")
+
+
+def test_no_curve_loses_runs_with_depth(project):
+    agents, curves = project.table("random"), plotted(project, "random", "excess")
+    assert agents.groupby("replicate")["depth"].max().nunique() > 1
+    for series in ("limit_excess", "upper_bound"):
+        for point in curves[curves["series"] == series].itertuples():
+            runs = agents[agents["depth"] <= point.depth].groupby("replicate")[series].min()
+            assert len(runs) == 20
+            assert (point.mean, point.low) == pytest.approx(
+                (runs.mean(skipna=False), runs.min()), nan_ok=True
+            )
+
+
+@pytest.mark.parametrize("study", ["random", "designs", "ar1", "bent"])
+def test_the_figure_draws_a_bound_just_where_the_audit_applies_it(project, study):
+    claims, curves = project.table(study, "claims"), plotted(project, study, "excess")
+    bounds = {"Theorem 3.8": "upper_bound", "M^2/D bound": "rate_bound", "Lemma 3.6": "window_bound"}
+    for claim, series in bounds.items():
+        applied = claims[(claims["claim"] == claim) & (claims["verdict"] != "not applicable")]
+        drawn = curves[curves["series"] == series].groupby("case")["runs"].max()
+        assert applied.groupby("case").size().to_dict() == drawn.to_dict()
+        assert drawn.empty == (study == "bent")
+
+
+def test_a_design_is_judged_by_its_own_runs(project):
+    agents = project.table("designs")
+    reached = agents.query("limit_excess <= 1e-3").groupby("case")["replicate"].nunique()
+    assert 0 < reached.max() < 7
+    assert "No design brings the infinite-sample excess to 0.001 or less in every run" in verdict(
+        project, "designs"
+    )
+    assert f"edge_probability = 0.3, in {reached[2]} of 7 runs" in verdict(project, "designs")
+    for (case, replicate), curve in plotted(project, "designs", "designs").groupby(["case", "replicate"]):
+        run = agents[(agents["case"] == case) & (agents["replicate"] == replicate)]
+        np.testing.assert_allclose(curve["excess"], run["limit_excess"].cummin())
+
+
+def test_a_vacuous_bound_is_counted_among_those_that_hold(project):
+    counts = project.table("ar1", "claims").query("claim == 'Lemma 3.6'")["verdict"].value_counts()
+    assert counts["holds"] + counts["vacuous"] == 4
+    assert f"Lemma 3.6 holds in all 4 runs, though in {counts['vacuous']} of those" in verdict(project, "ar1")
+
+
+def test_geometric_decay_gets_no_rate(project):
+    cells = re.findall(r"<td>(.*?)</td>", section(project, "ar1"))
+    assert {"geometric", "too few passes to tell"} <= set(cells)
+    assert "power law" not in cells
+    assert not (project.results / "studies/ar1/decay.csv").exists()
+
+
+PASSES = np.arange(1.0, 21)
+
+
+@pytest.mark.parametrize(
+    ("excess", "law", "value"),
+    [
+        (0.05 * PASSES**-0.5, "power law", -0.5),
+        (0.9**PASSES, "geometric", 0.9),
+        (0.5**PASSES + 1e3 * 0.01**PASSES, "geometric", 0.5),
+        (0.07 + 0.3**PASSES, "neither", np.nan),
+        (np.full(20, 0.07), "neither", np.nan),
+        (PASSES[:3] ** -11, "too few passes to tell", np.nan),
+        (PASSES[:8] ** -6, "too few passes to tell", np.nan),
+    ],
+)
+def test_the_law_of_decay(excess, law, value):
+    assert decay_of(excess, floored=False) == (law, pytest.approx(value, nan_ok=True))
+
+
+def test_an_excess_below_zero_is_not_called_within_the_tolerance(project):
+    output = project.table("bent").iloc[-1]
+    assert max(output["train_excess"], output["holdout_excess"]) < -1e-3
+    assert "That is below the pooled loss" in verdict(project, "bent")
+    assert "within" not in verdict(project, "bent")
+
+
+def test_greedy_choices_that_differ_between_splits_are_not_pooled_into_parties(project):
+    agents = project.table("greedy")
+    assert agents.query("position == 3")["features"].str[0].nunique() > 1
+    excess = agents.query("position == 3")["holdout_excess"]
+    assert f"is {excess.min():.2g} to {excess.max():.2g} in runs whose" in verdict(project, "greedy")
+    assert "stack" not in verdict(project, "greedy")
+
+
+def test_many_parties_make_a_short_verdict(project):
+    notes = project.table("files", "runs")["notes"][0]
+    assert verdict(project, "files").count("rows read") <= 16
+    assert section(project, "files").count("rows read") <= 16
+    assert next(note for note in notes if "positive class" in note) in verdict(project, "files")
