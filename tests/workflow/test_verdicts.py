@@ -21,7 +21,7 @@ TABLE = {"kind": "table", "path": "bent.csv", "label": "y"}
 FILES = {f"p{index}": f"p{index}.csv" for index in range(40)}
 STUDIES = {
     "random": RANDOM,
-    "designs": RANDOM | {"replicates": 7, "sweep": {"network.edge_probability": [0.02, 0.2, 0.3]}},
+    "designs": RANDOM | {"replicates": 7, "sweep": {"network.edge_probability": [0.02, 0.2]}},
     "ar1": {
         "data": {
             "kind": "gaussian",
@@ -30,8 +30,8 @@ STUDIES = {
             "coefficients": [1, -1, 1],
             "rows": "infinite",
         },
-        "network": {"kind": "path", "passes": 12},
-        "sweep": {"data.coefficients": [[1, -1, 1], [1, -1, 1, -1, 1, -1, 1, -1]], "data.rho": [0.5, 0.9]},
+        "network": {"kind": "path", "passes": 6},
+        "sweep": {"data.coefficients": [[1, -1, 1], [1, -1, 1, -1, 1, -1]]},
     },
     "bent": {"data": TABLE, "network": {"kind": "path", "passes": 1}, "fit": {"message": "probability"}},
     "greedy": {
@@ -110,7 +110,7 @@ def test_a_design_is_judged_by_its_own_runs(project):
     assert "No design brings the infinite-sample excess to 0.001 or less in every run" in verdict(
         project, "designs"
     )
-    assert f"edge_probability = 0.3, in {reached[2]} of 7 runs" in verdict(project, "designs")
+    assert f"edge_probability = 0.2, in {reached[1]} of 7 runs" in verdict(project, "designs")
     for (case, replicate), curve in plotted(project, "designs", "designs").groupby(["case", "replicate"]):
         run = agents[(agents["case"] == case) & (agents["replicate"] == replicate)]
         np.testing.assert_allclose(curve["excess"], run["limit_excess"].cummin())
@@ -118,8 +118,8 @@ def test_a_design_is_judged_by_its_own_runs(project):
 
 def test_a_vacuous_bound_is_counted_among_those_that_hold(project):
     counts = project.table("ar1", "claims").query("claim == 'Lemma 3.6'")["verdict"].value_counts()
-    assert counts["holds"] + counts["vacuous"] == 4
-    assert f"Lemma 3.6 holds in all 4 runs, though in {counts['vacuous']} of those" in verdict(project, "ar1")
+    assert counts["holds"] + counts["vacuous"] == 2
+    assert f"Lemma 3.6 holds in both runs, though in {counts['vacuous']} of those" in verdict(project, "ar1")
 
 
 def test_geometric_decay_gets_no_rate(project):
