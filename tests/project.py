@@ -8,8 +8,10 @@ from pathlib import Path
 
 import pandas as pd
 from ruamel.yaml import YAML
+from typer.testing import CliRunner
 
 import netagg
+from netagg.cli.main import app
 
 CHECKOUT = Path(__file__).resolve().parents[1]
 
@@ -40,6 +42,18 @@ class Project:
         assert bool(process.returncode) == fails, stdout + stderr
         assert "Traceback" not in stdout + stderr, stdout + stderr
         return subprocess.CompletedProcess(process.args, process.returncode, stdout, stderr)
+
+    def call(self, *arguments):
+        """What a command on the results prints, without the cost of a process. Its errors are raised."""
+        result = CliRunner().invoke(app, [*arguments, "--results", str(self.results)], catch_exceptions=False)
+        assert result.exit_code == 0, result.output
+        return result.stdout
+
+    def contents(self):
+        """The bytes of every stored and published file, without the hidden ones and the logs."""
+        paths = (path.relative_to(self.results) for path in self.results.rglob("[!.]*") if path.is_file())
+        kept = (path for path in paths if path.parts[0] not in (".work", ".current", "logs"))
+        return {path: (self.results / path).read_bytes() for path in kept}
 
     def run(self, *options, **keywords):
         return self.command("run", "config.yaml", *options, **keywords)

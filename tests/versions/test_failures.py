@@ -2,6 +2,7 @@
 
 import os
 import resource
+import shutil
 import signal
 import subprocess
 import time
@@ -10,6 +11,7 @@ import pandas as pd
 import pytest
 
 import netagg
+from netagg.store.artefact import STAMP
 from netagg.store.folder import Store
 from netagg.versions.verify import find_problems
 
@@ -56,11 +58,16 @@ def test_kills_at_each_phase_lose_nothing(project, original, two_versions):
     assert project.report == two_versions.report
 
 
-def test_a_killed_forced_run_keeps_the_version(project, original):
-    kill(start_until(project, lambda: any(project.results.glob(".work/scratch/*")), "--forceall"))
-    assert_whole(project, original)
-    project.run()
-    assert project.published() == original.published()
+def test_a_copy_after_a_killed_forced_run_is_whole(project, original):
+    stamps = list(project.results.glob(f"store/stage/*/{STAMP}"))
+    forced = start_until(project, lambda: not all(stamp.exists() for stamp in stamps), "--forceall")
+    kill(forced)
+    assert forced.returncode == -signal.SIGKILL
+    shutil.rmtree(project.results / ".work")
+    assert project.contents() == original.contents()
+    project.call("verify")
+    project.snakemake("--rerun-incomplete", "--workflow-profile", "none")
+    assert project.contents() == original.contents()
 
 
 def test_a_write_that_fails_as_on_a_full_disk(project, original):

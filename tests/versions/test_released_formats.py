@@ -11,6 +11,7 @@ import numpy as np
 import pandas as pd
 import pytest
 
+from netagg.errors import NetaggError
 from project import Project
 
 
@@ -65,3 +66,31 @@ def test_a_new_run_joins_the_old_versions(stored):
     pd.testing.assert_frame_equal(stored.load().logits("table"), logits)
     assert old_bytes() == before
     assert json.loads((stored.results / "store" / "format.json").read_text())["format"] == 2
+
+
+def test_what_a_killed_forced_run_held_comes_back(stored):
+    before = stored.contents()
+    (stored.results / ".work" / "held").mkdir(parents=True)
+    (stored.results / "store" / "stage").rename(stored.results / ".work" / "held" / "stage")
+    stored.call("log")
+    assert stored.contents() == before
+
+
+def test_what_a_repair_set_aside_comes_back(stored):
+    before = stored.contents()
+    (stored.results / "damaged").mkdir()
+    for folder in (*stored.results.glob("store/stage/*"), *stored.results.glob("versions/6a*")):
+        folder.rename(stored.results / "damaged" / f"{folder.name}-0a1b2c")
+    stored.call("gc", "--yes")
+    assert stored.contents() == before
+
+
+def test_damaged_records_without_spares_cost_only_the_recomputing(stored):
+    logits, folder = stored.load("first").logits("table"), next(stored.results.glob("versions/6a*"))
+    (folder / "manifest.json").write_bytes((folder / "manifest.json").read_bytes() + b"x")
+    (folder / "jobs.json").write_text("{")
+    for command in (["verify", "--repair"], ["gc", "--yes"], ["verify"], ["checkout", "first"]):
+        stored.call(*command)
+    pd.testing.assert_frame_equal(stored.load().logits("table"), logits)
+    with pytest.raises(NetaggError, match=r"has lost its jobs\.json"):
+        stored.call("verify", "--recompute")

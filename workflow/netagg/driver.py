@@ -5,18 +5,22 @@ import os
 import shlex
 import sys
 import threading
+import uuid
 from collections.abc import Callable, Iterator
-from contextlib import ExitStack, contextmanager, suppress
+from contextlib import ExitStack, contextmanager
+from functools import cached_property
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
+from snakemake.io import ancient, is_flagged
+
 from netagg.errors import NetaggError
-from netagg.store.files import Damaged, write_atomically, write_record
+from netagg.store.artefact import STAMP
+from netagg.store.files import write_atomically, write_record
 from netagg.store.folder import Store
 from netagg.store.job import Job
 from netagg.store.lock import locked
-from netagg.versions.history import read_manifest
-from netagg.versions.publish import published_files
+from netagg.versions.publish import is_in_place
 from netagg.versions.summary import closing_words
 
 if TYPE_CHECKING:
@@ -46,6 +50,7 @@ class Driver:
         self.plan: Plan | None = None
         self._jobs: dict[str, Job] = {}
         self._lock = ExitStack()
+        self._prepared = False
         if workflow.is_main_process:
             with _plainly():
                 self.plan = self._make_plan(default_config, environment)
@@ -68,8 +73,14 @@ class Driver:
 
     def launch(self, _wildcards: Any) -> str:
         """The command that takes a job's ref. Under conda, another Python can come first on the PATH."""
+        self._prepare_without_hooks()
         python = '"$CONDA_PREFIX"/bin/python -s' if self._in_conda else shlex.quote(sys.executable)
         return f"{python} -P {shlex.quote(LAUNCHER)}"
+
+    def launch_publish(self, _wildcards: Any) -> list[str]:
+        """The manifest names netagg's release, which only the Python that it is installed in knows."""
+        self._prepare_without_hooks()
+        return [sys.executable, "-P", LAUNCHER, f"publish/{self.version}"]
 
     def job(self, ref: str) -> Job:
         if ref not in self._jobs:
@@ -81,38 +92,58 @@ class Driver:
 
         def of(wildcards: Any) -> list[str]:
             job = self.job(f"{rule}/{wildcards.id}")
-            paths = [self.store.path(ref) for ref in job.needs()]
-            if self.store.path(job.ref).exists():
-                paths = [path for path in paths if path.exists()]
-            elif self.plan and job.ref in self.plan.gated:
+            made = self.store.is_made
+            paths = [self.store.path(ref) for ref in job.needs() if made(ref) or not made(job.ref)]
+            if self.plan and job.ref in self.plan.gated and not made(job.ref):
                 paths.append(self.store.work / self.plan.preflight.ref)
             return [str(path) for path in paths]
 
         return of
 
+    def stamped(self, inputs: Callable[[Any], list[str]]) -> Callable[[Any], list[str]]:
+        """The same inputs with each artefact's stamp in its place, since that is what a rule outputs."""
+
+        def stamp(path: str) -> str:
+            if not Path(path).is_relative_to(self.store.artefacts):
+                return path
+            file = f"{path}/{STAMP}"
+            return ancient(file) if is_flagged(path, "ancient") else file
+
+        return lambda wildcards: [stamp(path) for path in inputs(wildcards)]
+
     def artefacts(self) -> list[str]:
         """Parents first, which keeps Snakemake's search shallow on a long chain of stages."""
-        return [str(self.store.path(ref)) for ref in self.plan.jobs] if self.plan else []
+        return [str(self.store.stamp(ref)) for ref in self.plan.jobs] if self.plan else []
+
+    def stored(self, rule: str) -> dict[str, str]:
+        """The folder of each artefact that the rule has made for this plan, and its study."""
+        jobs = (job for job in self._jobs.values() if job.rule == rule and self.store.is_made(job.ref))
+        return {str(self.store.path(job.ref)): job.study for job in jobs}
 
     @property
     def version(self) -> str:
         return self.plan.version if self.plan else "none"
 
-    def published(self) -> list[str]:
-        """The marker, the report, and whichever other published files are missing."""
-        paths = [self.store.manifest]
-        if (self.store.markers / self.version).exists():
-            with suppress(Damaged):
-                paths += [
-                    self.store.root / path
-                    for path in published_files(self.store, read_manifest(self.store, self.version))
-                ]
-        missing = [path for path in paths if not path.exists()]
-        return list(dict.fromkeys(map(str, [self.store.markers / self.version, self.store.report, *missing])))
+    @property
+    def marker(self) -> str:
+        return str(self.store.markers / self.version)
+
+    @cached_property
+    def restored(self) -> list[str]:
+        """An output that does not exist yet, where published files have been changed since the marker."""
+        stale = self.plan and Path(self.marker).exists() and not is_in_place(self.store, self.version)
+        return [str(self.store.restored / uuid.uuid4().hex)] if stale else []
 
     def start(self) -> None:
+        self._prepare()
+        # Snakemake removes a local job's stamp itself. A submission would take a forced job for done.
+        for job in self.workflow.dag.needrun_jobs():
+            for path in map(Path, () if job.is_local else job.output):
+                if path.name == STAMP:
+                    path.unlink(missing_ok=True)
+
+    def _prepare(self) -> None:
         """Take the lock, and write down what each job is to do."""
-        outputs = {str(path) for job in self.workflow.dag.needrun_jobs() for path in job.output}
         with _plainly():
             self._lock.enter_context(locked(self.store))
             self.store.clear_scratch()
@@ -120,14 +151,20 @@ class Driver:
             for ref, job in self._jobs.items():
                 write_atomically(self.store.spec(ref), json.dumps(job.to_json()).encode())
                 self.store.log(ref).unlink(missing_ok=True)
-            self.store.hold(ref for ref in self._jobs if str(self.store.path(ref)) in outputs)
+        self._prepared = True
+
+    def _prepare_without_hooks(self) -> None:
+        """`--no-hooks` skips `start`, but Snakemake asks for a job's command before it runs the job."""
+        settings = self.workflow.execution_settings
+        if self.plan and not self._prepared and settings and settings.no_hooks and not self.workflow.dryrun:
+            self._prepare()
 
     def finish(self) -> None:
         self._lock.close()
         for thread in threading.enumerate():
             if isinstance(thread, threading.Timer):  # Snakemake leaves these, and exit waits for them.
                 thread.cancel()
-        if CONFIG_VARIABLE not in os.environ and (self.store.markers / self.version).exists():
+        if CONFIG_VARIABLE not in os.environ and Path(self.marker).exists():
             print(closing_words(self.store), file=sys.stderr)
 
     def fail(self) -> None:

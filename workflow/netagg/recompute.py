@@ -9,12 +9,14 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from netagg.api.threads import one_thread
+from netagg.errors import NetaggError
 from netagg.steps.runner import build, changed_inputs, changed_software
 from netagg.store.artefact import Artefact
 from netagg.store.files import read_record
 from netagg.store.folder import Store
 from netagg.store.job import Job
 from netagg.tables import read_table
+from netagg.versions import records
 
 TOLERANCE = 1e-9
 
@@ -24,7 +26,12 @@ def recompute(store: Store, version: str) -> Iterator[tuple[str, str]]:
 
     Pages and figures are left out: they hold no numbers but those of the tables.
     """
-    for job in map(Job.from_json, read_record(store.versions / version / "jobs.json")["jobs"]):
+    folder = store.versions / version
+    if (folder / records.LOST_JOBS).exists():
+        raise NetaggError(
+            f"version {version} has lost its {records.JOBS}. A run of its config writes it again."
+        )
+    for job in map(Job.from_json, read_record(folder / records.JOBS)["jobs"]):
         if job.rule in ("summarise", "report"):
             continue
         if changed := changed_inputs(job):
@@ -33,12 +40,24 @@ def recompute(store: Store, version: str) -> Iterator[tuple[str, str]]:
                 f"skipped: {changed[0]} has changed or is gone, so its stored columns are the start",
             )
             continue
-        with store.draft(job.provenance()) as draft, one_thread():
+        yield job.ref, _outcome(store, job)
+
+
+def _outcome(store: Store, job: Job) -> str:
+    changed = changed_software(job)
+    with store.draft(job.provenance()) as draft, one_thread():
+        try:
             build(job, store, draft)
-            outcome = _compare(store.open(job.ref), Artefact(draft.folder))
-        if outcome.startswith("differs") and (changed := changed_software(job)):
-            outcome += f" ({changed[0]} has changed since)"
-        yield job.ref, outcome
+        except Exception as error:
+            if not changed or isinstance(error, OSError):
+                raise
+            return f"skipped: {changed[0]} has changed since, and cannot repeat this job"
+        outcome = _compare(store.open(job.ref), Artefact(draft.folder))
+    return (
+        f"{outcome} ({changed[0]} has changed since)"
+        if changed and outcome.startswith("differs")
+        else outcome
+    )
 
 
 def _compare(stored: Artefact, fresh: Artefact) -> str:

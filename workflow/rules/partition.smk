@@ -8,7 +8,7 @@ use rule step as partition with:
 rule preflight:
     """Hold back every fit until all input is checked and the disk is known to be large enough."""
     input:
-        ancient(driver.inputs("preflight")),
+        ancient(driver.stamped(driver.inputs("preflight"))),
     output:
         "results/.work/preflight/{id}",
     log:

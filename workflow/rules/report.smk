@@ -1,13 +1,5 @@
 use rule step as summarise with:
     """Join a study's tables and draw its figures."""
-    output:
-        report(
-            artefact(),
-            patterns=["published/{figure}.svg"],
-            caption="../report/figure.rst",
-            category=lambda wildcards: cluster.job(wildcards).study,
-            labels={"figure": "{figure}"},
-        ),
     wildcard_constraints:
         step="summarise",
     localrule: cluster.is_light("summarise")
@@ -15,14 +7,6 @@ use rule step as summarise with:
 
 use rule step as report with:
     """Put the studies on one page."""
-    output:
-        report(
-            artefact(),
-            patterns=["{page}.html"],
-            caption="../report/page.rst",
-            category="All studies",
-            labels={"page": "{page}"},
-        ),
     wildcard_constraints:
         step="report",
     localrule: cluster.is_light("report")
@@ -32,15 +16,24 @@ rule publish:
     """Record the version and copy its tables, figures and report out of the store."""
     input:
         ancient(driver.artefacts()),
+        for_snakemakes_report,
     output:
-        driver.published(),
+        driver.marker,
+        touch(driver.restored),
     log:
         f"results/logs/publish/{driver.version}.log",
     localrule: True
     conda:
         ENVIRONMENT
     params:
-        # The manifest names netagg's release, which only the Python that it is installed in knows.
-        launch=[sys.executable, "-P", LAUNCHER, f"publish/{driver.version}"],
+        launch=driver.launch_publish,
     shell:
         "{params.launch:q}"
+
+
+use rule publish as page with:
+    """Let a missing report be named as a target."""
+    input:
+        driver.marker,
+    output:
+        "results/report.html",

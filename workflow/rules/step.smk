@@ -6,7 +6,7 @@
 rule step:
     """The pattern of the other rules."""
     input:
-        cluster.inputs,
+        driver.stamped(cluster.inputs),
     output:
         artefact(),
     log:

@@ -1,6 +1,7 @@
 """Commands that list, compare, name and bring back versions."""
 
 import json
+import sys
 from datetime import datetime
 from pathlib import Path
 from typing import Annotated
@@ -13,6 +14,7 @@ from netagg.store.lock import locked
 from netagg.versions import history
 from netagg.versions.diff import differences
 from netagg.versions.publish import make_current
+from netagg.versions.verify import require_whole
 
 _MOST_LINES = 40
 
@@ -23,6 +25,10 @@ def log(
 ) -> None:
     """List the versions, newest first. A star marks the current one."""
     entries = history.log_entries(Store(results))
+    for version in sorted(
+        set(history.wanted_versions(Store(results))) - {entry["version"] for entry in entries}
+    ):
+        print(f"netagg: version {version} has no sound manifest. See `verify --repair`.", file=sys.stderr)
     if as_json:
         print(json.dumps(entries, indent=2))
         return
@@ -50,6 +56,7 @@ def checkout(version: Version, results: ResultsFolder = RESULTS) -> None:
     history.require_results(store)
     with locked(store):
         manifest = history.find_version(store, version)
+        require_whole(store, manifest)
         make_current(store, manifest)
     print(f"Version {manifest['version']} is current: {store.report.resolve()}")
 

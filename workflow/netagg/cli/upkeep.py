@@ -17,7 +17,7 @@ from netagg.versions.history import find_version, require_results, version_ids
 
 def verify(
     repair: Annotated[
-        bool, typer.Option("--repair", help="Restore damaged files, or clear them for the next run.")
+        bool, typer.Option("--repair", help="Restore damaged files, or have the next run make them again.")
     ] = False,
     recompute: Annotated[
         bool, typer.Option("--recompute", help="Also compute a version again, and compare.")
@@ -78,9 +78,13 @@ def gc(
     require_results(store)
     with locked(store):
         garbage = collect.find_garbage(store, age)
-        for folder, size in garbage:
-            print(f"{size / 1e6:10,.1f} MB  {folder}", flush=True)
-        total = f"{sum(size for _, size in garbage) / 1e6:,.1f} MB"
+        for version in collect.unreadable_versions(store):
+            print(
+                f"Every artefact stays, since version {version} has no sound record. See `verify --repair`."
+            )
+        for item in garbage:
+            print(f"{item.size / 1e6:10,.1f} MB  {item.folder}", flush=True)
+        total = _megabytes(garbage)
         if not garbage:
             print("Nothing to remove.")
         elif dry_run or not (yes or typer.confirm(f"Remove these {len(garbage):,} folders ({total})?")):
@@ -88,5 +92,10 @@ def gc(
         else:
             # A version may have been named while the question waited.
             garbage = [item for item in collect.find_garbage(store, age) if item in garbage]
+            total = _megabytes(garbage)
             collect.remove_garbage(store, garbage)
-            print(f"Freed {sum(size for _, size in garbage) / 1e6:,.1f} MB.")
+            print(f"Freed {total}.")
+
+
+def _megabytes(garbage: list[collect.Garbage]) -> str:
+    return f"{sum(item.size for item in garbage) / 1e6:,.1f} MB"

@@ -48,11 +48,11 @@ def run_job(job: Job, store: Store) -> None:
     if hasattr(step, "act"):
         step.act(job, store)
         return
-    if store.path(job.ref).exists():  # A cluster tries a whole group again, finished jobs included.
+    if store.is_made(job.ref):  # A cluster tries a whole group again, finished jobs included.
         return
     with store.draft(job.provenance()) as draft:
         build(job, store, draft)
-        store.admit(draft, job.ref)
+        store.admit(draft.folder, job.ref)
 
 
 def build(job: Job, store: Store, draft: Draft) -> None:

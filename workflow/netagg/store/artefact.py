@@ -7,8 +7,14 @@ from pathlib import Path
 from typing import Any
 
 from netagg.store.files import Damaged, file_hash, read_record, record_bytes
+from netagg.store.strays import files_in
 
 RECORD = "artefact.json"
+STAMP = ".snakemake_timestamp"
+"""An empty file in an artefact, and the only part of it that Snakemake knows as an output.
+
+Snakemake removes outputs when it is told to, before a job, and after a failed one. No reader needs this file.
+"""
 
 
 class Artefact:
@@ -39,6 +45,12 @@ class Artefact:
     def read_json(self, name: str) -> Any:
         return json.loads(self.read(name))
 
+    def is_whole(self) -> bool:
+        try:
+            return all(file_hash(self.folder / name) == file["sha256"] for name, file in self.files.items())
+        except (Damaged, FileNotFoundError):
+            return False
+
 
 class Draft:
     """An artefact that is being written, in a folder that nothing else reads."""
@@ -58,8 +70,7 @@ class Draft:
 
     def seal(self) -> None:
         files = {
-            path.relative_to(self.folder).as_posix(): {"sha256": file_hash(path), "size": path.stat().st_size}
-            for path in sorted(self.folder.rglob("*"))
-            if path.is_file()
+            name: {"sha256": file_hash(self.folder / name), "size": (self.folder / name).stat().st_size}
+            for name in files_in(self.folder)
         }
         self.path(RECORD).write_bytes(record_bytes(self.provenance | {"files": files}))

@@ -3,6 +3,7 @@
 import hashlib
 import json
 import os
+import re
 import uuid
 from pathlib import Path
 from typing import Any
@@ -12,6 +13,9 @@ from netagg.errors import NetaggError
 FORMAT = 2
 """The version of the store's layout and records. A record that is read keeps the one it was written in."""
 
+PARTIAL = r"\.[0-9a-f]{32}\.partial"
+"""The name of a file while it is being written."""
+
 
 class Damaged(NetaggError):
     """A stored file is missing, or is not what was written."""
@@ -19,6 +23,10 @@ class Damaged(NetaggError):
     def __init__(self, path: Path, problem: str) -> None:
         super().__init__(f"{path} {problem}. Run `netagg verify --repair`, then run the workflow again.")
         self.path, self.problem = path, problem
+
+
+class ClaimsNewerFormat(Damaged):
+    """A record whose checksum fails under this format's rules."""
 
 
 def digest(value: Any) -> str:
@@ -65,15 +73,25 @@ def read_record(path: Path) -> dict[str, Any]:
     try:
         content = path.read_bytes()
         record = dict(json.loads(content))
-    except FileNotFoundError:
+    except (FileNotFoundError, NotADirectoryError):
         raise Damaged(path, "is missing") from None
     except (ValueError, TypeError):
         raise Damaged(path, "is damaged") from None
+    sound = _checksummed(content.rpartition(b'"checksum"')[0]) == content
     if isinstance(found := record.get("format"), int) and found > FORMAT:
-        raise NetaggError(
-            f"{path} is in store format {found}, and this netagg knows format {FORMAT}. Upgrade netagg."
-        )
-    if _checksummed(content.rpartition(b'"checksum"')[0]) != content:
+        problem = f"is in store format {found}, and this netagg knows format {FORMAT}"
+        raise NetaggError(f"{path} {problem}. Upgrade netagg.") if sound else ClaimsNewerFormat(path, problem)
+    if not sound:
         raise Damaged(path, "is damaged")
     del record["checksum"]
     return record
+
+
+def sound_part(path: Path) -> bytes | None:
+    """The record as it was written, if any damage to the file lies beyond its checksum."""
+    content = path.read_bytes() if path.is_file() else b""
+    if found := re.search(rb'\n("checksum": "\w+")', content):
+        whole = _checksummed(content[: found.start(1)])
+        if whole.startswith(content[: found.end()]):
+            return whole
+    return None

@@ -2,14 +2,15 @@
 
 import shutil
 import uuid
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import Any
 
 from netagg.errors import NetaggError
-from netagg.store.artefact import Artefact, Draft
-from netagg.store.files import Damaged, read_record
+from netagg.store.artefact import RECORD, STAMP, Artefact, Draft
+from netagg.store.files import ClaimsNewerFormat, Damaged, read_record
+from netagg.store.strays import entries
 
 RESULTS = Path("results")
 
@@ -32,13 +33,18 @@ class Store:
         self.work = root / ".work"
         self.scratch = self.work / "scratch"
         self.refusal = self.scratch / "refusal" / "cause.txt"
+        self.restored = self.work / "restored"
         self.held = self.work / "held"
 
     def check_format(self) -> None:
         """Refuse a folder that a newer netagg has written to."""
         for record in (self.format, self.manifest):
-            with suppress(Damaged):
+            try:
                 read_record(record)
+            except ClaimsNewerFormat as error:
+                raise NetaggError(f"{record} {error.problem}. Upgrade netagg.") from None
+            except Damaged:
+                pass
 
     def check_unclaimed(self) -> None:
         """Refuse a folder in which a first run would replace someone else's files."""
@@ -60,6 +66,13 @@ class Store:
     def path(self, ref: str) -> Path:
         return self.artefacts / ref
 
+    def stamp(self, ref: str) -> Path:
+        return self.artefacts / ref / STAMP
+
+    def is_made(self, ref: str) -> bool:
+        """Whether a run takes the artefact as it is."""
+        return self.stamp(ref).exists()
+
     def spec(self, ref: str) -> Path:
         return self.work / "jobs" / f"{ref}.json"
 
@@ -71,7 +84,13 @@ class Store:
         return Artefact(self.held / ref if not path.exists() and (self.held / ref).exists() else path)
 
     def refs(self) -> list[str]:
-        return sorted(f"{path.parent.name}/{path.name}" for path in self.artefacts.glob("*/*"))
+        rules = entries(self.artefacts, "[a-z_]+")
+        return [
+            f"{rule.name}/{path.name}"
+            for rule in rules
+            for path in entries(rule, "[0-9a-f]+")
+            if path.is_dir()
+        ]
 
     @contextmanager
     def draft(self, provenance: dict[str, Any]) -> Iterator[Draft]:
@@ -82,13 +101,18 @@ class Store:
         finally:
             shutil.rmtree(folder, ignore_errors=True)
 
-    def admit(self, draft: Draft, ref: str) -> None:
-        """Move a sealed draft into place in one step. A twin that got there first stays."""
+    def admit(self, sealed: Path, ref: str) -> None:
+        """Move an artefact into place in one step. A whole twin stays, and a damaged one is mended."""
+        (sealed / STAMP).touch()
         try:
-            move(draft.folder, self.path(ref))
+            move(sealed, self.path(ref))
         except OSError:
-            if not self.path(ref).is_dir():
+            if not (sealed.is_dir() and self.path(ref).is_dir()):
                 raise
+            if not Artefact(self.path(ref)).is_whole():
+                for name in (*Artefact(sealed).files, RECORD):
+                    move(sealed / name, self.path(ref) / name)
+            self.stamp(ref).touch()
 
     def discard(self, folder: Path) -> None:
         """Delete a folder so that a crash cannot leave half of it in place."""
@@ -98,26 +122,11 @@ class Store:
 
     def clear_scratch(self) -> None:
         """Free the space of drafts that a killed run left."""
-        for folder in list(self.scratch.glob("*")):
+        for folder in entries(self.scratch, r"\w+"):
             with suppress(OSError):
                 self.discard(folder)
-
-    def hold(self, refs: Iterable[str]) -> None:
-        """Set aside artefacts that a forced run would delete, so that versions outlive its failure."""
-        for ref in refs:
-            if self.path(ref).exists():
-                move(self.path(ref), self.held / ref)
-
-    def release(self) -> None:
-        """Put back the held artefacts that were not made again."""
-        for folder in list(self.held.glob("*/*")):
-            home = self.artefacts / folder.relative_to(self.held)
-            if home.exists():
-                self.discard(folder)
-            else:
-                move(folder, home)
 
 
 def move(source: Path, target: Path) -> None:
     target.parent.mkdir(parents=True, exist_ok=True)
-    source.rename(target)
+    source.replace(target)

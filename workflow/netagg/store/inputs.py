@@ -18,8 +18,8 @@ def signature(path: Path) -> str:
 
 
 class InputHashes:
-    def __init__(self, store: Store) -> None:
-        self._file = store.work / "hashes.json"
+    def __init__(self, store: Store, memory: str = "hashes.json") -> None:
+        self._file = store.work / memory
         self._remembered: dict[str, str] = {}
         with suppress(Damaged):
             self._remembered = read_record(self._file)["hashes"]

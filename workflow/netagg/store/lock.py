@@ -1,10 +1,11 @@
 """One writer to a results folder at a time."""
 
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 
 from netagg.errors import NetaggError
 from netagg.store.folder import Store
+from netagg.store.leftovers import bring_back, held
 
 
 @contextmanager
@@ -23,8 +24,14 @@ def locked(store: Store) -> Iterator[None]:
             f"another netagg run or command is using {store.root.resolve()}. Wait for it to end."
         ) from None
     try:
-        store.release()
+        bring_back(store)
         yield
     finally:
-        store.release()
         lock.release()
+
+
+def release_held(store: Store) -> None:
+    """Any command does this where it can, so that a copy without `.work` is whole."""
+    if held(store):
+        with suppress(NetaggError, OSError), locked(store):
+            pass

@@ -2,17 +2,33 @@
 
 import re
 from contextlib import suppress
+from pathlib import Path
 from typing import Any
 
 from netagg.errors import NetaggError
 from netagg.store.files import Damaged, read_record, write_atomically
 from netagg.store.folder import Store
+from netagg.store.lock import release_held
+from netagg.store.strays import ID, entries, remove_files
+from netagg.versions import records
 
 Manifest = dict[str, Any]
 
+_NAME = r"\w([\w.-]{0,58}\w)?"
+
 
 def version_ids(store: Store) -> list[str]:
-    return sorted(folder.name for folder in store.versions.glob("[0-9a-f]*"))
+    folders = entries(store.versions, ID)
+    return [folder.name for folder in folders if any((folder / name).exists() for name in records.FILES)]
+
+
+def protected_versions(store: Store) -> set[str]:
+    """The current version and the named ones, whether or not their records are there."""
+    return {path.name for path in _name_files(store)} | set(filter(None, [current_version(store)]))
+
+
+def wanted_versions(store: Store) -> list[str]:
+    return sorted({*version_ids(store), *protected_versions(store)})
 
 
 def require_results(store: Store) -> None:
@@ -21,27 +37,32 @@ def require_results(store: Store) -> None:
         raise NetaggError(
             f"there are no results in {store.root.resolve()}. Make some with `netagg run CONFIG`."
         )
+    release_held(store)
 
 
 def read_manifest(store: Store, version: str) -> Manifest:
-    return read_record(store.versions / version / "manifest.json")
+    return read_record(store.versions / version / records.MANIFEST)
 
 
 def manifests(store: Store) -> list[Manifest]:
-    """Every version, newest first."""
-    found = [read_manifest(store, version) for version in version_ids(store)]
-    return sorted(found, key=lambda manifest: manifest["created"], reverse=True)
+    """Every version that has a sound copy of its manifest, newest first."""
+    found = (records.recover(store, version, records.MANIFEST) for version in wanted_versions(store))
+    return sorted(filter(None, found), key=lambda manifest: manifest["created"], reverse=True)
 
 
 def current_version(store: Store) -> str | None:
     with suppress(Damaged):
         return str(read_record(store.manifest)["version"])
-    return next((marker.name for marker in store.markers.glob("[0-9a-f]*")), None)
+    return next((marker.name for marker in entries(store.markers, ID)), None)
 
 
 def names(store: Store) -> dict[str, str]:
     """Each name's version. A name is an empty file, `names/NAME/VERSION`, so it has no bytes to damage."""
-    return {path.parent.name: path.name for path in sorted(store.names.glob("*/[0-9a-f]*"))}
+    return {path.parent.name: path.name for path in _name_files(store)}
+
+
+def _name_files(store: Store) -> list[Path]:
+    return [path for folder in entries(store.names, _NAME) for path in entries(folder, ID)]
 
 
 def find_version(store: Store, wanted: str | None) -> Manifest:
@@ -65,7 +86,7 @@ def find_version(store: Store, wanted: str | None) -> Manifest:
 
 
 def give_name(store: Store, version: str, name: str) -> None:
-    if not re.fullmatch(r"\w([\w.-]{0,58}\w)?", name) or name == "current":
+    if not re.fullmatch(_NAME, name) or name == "current":
         raise NetaggError(
             f"{name!r} cannot name a version. Use up to 60 letters, digits, _ - and . (not `current`)."
         )
@@ -79,7 +100,7 @@ def give_name(store: Store, version: str, name: str) -> None:
 def remove_name(store: Store, name: str) -> None:
     if name not in names(store):
         raise NetaggError(f"no version is named {name!r}.")
-    store.discard(store.names / name)
+    remove_files(store.names / name, [path.name for path in entries(store.names / name, ID)])
 
 
 def log_entries(store: Store) -> list[dict[str, Any]]:

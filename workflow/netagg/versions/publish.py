@@ -1,16 +1,22 @@
 """Record a version, and put its tables, figures and report in place."""
 
+import re
 import subprocess
 from contextlib import suppress
 from datetime import UTC, datetime
 from importlib.metadata import PackageNotFoundError, version
+from itertools import count
 from pathlib import Path
 from typing import Any
 
+from netagg.errors import NetaggError
 from netagg.store.artefact import RECORD
-from netagg.store.files import Damaged, file_hash, write_atomically, write_record
+from netagg.store.files import PARTIAL, Damaged, file_hash, write_atomically, write_record
 from netagg.store.folder import Store, move
-from netagg.versions.history import Manifest, read_manifest, version_ids
+from netagg.store.inputs import InputHashes
+from netagg.store.strays import ID, entries, remove_files
+from netagg.versions import records
+from netagg.versions.history import Manifest, current_version, read_manifest, version_ids, wanted_versions
 
 
 def record_version(
@@ -26,16 +32,26 @@ def record_version(
             "sha256": file_hash(artefact.folder / RECORD),
             "parents": artefact.record["parents"],
         }
+    known = records.recover(store, key, records.MANIFEST) or _describe(store, key, planned, folder)
+    manifest = known | {
+        "artefacts": artefacts
+    }  # A repair on another kind of processor can give other last bits.
+    listed = records.recover(store, key, records.JOBS) or {"jobs": jobs}
     home = store.versions / key
-    if home.exists():
-        manifest = read_manifest(store, key)
-        if (
-            manifest["artefacts"] != artefacts
-        ):  # A repair on another kind of processor can give other last bits.
-            manifest["artefacts"] = artefacts
-            write_record(home / "manifest.json", manifest, durable=True)
-        return manifest
+    with store.draft({}) as draft:
+        place = home if home.exists() else draft.folder
+        records.save(place, records.MANIFEST, manifest)
+        records.save(place, records.JOBS, listed)
+        if place != home:
+            move(place, home)
+    (home / records.LOST_JOBS).unlink(missing_ok=True)
+    for other in version_ids(store):
+        if not (store.versions / other / records.SPARES[records.MANIFEST]).exists():  # As in format 1.
+            records.mend(store, other)
+    return read_manifest(store, key)
 
+
+def _describe(store: Store, key: str, planned: Manifest, folder: Path) -> Manifest:
     for study in planned["studies"].values():
         section = store.open(study["summary"]).read_json("section.json")
         study |= {"verdict": section["verdict"], "headlines": section["headlines"]}
@@ -45,11 +61,7 @@ def record_version(
         "git_commit": _git_commit(folder),
         "netagg": _release(),
     }
-    with store.draft({}) as draft:
-        write_record(draft.folder / "jobs.json", {"jobs": jobs}, durable=True)
-        write_record(draft.folder / "manifest.json", facts | planned | {"artefacts": artefacts}, durable=True)
-        move(draft.folder, home)
-    return read_manifest(store, key)
+    return facts | planned
 
 
 def _git_commit(folder: Path) -> str | None:
@@ -83,33 +95,66 @@ def published_content(store: Store, manifest: Manifest) -> dict[str, bytes]:
     }
 
 
+def published_hashes(store: Store, manifest: Manifest) -> dict[Path, str]:
+    files = published_files(store, manifest)
+    listed = {ref: store.open(ref).files for ref in {ref for ref, _ in files.values()}}
+    return {store.root / path: listed[ref][name]["sha256"] for path, (ref, name) in files.items()}
+
+
+def is_in_place(store: Store, key: str) -> bool:
+    """Whether the version's records and published files are as written. Only changed ones are read."""
+    hashes, home = InputHashes(store, "published.json"), store.versions / key
+    try:
+        wanted = published_hashes(store, read_manifest(store, key))
+        wanted |= {home / spare: hashes.of(home / name) for name, spare in records.SPARES.items()}
+        wanted[store.manifest] = hashes.of(home / records.MANIFEST)
+        return all(hashes.of(path) == sha256 for path, sha256 in wanted.items())
+    except NetaggError:
+        return False
+    finally:
+        hashes.save()
+
+
 def clear_marker(store: Store) -> None:
     """Without its marker, the next run publishes again."""
-    for marker in list(store.markers.glob("*")):
+    for marker in entries(store.markers, ID):
         marker.unlink()
 
 
 def make_current(store: Store, manifest: Manifest) -> None:
     """Everything is read and checked before anything is replaced."""
-    content = published_content(store, manifest)
+    content, wanted = published_content(store, manifest), published_hashes(store, manifest)
+    outdated, in_the_way = _sort_out(store, wanted)
     clear_marker(store)
-    for path, data in content.items():
-        write_atomically(store.root / path, data)
-    _remove_outdated(store, set(content))
+    for path in in_the_way:
+        places = (path.with_stem(f"{path.stem}.yours-{number}") for number in count(1))
+        path.rename(next(place for place in places if not place.exists()))
+    for name, data in content.items():
+        write_atomically(store.root / name, data)
+    for path in outdated:
+        remove_files(path.parent, [path.name])
     write_record(store.manifest, manifest)
     write_atomically(store.markers / manifest["version"], b"")
 
 
-def _remove_outdated(store: Store, current: set[str]) -> None:
-    """Remove what other versions published. A file that a user put there stays."""
-    others = {path.relative_to(store.root).as_posix() for path in store.studies.glob("*/*")} - current
-    outdated = {path for path in others if path.endswith(".partial")}
-    for key in version_ids(store):
-        if outdated == others:
+def _sort_out(store: Store, wanted: dict[Path, str]) -> tuple[list[Path], list[Path]]:
+    """What other versions published and this one does not, and users' own files where this one's must go.
+
+    A file is netagg's if it has the bytes that some version published there, or if it stays published.
+    """
+    kept = wanted.keys() & _hashes_of(store, current_version(store))
+    found = {path for path in store.studies.glob("*/*") if path.is_file()} - kept
+    ours = {path for path in found if re.fullmatch(PARTIAL, path.name)}
+    for key in wanted_versions(store):
+        if ours == found:
             break
-        with suppress(Damaged):
-            outdated |= others & published_files(store, read_manifest(store, key)).keys()
-    for path in outdated:
-        (store.root / path).unlink()
-        with suppress(OSError):
-            (store.root / path).parent.rmdir()
+        hashes = _hashes_of(store, key)
+        ours |= {path for path in hashes.keys() & (found - ours) if file_hash(path) == hashes[path]}
+    return sorted(ours - wanted.keys()), sorted(wanted.keys() & (found - ours))
+
+
+def _hashes_of(store: Store, key: str | None) -> dict[Path, str]:
+    with suppress(Damaged):
+        if key and (manifest := records.recover(store, key, records.MANIFEST)):
+            return published_hashes(store, manifest)
+    return {}
