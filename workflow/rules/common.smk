@@ -14,7 +14,7 @@ cluster = Cluster(driver)
 
 def artefact():
     """The stamp in a step's folder. Snakemake removes outputs, so nothing that a version needs is one."""
-    return "results/store/{step}/{id}/" + STAMP if workflow.is_main_process else touch(RECEIPT)
+    return f"results/store/{{step}}/{{id}}/{STAMP}" if workflow.is_main_process else touch(RECEIPT)
 
 
 def for_snakemakes_report(wildcards):
@@ -26,5 +26,5 @@ def for_snakemakes_report(wildcards):
 
 
 def shown(folder, pattern, kind, category):
-    caption, labels = CAPTIONS.join(f"{kind}.rst"), {kind: "{" + kind + "}"}
+    caption, labels = CAPTIONS.join(f"{kind}.rst"), {kind: "{%s}" % kind}
     return report(ancient(folder), patterns=[pattern], caption=caption, category=category, labels=labels)
