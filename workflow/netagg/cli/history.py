@@ -86,7 +86,7 @@ def export(
     results: ResultsFolder = RESULTS,
 ) -> None:
     """Copy a version's report, figures, summary tables and config, with no row-level data."""
-    from netagg.versions import export as exporting
+    from netagg.report import export as exporting
 
     manifest = history.find_version(Store(results), version)
     exporting.export(Store(results), manifest, folder)

@@ -125,7 +125,10 @@ def plan_batch(planner: Planner, name: str, runs: list[_Run]) -> Batch:
         {"dataset": place, "message": run.study.fit.message, "data": None if is_table else run.study.data}
         for run, place in zip(runs, places, strict=True)
     ]
-    tables = [planner.add("evaluate", name, {"runs": scored}, parents, cost=light)]
+    # It goes through a table's columns a few at a time, to find the terms that are withheld.
+    rows, width = max((run.work.rows, run.work.width) for run in runs) if is_table else (0, 0)
+    cost = Cost(light.seconds + 2e-8 * rows * width * len(set(places)), light.memory + 80 * rows)
+    tables = [planner.add("evaluate", name, {"runs": scored}, parents, cost=cost)]
     if compared := [
         run | {"run": index, "drawn": getattr(runs[index].study.features, "kind", "") == "random"}
         for index, run in enumerate(scored)

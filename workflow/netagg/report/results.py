@@ -8,8 +8,9 @@ import numpy as np
 import pandas as pd
 import pyarrow as pa
 
-from netagg.store.artefact import Artefact
-from netagg.tables import concatenate, read_table
+from netagg.spreadsheet import MAX_ROWS, csv_bytes
+from netagg.store.artefact import Artefact, Draft
+from netagg.tables import concatenate, read_table, write_table
 
 
 def spell(value: Any) -> str:
@@ -54,6 +55,13 @@ def gather_tables(
             table = table.add_column(place, f"sweep.{key}" if key in table.column_names else key, column)
         tables[name] = table
     return tables
+
+
+def publish_table(out: Draft, name: str, table: pa.Table) -> None:
+    """As Parquet, and as CSV if a spreadsheet can hold it."""
+    write_table(out, f"published/{name}.parquet", table)
+    if len(table) <= MAX_ROWS:
+        out.path(f"published/{name}.csv").write_bytes(csv_bytes(table))
 
 
 class StudyResults:

@@ -9,6 +9,7 @@ from netagg.study.layout import Layout
 from netagg.study.pooled import Pooled
 from netagg.study.records import Records
 from netagg.study.truth import truths
+from netagg.study.withholding import withheld_terms
 from netagg.tables import RunTables
 
 
@@ -16,10 +17,14 @@ def run(job: Job, store: Store, out: Draft) -> None:
     dataset, pooled, partition = (store.open(job.parent(role)) for role in ("dataset", "pooled", "partition"))
     stages = [store.open(ref) for ref in job.parents["stages"]]
     runs, tables = job.settings["runs"], RunTables()
+    places = {entry["dataset"] for entry in runs if entry["data"] is None}
+    withheld = {place: withheld_terms(dataset, place) for place in places}
     for index, (entry, truth) in enumerate(zip(runs, truths(entry["data"] for entry in runs), strict=True)):
         layout, records = Layout.read(partition, index), Records.read(stages, index)
         design, fit = Design.read(dataset, entry["dataset"]), Pooled.read(pooled, entry["dataset"])
         tables.add(
             index, evaluate_sample(layout, design, fit, records, entry["message"] == "probability", truth)
         )
+        if entry["dataset"] in withheld:
+            tables.add(index, {"withheld": withheld[entry["dataset"]]})
     tables.write(out)

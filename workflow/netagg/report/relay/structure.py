@@ -1,6 +1,7 @@
 """Pictures of a run: its network, and the features that its logits use."""
 
 from collections.abc import Sequence
+from typing import Protocol
 
 import numpy as np
 import pandas as pd
@@ -19,13 +20,22 @@ from netagg.report.style import as_label, log_axis, room
 MOST_AGENTS, MOST_EDGES = 80, 200
 
 
+class LabelledCase(Protocol):
+    @property
+    def index(self) -> int: ...
+
+    @property
+    def label(self) -> str: ...
+
+
 def _colour_bar(figure: Figure, scale: ScalarMappable, label: str) -> None:
     bar = figure.colorbar(scale, ax=figure.axes, label=label, aspect=30, shrink=0.9)
     log_axis(bar.ax, "y")
     bar.ax.yaxis.set_minor_locator(NullLocator())
 
 
-def write_usage(section: Section, usage: pd.DataFrame, cases: Sequence[CaseView]) -> None:
+def write_usage(section: Section, usage: pd.DataFrame, cases: Sequence[LabelledCase]) -> None:
+    """A withheld feature is a row with no coefficients."""
     usage = usage[usage["replicate"] == 0]
     have = [cases[index] for index in usage["case"].unique()]
     long_names = usage["term"].str.len().max() > 8
@@ -33,7 +43,7 @@ def write_usage(section: Section, usage: pd.DataFrame, cases: Sequence[CaseView]
     values = usage.loc[
         usage["case"].isin([case.index for case in shown]), ["case", "agent", "pass", "term", "coefficient"]
     ]
-    if values.empty or not (top := values["coefficient"].abs().max()):
+    if not (top := values["coefficient"].abs().max()) > 0:
         return
     section.heading("What each logit uses")
     caption = (
@@ -41,12 +51,15 @@ def write_usage(section: Section, usage: pd.DataFrame, cases: Sequence[CaseView]
         "out, in the first replicate. White is under a thousandth of the "
         f"largest.{sample_note(len(shown), len(have))}"
     )
+    if values["coefficient"].isna().any():
+        caption += " A hatched row stands for a column's withheld terms."
     norm = LogNorm(top / 1000, top)
     scale = ScalarMappable(norm, sns.color_palette("YlGnBu", as_cmap=True))
     with section.figure("feature-use", caption, values, 0.42) as figure:
         for axes, case in zip(panels(figure, len(shown)), shown, strict=True):
             own = values[values["case"] == case.index]
-            agents, terms = own.drop_duplicates("agent"), own["term"].unique()
+            agents = own.drop_duplicates("agent")
+            terms = own["term"][: len(own) // len(agents)]
             sizes = own["coefficient"].abs().to_numpy().reshape(len(agents), len(terms)).T
             axes.imshow(
                 np.ma.masked_less(sizes, top / 1000),
@@ -55,6 +68,8 @@ def write_usage(section: Section, usage: pd.DataFrame, cases: Sequence[CaseView]
                 aspect="auto",
                 interpolation="none",
             )
+            for row in np.flatnonzero(np.isnan(sizes[:, 0])).tolist():
+                axes.axhspan(row - 0.5, row + 0.5, fill=False, hatch="//", color="#9aa3ab", linewidth=0)
             by_pass = agents["pass"].is_unique and agents["pass"].notna().all()
             across = [f"{value:,.0f}" for value in agents["pass"]] if by_pass else list(agents["agent"])
             for axis, names, most in (
