@@ -28,6 +28,10 @@ def test_nested_graphs_give_every_node(tmp_path):
     assert (graph.is_directed(), list(graph.edges)) == (True, [("a", "b"), ("b", "z")])
 
 
+def test_two_encodings_of_an_accent_are_one_agent(tmp_path):
+    assert list(read(tmp_path, "a,Zo\u00eb\nZoe\u0308,b\n")) == ["a", "Zo\u00eb", "b"]
+
+
 @pytest.mark.parametrize("directed", [True, False])
 def test_flat_graphml_is_read_as_networkx_reads_it(tmp_path, directed):
     written = nx.gnp_random_graph(12, 0.2, seed=1, directed=directed)

@@ -7,6 +7,7 @@ import shlex
 from collections import Counter
 from pathlib import Path
 from typing import TYPE_CHECKING
+from unicodedata import normalize
 from xml.etree.ElementTree import Element, ParseError, fromstring
 
 from netagg.errors import InputError
@@ -54,7 +55,7 @@ def read_graph(path: Path, key: str) -> "nx.DiGraph | nx.Graph":
             graph = _graphml(fromstring(content))
         else:
             graph = nx.DiGraph()
-            for source, target in _edges(content.decode("utf-8-sig")):
+            for source, target in _edges(normalize("NFC", content.decode("utf-8-sig"))):
                 graph.add_node(source)
                 if target:
                     graph.add_edge(source, target)
