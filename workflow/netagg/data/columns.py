@@ -57,14 +57,12 @@ def read_column(sheet: Sheet, name: str, asked: Notation, limited: bool = False)
     values, kind = stored(sheet, name), asked.kind
     if kind == "text" or (not kind and pa.types.is_dictionary(sheet.columns[name].type)):
         return read_levels(sheet, name, asked, limited, declared=True)
-    if pa.types.is_timestamp(values.type):
-        if kind != "number":
-            return _dates(*_typed_dates(values), asked)
-    elif kind != "date" and (read := _read_plain(sheet, name, values, asked)):
-        if kind or not are_compact_dates(read.values):
-            return read
-        asked = replace(asked, kind="date")
-    return _read_text(sheet, name, values, asked) or read_levels(sheet, name, asked, limited, declared=False)
+    if pa.types.is_timestamp(values.type) and kind != "number":
+        return _dates(*_typed_dates(values), asked)
+    read = _read_plain(sheet, name, values, asked) or _read_text(sheet, name, values, asked)
+    if read and not kind and read.notation.kind == "number" and are_compact_dates(read.values):
+        read = _read_text(sheet, name, values, replace(asked, kind="date"))
+    return read or read_levels(sheet, name, asked, limited, declared=False)
 
 
 def read_levels(sheet: Sheet, name: str, asked: Notation, limited: bool, declared: bool) -> Read:
@@ -94,6 +92,8 @@ def read_levels(sheet: Sheet, name: str, asked: Notation, limited: bool, declare
 
 def _read_plain(sheet: Sheet, name: str, values: pa.ChunkedArray, asked: Notation) -> Read | None:
     """A column of typed numbers, or of nothing but plainly written ones."""
+    if asked.kind == "date" or pa.types.is_timestamp(values.type):
+        return None
     if cells.is_text(values):
         plain = read_plain(values, asked)
         return plain and _numbers(sheet, name, plain.values, plain.notation)

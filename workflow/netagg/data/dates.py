@@ -1,6 +1,7 @@
 """Dates as people write them."""
 
 from collections.abc import Sequence
+from contextlib import suppress
 from typing import NamedTuple
 
 import numpy as np
@@ -59,6 +60,10 @@ def are_compact_dates(numbers: np.ndarray) -> bool:
 
 def read_dates(text: pa.Array, order: str | None) -> Dates:
     """Trimmed cells as dates. Without `order`, the cells must show whether day or month is first."""
+    with suppress(pa.ArrowInvalid):  # Many times faster, where all are in ISO 8601 without a zone.
+        text[:100].cast(pa.timestamp("us"))  # A cast that fails is slow, so try the first cells first.
+        values = text.cast(pa.timestamp("us")).to_numpy()
+        return Dates(values, values, order, None)
     parts = pc.extract_regex(pc.if_else(looks_like_date(text), text, ""), _PARTS)
     day, clock, zone = (parts.field(name).dictionary_encode() for name in ("day", "clock", "zone"))
     days, order, doubtful = _days(day.dictionary, order)
@@ -103,4 +108,5 @@ def _time_of_day(cells: pa.DictionaryArray, formats: Sequence[str]) -> np.ndarra
     text = pc.replace_substring_regex(text, r"^[+-]\d\d$", r"\0:00")
     midnight = np.datetime64("1900-01-01", "us")  # The day that a format without one takes.
     known = np.where(matches(text, ""), midnight, np.datetime64("NaT", "us"))
+    known[matches(text, "24:00(?::00)?")] = midnight + np.timedelta64(1, "D")
     return np.asarray((_parse(text, formats, known) - midnight)[cells.indices])

@@ -14,8 +14,10 @@ from netagg.data.sheet import Source
 Place = tuple[int, int]
 """A cell's row and column, counted from 0."""
 
-_CELL = rb'<(?:\w+:)?c\b[^>]*?\br="([A-Z]+)(\d+)"[^>]*(?<!/)>'
-_FORMULA = _CELL + rb"\s*<(?:\w+:)?f\b[^>]*(?:/>|>[^<]*</[^>]*>)\s*(?:<(?:\w+:)?v>([^<]*))?"
+_PLACE = re.compile(rb' r="([A-Z]+)(\d+)"')
+_FORMULA = (
+    _PLACE.pattern + rb"[^>]*(?<!/)>\s*<(?:\w+:)?f\b[^>]*(?:/>|>[^<]*</[^>]*>)\s*(?:<(?:\w+:)?v>([^<]*))?"
+)
 _TABLE = "{urn:oasis:names:tc:opendocument:xmlns:table:1.0}"
 _VALUE_TYPE = "{urn:oasis:names:tc:opendocument:xmlns:office:1.0}value-type"
 
@@ -72,16 +74,14 @@ def _parts(path: Path, name: str) -> tuple[bytes, bytes]:
 
 
 def _survey_xlsx(book: bytes, text: bytes) -> Survey:
-    letters, row, filled = set(), b"1", 0
-    for cell in re.finditer(_CELL, text):
-        letters.add(cell[1])
-        row, filled = cell[2], filled + 1
-    formulas = list(re.finditer(_FORMULA, text)) if re.search(rb"[<:]f[ >]", text) else []
+    ends = (row[: row.rfind(b"c>") + 2] for row in text.split(b"row>"))  # Only a cell with content is closed.
+    cells = [cell for end in ends if (cell := _PLACE.match(end, max(end.rfind(b' r="'), 0)))]
+    formulas = list(re.finditer(_FORMULA, text)) if b"f>" in text else []
     unsaved = [cell for cell in formulas if not cell[3] and b't="str"' not in cell[0]]
     if re.search(rb'fullCalcOnLoad="(1|true)"', book) and all(cell[3] == b"0" for cell in formulas):
         unsaved = formulas  # XlsxWriter saves a 0 for each, and asks the next reader to work them out.
-    last = int(row) - 1, max(map(_column, letters), default=0)
-    return Survey(last, filled, [(int(cell[2]) - 1, _column(cell[1])) for cell in unsaved])
+    last = int(cells[-1][2]) - 1 if cells else 0, max(map(_column, {cell[1] for cell in cells}), default=0)
+    return Survey(last, text.count(b"c>"), [(int(cell[2]) - 1, _column(cell[1])) for cell in unsaved])
 
 
 def _column(letters: bytes) -> int:

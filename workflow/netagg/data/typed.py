@@ -70,7 +70,7 @@ def _sheet_of_table(table: pa.Table, source: Source) -> Sheet:
         if isinstance(values.type, pa.BaseExtensionType):
             values = _arrow(values.to_pandas())
         names.append(name)
-        columns.append(values.dictionary_encode() if name in categories else values)
+        columns.append(values.dictionary_encode() if name in categories else values, from_pandas=True)
     return assemble(source, names, columns, np.arange(len(table)) + 1)
 
 
@@ -98,7 +98,7 @@ def _arrow(values: pd.Series) -> pa.ChunkedArray:
         array = pa.DictionaryArray.from_arrays(pa.array(codes, mask=codes < 0), levels)
     elif isinstance(dtype, pd.PeriodDtype):
         array = pa.array(values.dt.to_timestamp())
-    elif dtype.kind in "Oc" and not isinstance(dtype, pd.StringDtype | pd.ArrowDtype):
+    elif dtype.kind in "Oc" and pd.api.types.infer_dtype(values) != "string":
         # Arrow would take the type from the first cells, and turn a later number into a date.
         array = from_cells(values.astype(object).where(values.notna(), None).tolist())
     else:
