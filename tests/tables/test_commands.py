@@ -98,6 +98,7 @@ def test_init_writes_nothing_until_the_files_can_be_read(tmp_path, monkeypatch):
     [
         ("31,Bath,1,A1\n45,York,0,A2\n52,Bath,0,A1\n", ["c3"], [1, 0, 0]),
         ("x,y\n3,paid\n1,late\n7,lost\n2,paid\n", ["y", "--positive", "late"], [0, 1, 0, 0]),
+        ("x,y\n3,1\n1,0\n5,007\n7,1\n", ["y", "--option", "missing=[007]"], [1, 0, 1]),
         ("x,y\n3,1\n1,-1\n7,1\n", ["y"], [1, 0, 1]),
     ],
 )

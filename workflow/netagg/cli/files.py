@@ -36,8 +36,7 @@ def party_files(arguments: Sequence[str]) -> dict[str, Path]:
 
 def file_options(arguments: Sequence[str]) -> dict[str, Any]:
     """Checked options from `KEY=VALUE`. A value is read as in a config, but needs no quotes."""
-    from ruamel.yaml import YAML, YAMLError
-
+    from netagg.config.document import read_setting
     from netagg.config.problems import validated
     from netagg.config.table import FileOptions
 
@@ -46,10 +45,5 @@ def file_options(arguments: Sequence[str]) -> dict[str, Any]:
         key, equals, value = argument.partition("=")
         if not equals:
             raise InputError(f"{argument!r} should have the form KEY=VALUE.", "--option")
-        try:
-            options[key] = (
-                value if len(value) == 1 and not value.isdecimal() else YAML(typ="safe").load(value)
-            )
-        except YAMLError:
-            options[key] = value
+        options[key] = read_setting(FileOptions, key, value)
     return validated(FileOptions, options).model_dump(include=set(options))

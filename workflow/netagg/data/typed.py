@@ -70,7 +70,7 @@ def _sheet_of_table(table: pa.Table, source: Source) -> Sheet:
         if isinstance(values.type, pa.BaseExtensionType):
             values = _arrow(values.to_pandas())
         names.append(name)
-        columns.append(values.dictionary_encode() if name in categories else values, from_pandas=True)
+        columns.append(values.dictionary_encode() if name in categories else values)
     return assemble(source, names, columns, np.arange(len(table)) + 1)
 
 
@@ -102,5 +102,7 @@ def _arrow(values: pd.Series) -> pa.ChunkedArray:
         # Arrow would take the type from the first cells, and turn a later number into a date.
         array = from_cells(values.astype(object).where(values.notna(), None).tolist())
     else:
-        array = pa.array(values.sparse.to_dense() if isinstance(dtype, pd.SparseDtype) else values)
+        array = pa.array(
+            values.sparse.to_dense() if isinstance(dtype, pd.SparseDtype) else values, from_pandas=True
+        )
     return array if isinstance(array, pa.ChunkedArray) else pa.chunked_array([array])
