@@ -16,7 +16,7 @@ from netagg.config.social import SocialStudy
 from netagg.social.design import Design
 from netagg.social.exponents import bounds, network_exponents
 from netagg.social.rates import Effort, error_rates
-from netagg.social.sampler import Recursion, Signals
+from netagg.social.sampler import Recursion, plain_signals
 from netagg.social.transient import simulate_course
 from netagg.study.social.models import modelled_population
 from netagg.study.social.network import build_network
@@ -70,7 +70,7 @@ def with_numpy(family, locations, matrix, steps, runs):
 def with_netagg(agents, matrix, steps, runs):
     """This also builds its tables, and counts errors at 250 times where NumPy counts them once."""
     recursion = Recursion(matrix, 1 - STEP_SIZE, STEP_SIZE)
-    return simulate_course(agents, {0: Signals.of(agents, 0)}, recursion, [0], steps, runs, 0).error[0, -1]
+    return simulate_course(agents, {0: plain_signals(agents, 0)}, recursion, [0], steps, runs, 0).error[0, -1]
 
 
 def simulation():

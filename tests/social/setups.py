@@ -54,3 +54,10 @@ def metropolis_matrix(adjacency, perron):
     matrix = edges * np.minimum(1 / degree, (perron / degree)[:, None] / perron)
     np.fill_diagonal(matrix, 0)
     return Matrix(matrix + np.diag(1 - matrix.sum(axis=0)))
+
+
+def matrix_of(tables, policy=None):
+    """The combination matrix in the tables of a study with one step size."""
+    rows = tables["combination"]
+    rows = rows if policy is None else rows[rows["policy"] == policy]
+    return rows.pivot(index="from", columns="to", values="weight").fillna(0).to_numpy()

@@ -166,7 +166,8 @@ def test_recommended_on_a_star_whose_hub_conflicts(leaves):
 def test_the_gradient_that_tunes_weights(seed):
     generator = np.random.default_rng(seed)
     weights, direction = generator.dirichlet(np.ones(4), 4), generator.normal(size=(4, 4))
-    problem = generator.normal(0.3, 0.2, (4, 4)), generator.random((4, 4)), 2, 0.1
+    factors = generator.random((4, 4, 4))
+    problem = generator.normal(0.3, 0.2, (4, 4)), factors @ factors.transpose(0, 2, 1), 2, 0.1
     ahead, behind = (log_error_bound(weights + step * direction, *problem)[0] for step in (1e-7, -1e-7))
     gradient = log_error_bound(weights, *problem)[1]
     assert (gradient * direction).sum() == pytest.approx((ahead - behind) / 2e-7, rel=1e-5)

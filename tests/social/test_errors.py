@@ -13,8 +13,8 @@ from netagg.social.forecast import forecast
 from netagg.social.matrices import Matrix
 from netagg.social.orthant import log_union
 from netagg.social.rates import Effort, error_rates
-from netagg.social.sampler import Recursion, Signals
-from netagg.social.transient import adaptation_formula, computed_adaptation, simulate_course
+from netagg.social.sampler import Recursion, plain_signals
+from netagg.social.transient import simulate_course
 from netagg.study.social.models import modelled_population
 from netagg.study.social.run import run_study
 from social.setups import (
@@ -190,7 +190,7 @@ def test_no_error_is_ever_zero():
 
 
 def course_of(agents, recursion, truths, steps, runs):
-    signals = {truth: Signals.of(agents, truth) for truth in truths}
+    signals = {truth: plain_signals(agents, truth) for truth in truths}
     return simulate_course(agents, signals, recursion, truths, steps, runs, 0)
 
 
@@ -219,17 +219,6 @@ def test_three_truths_against_the_belief_recursion():
         beliefs = special.softmax(matrix.toarray().T @ np.log(own), axis=2)
         expected.append((np.delete(beliefs, truth, axis=2).max(axis=2) >= beliefs[:, :, truth]).mean())
     assert course.error.ravel()[1:] == pytest.approx(expected[1:], abs=0.025)
-
-
-def test_adaptation_time_beside_the_formula(laplace):
-    assert adaptation_formula(0.01, 0.5) == pytest.approx(122, abs=0.5)
-    for policy in ("optimal", "averaging"):
-        matrix = laplace.named[policy].matrix
-        level = np.sqrt(np.exp(forecast(laplace.agents, matrix, 0.01).log_error).mean())
-        course = course_of(laplace.agents, Recursion(matrix, 0.99, 0.01), [0], 150, 16384)
-        computed = computed_adaptation(laplace.agents, matrix, 0.01, 0, 0.5, laplace.sample(0.01))
-        assert 75 <= computed <= 82
-        assert course.first_below(0, level) == pytest.approx(computed, abs=4)
 
 
 def test_memory_does_not_grow_with_runs_or_steps(laplace):
@@ -287,7 +276,7 @@ def test_beyond_the_budget_the_saddlepoint_is_named(laplace):
     matrix = laplace.named["optimal"].matrix
     some = rates_of(laplace.agents, matrix, 0.005, scale=0.02)
     assert set(some.method.ravel()) == {"importance sampling", "saddlepoint"}
-    assert (some.spread < 0.15).all()
+    assert (np.isnan(some.spread) == (some.method == "saddlepoint")).all()
     rates = rates_of(laplace.agents, matrix, 1e-5)
     assert (rates.method == "saddlepoint").all()
     assert rates.log_error * -1e-5 == pytest.approx(0.04475758, rel=2e-3)

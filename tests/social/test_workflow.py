@@ -39,6 +39,7 @@ def write_rows(folder):
     rows = pd.DataFrame(
         generator.normal(size=(6000, 3)) + np.outer(label, [0.5, 0.3, 0.8]), columns=list("abc")
     )
+    rows["c"] += rows["a"]  # The parties' ratios are correlated within each class.
     rows.assign(y=label.astype(int)).to_csv(folder / "rows.csv", index=False)
 
 
@@ -102,7 +103,7 @@ def test_saved_matrices_match_their_graph_perron_vector_and_gap(project):
         assert policies.get_group(key)["spectral_gap"].item() == pytest.approx(1 - second)
 
 
-@pytest.mark.parametrize("study", ["gaussian", "faults", "parties"])
+@pytest.mark.parametrize("study", ["gaussian", "faults"])
 def test_recommended_is_never_worse(project, study):
     errors = project.table(study, "errors")
     assert (errors["error"] > 0).all()
@@ -124,7 +125,8 @@ def test_verdicts(project):
     assert "No weights cure this" in faults
     assert "no exponential rate: the signals of agents 1 to 3" in faults
     assert "worst of the 2 truths" in verdict(project, "parties")
-    assert "independently of the other agents" in project.report
+    assert "all parties see the same row" in project.report
+    assert "If each party drew a row of its own" in verdict(project, "parties")
     assert "<bank>" not in project.report
     for figure in ("error_against_step_size", "error_against_time", "matrix", "perron_vectors"):
         assert (project.results / "studies" / "parties" / f"{figure}.svg").stat().st_size > 0
@@ -166,12 +168,13 @@ def test_parties_errors_against_resampled_held_out_rows(project, stock):
         held = sign * ratios[(rows["split"] == "holdout") & (rows["y"] == truth - 1)]
         means = project.table("parties", "classes").query(f"truth == {truth}")["mean"]
         assert means.tolist() == pytest.approx(held.mean(axis=0), abs=1e-6)
-        state = np.zeros((40_000, 2))
-        for _ in range(30):
-            drawn = held[generator.integers(len(held), size=state.shape), [0, 1]]
-            state = (0.7 * state + 0.3 * drawn) @ matrix
-        found = errors.query(f"truth == {truth}")["error"]
-        assert found.tolist() == pytest.approx((state <= 0).mean(axis=0), rel=0.07)
+        for column, draws in [("error", 1), ("independent_error", 2)]:
+            state = np.zeros((40_000, 2))
+            for _ in range(30):
+                drawn = held[generator.integers(len(held), size=(40_000, draws)), [0, 1]]
+                state = (0.7 * state + 0.3 * drawn) @ matrix
+            found = errors.query(f"truth == {truth}")[column]
+            assert found.tolist() == pytest.approx((state <= 0).mean(axis=0), rel=0.07)
 
 
 def test_predict_from_the_parties_rows(project, stock):

@@ -46,6 +46,8 @@ def _summary(rows: pd.DataFrame) -> pd.DataFrame:
         "exponent": rows["exponent"],
         "spectral gap": rows["spectral_gap"],
     }
+    if "independent_error" in rows:
+        columns["error with independent draws"] = rows["independent_error"]
     return pd.DataFrame(columns)
 
 
@@ -72,13 +74,13 @@ def _alone(case: Case) -> pd.DataFrame:
 def _write_errors(section: Section, case: Case) -> None:
     section.heading("Errors")
     caption = (
-        "The share of time that an agent is wrong in steady state. At small step sizes each line turns "
-        "straight, and its slope is the policy's error exponent."
+        "The share of time that an agent is wrong in steady state. At small step sizes the line of a fixed "
+        "matrix turns straight, and falls the faster the greater its error exponent."
     )
     curves = pd.concat([case["policies"], _alone(case)], ignore_index=True)
     social_figures.error_curves(section, "error_against_step_size", caption, curves, "policy")
     caption = (
-        "Mean errors with their standard errors. "
+        "Mean errors with their standard errors, which an approximation does not have. "
         "The exponent rules only as the step size goes to 0. A small spectral gap means that beliefs spread "
         "slowly, which can cost more than a better exponent gains."
     )
@@ -99,11 +101,12 @@ def _write_adaptation(section: Section, case: Case) -> None:
         "method": rows["method"],
         "the paper's formula": rows["formula"].round(),
         "reaction to a change": rows["reaction"],
+        "its method": rows["reaction_method"],
     }
     power = 1 - case.settings["transient"]["shortfall"]
     caption = (
         "Steps from equal beliefs until the mean error is at most its steady value to the power "
-        f"{power:g}, and from a change of truth until it is below a half."
+        f"{power:g}, and from a change of truth in steady state until it is at most a half."
     )
     section.table(pd.DataFrame(columns), caption, folded=len(rows) > 20)
 
@@ -116,7 +119,8 @@ def _write_exponents(section: Section, case: Case, step_size: float) -> None:
     columns = ["policy", "truth", "hypothesis", "exponent", "lower_bound", "upper_bound", "status"]
     caption = (
         "The error falls like exp(-exponent / step size). The bounds are the paper's Theorem 2, and hold for "
-        "any weights. There is no lower bound where an agent conflicts."
+        "any weights. There is no lower bound where an agent conflicts, and neither bound where agents see "
+        "the same row."
     )
     section.table(worst[columns].rename(columns=names), caption)
     classes = case["classes"]

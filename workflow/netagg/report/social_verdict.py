@@ -37,10 +37,19 @@ class Case:
         rows = rows.sort_values(["other", "log10_error", "error_at_most"], kind="stable")
         return rows.drop_duplicates("step_size").sort_values("step_size", ascending=False)
 
+    def of_step(self, name: str, row: Any) -> pd.DataFrame:
+        """A table's rows for the step size of `row`."""
+        table = self[name]
+        return table[table["step_size"] == row.step_size]
+
     def of(self, name: str, row: Any) -> pd.DataFrame:
         """A table's rows for the policy and step size of `row`."""
-        table = self[name]
-        return table[(table["policy"] == row.policy) & (table["step_size"] == row.step_size)]
+        table = self.of_step(name, row)
+        return table[table["policy"] == row.policy]
+
+
+def _size(log10_error: float) -> str:
+    return number(10**log10_error) if log10_error > -300 else f"1e{log10_error:.0f}"
 
 
 def error_words(row: Any) -> str:
@@ -48,12 +57,15 @@ def error_words(row: Any) -> str:
         return (
             "too small to estimate" if math.isnan(row.error_at_most) else f"below {number(row.error_at_most)}"
         )
-    if math.isnan(row.error):
-        return f"1e{row.log10_error:.0f}"
-    if not row.relative_std_error > 2e-3:
-        return number(row.error)
+    value = _size(row.log10_error)
+    if math.isnan(row.relative_std_error):
+        return f"about {value}"
+    if row.relative_std_error > 0.5:  # It is the standard error of the logarithm.
+        return f"{value} (give or take a factor of {math.exp(min(row.relative_std_error, 700)):.2g})"
+    if math.isnan(row.error) or row.relative_std_error <= 2e-3:
+        return value
     spread = f"{row.std_error:.1g}" if row.std_error >= 1e-4 else f"{100 * row.relative_std_error:.2g}%"
-    return f"{number(row.error)} ± {spread}"
+    return f"{value} ± {spread}"
 
 
 def listing(items: Iterable[str], most: int = _LISTED) -> str:
@@ -76,7 +88,8 @@ def verdict(cases: list[Case]) -> list[str]:
     paragraphs = [
         failures,
         _advice(cases[0], bool(failures)) if single else _comparison(cases),
-        _reaction(cases[0]) if single else "",
+        _independent(cases[0]) if single else "",
+        f"{_reaction(cases[0])} {_lag(cases[0])}".strip() if single else "",
         _by_case(cases, (" ".join(_cautions(case)) for case in cases)),
         _by_case(cases, (_assumptions(case) for case in cases)),
     ]
@@ -107,10 +120,11 @@ def _advice(case: Case, fails: bool) -> str:
     errors = listing((f"{error_words(row)} at step size {row.step_size:g}" for row in _few(deployed)), 4)
     policies = deployed["policy"].unique()
     weights = f"the {policies[0]} weights" if len(policies) == 1 else "the best policy for the step size"
-    lead = f"With {weights}, the" if fails else f"Deploy {weights} (in combination.parquet). The"
+    where = "in combination.parquet" + ("" if "recommended" in policies else ", and `--policy` for predict")
+    lead = f"With {weights}, the" if fails else f"Deploy {weights} ({where}). The"
     last = _few(deployed)[-1]
-    rows = case["policies"]
-    others = rows[(rows["step_size"] == last.step_size) & (rows["policy"] != last.policy)]
+    rows = case.of_step("policies", last)
+    others = rows[rows["policy"] != last.policy]
     rivals = listing((f"{row.policy} {error_words(row)}" for row in others.itertuples()), 4)
     return f"{lead} mean error over agents is {errors}." + (
         f" The other policies at {last.step_size:g}: {rivals}." if rivals else ""
@@ -133,25 +147,47 @@ def _reaction(case: Case) -> str:
     (times,) = case.of("adaptation", row).itertuples()
     formula = f"the paper's formula gives {times.formula:,.0f}"
     measured = (
-        f"the adaptation time could not be measured; {formula} steps"
+        f"there is no adaptation time to report; {formula} steps"
         if math.isnan(times.measured)
-        else f"the adaptation time from equal beliefs is {counted(round(times.measured), 'step')} ({formula})"
+        else f"the adaptation time from equal beliefs is {_steps(times.measured, times.method)} ({formula})"
     )
-    sentence = f"At step size {row.step_size:g}, {measured}."
-    if math.isnan(times.reaction):
+    sentence = f"At step size {row.step_size:g}, with {case.hypothesis(times.truth)} true, {measured}."
+    if pd.isna(times.new_truth):
         return sentence
-    steps = counted(round(times.reaction), "step")
-    return f"{sentence} After the truth changes, half the agents follow within {steps}."
+    change = f"If the truth then changes to {case.hypothesis(int(times.new_truth))} in steady state"
+    if math.isnan(times.reaction):
+        return f"{sentence} {change}, the mean error was not found to fall to a half."
+    steps = _steps(times.reaction, times.reaction_method)
+    return f"{sentence} {change}, the mean error is down to a half after {steps}."
+
+
+def _lag(case: Case) -> str:
+    """Weights can err less by passing evidence on more slowly, as a smaller step size would."""
+    slower = []
+    for row in case.deployed().itertuples():
+        own, rows = case.of("adaptation", row)["reaction"].item(), case.of_step("adaptation", row)
+        if own > 1.2 * rows["reaction"].min() + 1:
+            quickest = next(rows.sort_values("reaction", kind="stable").itertuples())
+            other = f"{quickest.policy} {quickest.reaction:,.0f}"
+            slower.append(f"{own:,.0f} steps at step size {row.step_size:g} ({other})")
+    return f"These weights react more slowly than others: {listing(slower)}." if slower else ""
+
+
+def _steps(count: float, method: str) -> str:
+    return ("" if method == "exact" else "about ") + counted(round(count), "step")
 
 
 def _fault(case: Case, exponents: pd.DataFrame) -> str:
     """What goes wrong under one matrix, if the truth is not learnt."""
-    worst = next(exponents.sort_values("drift", kind="stable").itertuples())
-    truth, other = case.hypothesis(worst.truth), case.hypothesis(worst.hypothesis)
-    if (exponents["status"] == "wrong hypothesis").any():
-        return f"learns a wrong hypothesis: {other} when {truth} is true"
-    if (exponents["status"] == "undecided").any():
-        return f"does not learn the truth: it cannot decide between {truth} and {other}"
+    faults = {
+        "wrong hypothesis": "learns a wrong hypothesis: {other} when {truth} is true",
+        "undecided": "does not learn the truth: it cannot decide between {truth} and {other}",
+    }
+    for status, words in faults.items():
+        for worst in (
+            exponents[exponents["status"] == status].sort_values("drift", kind="stable").itertuples()
+        ):
+            return words.format(truth=case.hypothesis(worst.truth), other=case.hypothesis(worst.hypothesis))
     return ""
 
 
@@ -161,14 +197,12 @@ def _failure(case: Case) -> str:
         return ""
     row, fault = faults[-1]
     steps = listing(f"{row.step_size:g}" for row, _ in faults)
-    optimal = case["exponents"].query("policy == 'optimal'")
+    by_policy = {name: _fault(case, rows) for name, rows in case.of_step("exponents", row).groupby("policy")}
     outlook = ""
-    if len(optimal):
-        outlook = (
-            " No weights cure this: the agents' models have to change."
-            if _fault(case, optimal)
-            else " The optimal weights do learn the truth, but need a smaller step size to err less."
-        )
+    if learning := [str(name) for name, fault in by_policy.items() if not fault]:
+        outlook = f" The {listing(learning)} weights do learn the truth as the step size goes to 0."
+    elif "optimal" in by_policy and "rows" not in case["hypotheses"]:  # A table's are optimal for other rows.
+        outlook = " No weights cure this: the agents' models have to change."
     return f"With the {row.policy} weights at step size {steps}, the network {fault}.{outlook}"
 
 
@@ -193,7 +227,10 @@ def _cautions(case: Case) -> Iterator[str]:
             "an error rate there."
         )
     if (case["policies"]["method"] == "saddlepoint").any():
-        yield "Some errors were too costly to simulate, and are saddlepoint approximations."
+        yield (
+            "Some errors were too costly to simulate. They are saddlepoint approximations, with no standard "
+            "error: raise simulation.effort to get one."
+        )
 
 
 def _assumptions(case: Case) -> str:
@@ -206,11 +243,22 @@ def _assumptions(case: Case) -> str:
         )
     words = f"Designs and errors are for the worst of the {len(hypotheses)} truths."
     if isinstance(source := case.settings["agents"], dict):
+        negative, positive = hypotheses["rows"]
         words += (
-            f" Each agent is a party of study {source['from_study']} with its own logistic model. Its "
-            "signals are drawn from held-out rows of the true class, independently of the other agents' "
-            "and over time, as the paper assumes. Parties that see the same row at once are not "
-            "independent, and will usually err more. An error far below one in the number of held-out "
-            "rows also rests on that sample showing the worst that a signal can be."
+            f" Each agent is a party of study {source['from_study']} with its own logistic model. At each "
+            "step all parties see the same row of the true class, as in predict. The weights are designed "
+            f"on training rows, and scored on {negative:,} negative and {positive:,} positive held-out rows. "
+            "Standard errors cover the choice of those rows, though not a kind of row that they lack."
         )
     return words
+
+
+def _independent(case: Case) -> str:
+    """For a table's parties, the errors under the paper's assumption."""
+    if "independent_log10_error" not in case["policies"]:
+        return ""
+    rows = [row for row in _few(case.deployed()) if not math.isnan(row.independent_log10_error)]
+    errors = listing((f"{_size(row.independent_log10_error)} at {row.step_size:g}" for row in rows), 4)
+    return errors and (
+        f"If each party drew a row of its own, as the paper assumes, the same weights would err {errors}."
+    )

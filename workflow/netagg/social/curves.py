@@ -119,7 +119,7 @@ def _at(knots: np.ndarray, low: int, stop: int, u: float) -> tuple[float, float,
 
 
 @njit(cache=True, error_model="numpy")
-def _next_guess(u: float, value: float, slope: float, low: float, high: float, turn: int) -> float:
+def next_guess(u: float, value: float, slope: float, low: float, high: float, turn: int) -> float:
     """Newton's step towards the root of a rising function, kept inside the bracket."""
     guess = u - value / slope
     if high == np.inf:
@@ -152,7 +152,7 @@ def solve_exponents(
             low, high = (u, high) if total < 0 else (low, u)
             if high == 0 or low >= caps[row]:
                 break
-            guess = _next_guess(u, total, slope, low, high, turn) if turn else -total / max(slope, 1e-300)
+            guess = next_guess(u, total, slope, low, high, turn) if turn else -total / max(slope, 1e-300)
             if abs(guess - u) <= 1e-13 * u:
                 break
             u = min(guess, caps[row])
@@ -232,7 +232,7 @@ def solve_saddlepoints(
                 bend += total * weight * (2 * point[1] + u * weight * point[2])
             found[0, row], found[1, row], found[2, row] = u, cumulant, bend
             low, high = (u, high) if slope < 0 else (low, u)
-            guess = _next_guess(u, slope, bend, low, high, turn)
+            guess = next_guess(u, slope, bend, low, high, turn)
             if slope * slope <= 1e-4 * bend or abs(guess - u) <= 1e-9 * u:
                 break
             u = guess

@@ -1,6 +1,6 @@
 """The policies of a study, and the choice of the one to deploy."""
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator, Mapping, Sequence
 from functools import cached_property
 
 import numpy as np
@@ -32,6 +32,18 @@ class Policy:
     @cached_property
     def spectral_gap(self) -> float:
         return spectral_gap(self.matrix, self.perron)
+
+
+def stand_ins(forecasts: Sequence[Forecast]) -> tuple[np.ndarray, np.ndarray]:
+    """Agents whose errors stand for all, and how many each stands for. The worst stand alone."""
+    everyone = np.arange(forecasts[0].log_error.shape[1])
+    if len(everyone) <= 2 * LISTENERS:
+        return everyone, np.ones(len(everyone))
+    worst = np.unique([np.argsort(-one.log_error.max(axis=0), kind="stable")[:3] for one in forecasts[:4]])
+    rest = np.setdiff1d(everyone, worst)
+    spaced = rest[np.linspace(0, len(rest) - 1, LISTENERS - len(worst)).astype(int)]
+    counts = np.append(np.ones(len(worst)), np.full(len(spaced), len(rest) / len(spaced)))
+    return np.append(worst, spaced), counts
 
 
 class Design:
@@ -68,7 +80,7 @@ class Design:
         def error(policy: Policy) -> float:
             return worst_mean(self.forecast(policy, step_size).log_error)
 
-        listeners, counts = self.sample(step_size)
+        listeners, counts = stand_ins([self.forecast(policy, step_size) for policy in self.named.values()])
 
         def rough_error(policy: Policy) -> float:
             found = forecast(self.agents, policy.matrix, step_size, listeners, rough=True)
@@ -86,18 +98,6 @@ class Design:
             ]
             rival = min([rival, *tuned], key=rough_error)
         return rival if error(rival) < error(best) - _WORTHWHILE else best
-
-    def sample(self, step_size: float) -> tuple[np.ndarray, np.ndarray]:
-        """Agents whose errors stand for all, and how many each stands for. The worst stand alone."""
-        everyone = np.arange(len(self.agents))
-        if len(everyone) <= 2 * LISTENERS:
-            return everyone, np.ones(len(everyone))
-        errors = [self.forecast(policy, step_size).log_error.max(axis=0) for policy in self.named.values()]
-        worst = np.unique([np.argsort(-error, kind="stable")[:3] for error in errors[:4]])
-        rest = np.setdiff1d(everyone, worst)
-        spaced = rest[np.linspace(0, len(rest) - 1, LISTENERS - len(worst)).astype(int)]
-        counts = np.append(np.ones(len(worst)), np.full(len(spaced), len(rest) / len(spaced)))
-        return np.append(worst, spaced), counts
 
     @cached_property
     def _blends(self) -> list[Policy]:

@@ -1,6 +1,7 @@
 """Classes of agents, and the error exponents of agents alone and of the network."""
 
 from dataclasses import dataclass
+from functools import singledispatch
 
 import numpy as np
 
@@ -49,6 +50,7 @@ def classify(agents: Agents) -> Classes:
     )
 
 
+@singledispatch
 def bounds(agents: Agents, classes: Classes) -> tuple[np.ndarray, np.ndarray]:
     """Theorem 2, by truth and wrong hypothesis. The lower bound is NaN where an agent conflicts."""
     lower = np.where(classes.label == INFORMATIVE, classes.exponent, np.inf).min(axis=1)
@@ -56,6 +58,7 @@ def bounds(agents: Agents, classes: Classes) -> tuple[np.ndarray, np.ndarray]:
     return np.where(applies, lower, np.nan), classes.exponent[:, agents.kind].sum(axis=1)
 
 
+@singledispatch
 def network_exponents(agents: Agents, perron: np.ndarray) -> Exponents:
     """Theorem 1. The exponent is 0 where the network does not learn, or does so at no exponential rate."""
     perron = np.maximum(perron, 1e-300)

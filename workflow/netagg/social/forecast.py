@@ -5,7 +5,10 @@ numbers only, so an agent that is a hundred links from any evidence still gets i
 """
 
 import math
+from collections.abc import Iterator
 from dataclasses import dataclass
+from functools import singledispatch
+from typing import NamedTuple
 
 import numpy as np
 from scipy.special import logsumexp
@@ -37,6 +40,13 @@ class Forecast:
     """That minimum."""
 
 
+class WeightSums(NamedTuple):
+    """Sums of the weights and of their squares, by block of time, speaking agent and listener."""
+
+    first: np.ndarray
+    second: np.ndarray
+
+
 def worst_mean(log_error: np.ndarray, counts: np.ndarray | None = None) -> float:
     """What a design is judged by: the log of the mean error over agents, under the worst truth."""
     counts = np.ones(log_error.shape[1]) if counts is None else counts
@@ -56,23 +66,32 @@ def forecast(
     work = len(listeners) * agents.truths * agents.rivals**2
     precise = agents.gaussian and not rough
     points = 2 ** int(np.clip(math.log2((2e8 if precise else 4e6) / work), 7, 17 if precise else 10))
-    tolerance = 1e-7 if precise else 1e-3
-    parts = []
-    for start in range(0, len(listeners), LISTENERS):
-        sums = _weight_sums(agents, matrix, step_size, listeners[start : start + LISTENERS], steps, tolerance)
-        parts.append(_errors(agents, *sums, points))
+    groups = weight_sums(agents, matrix, step_size, listeners, steps, 1e-7 if precise else 1e-3)
+    parts = [_errors(agents, sums, points) for sums in groups]
     return Forecast(*(np.concatenate(arrays, axis=1) for arrays in zip(*parts, strict=True)))
 
 
-def _weight_sums(
+def weight_sums(
+    agents: Agents,
+    matrix: Matrix,
+    step_size: float,
+    listeners: np.ndarray,
+    steps: int | None = None,
+    tolerance: float = 1e-3,
+) -> Iterator[WeightSums]:
+    """Over the last `steps` steps or all time, for a few listeners at once."""
+    for start in range(0, len(listeners), LISTENERS):
+        yield _carry(agents, matrix, step_size, listeners[start : start + LISTENERS], steps, tolerance)
+
+
+def _carry(
     agents: Agents,
     matrix: Matrix,
     step_size: float,
     listeners: np.ndarray,
     steps: int | None,
     tolerance: float,
-) -> tuple[np.ndarray, np.ndarray]:
-    """Sums of the weights and of their squares, by block of time, speaking agent and listener."""
+) -> WeightSums:
     log_keep = math.log1p(-step_size)
     variance = agents.by_pair(agents.variance)
     variance = variance[variance.any(axis=1)]
@@ -106,25 +125,41 @@ def _weight_sums(
         done += length
         if length == 2**62:
             break
-    return np.array(firsts), np.array(seconds)
+    return WeightSums(np.array(firsts), np.array(seconds))
 
 
-def _errors(agents: Agents, first: np.ndarray, second: np.ndarray, points: int) -> tuple[np.ndarray, ...]:
-    totals, squares = np.zeros((2, agents.kinds, first.shape[2]))
-    np.add.at(totals, agents.kind, first.sum(axis=0))
-    np.add.at(squares, agents.kind, second.sum(axis=0))
-    mean = totals.T @ agents.mean
-    covariance = squares.T @ agents.covariance.reshape(agents.truths, agents.kinds, -1)
-    covariance = covariance.reshape(*mean.shape, agents.rivals)
-    variance = np.diagonal(covariance, axis1=2, axis2=3)
+def _by_kind(agents: Agents, sums: np.ndarray) -> np.ndarray:
+    totals = np.zeros((agents.kinds, sums.shape[2]))
+    np.add.at(totals, agents.kind, sums.sum(axis=0))
+    return totals.T
+
+
+@singledispatch
+def moments(agents: Agents, sums: WeightSums) -> tuple[np.ndarray, np.ndarray]:
+    """The mean and the covariance of the belief ratios, by truth and listener."""
+    mean = _by_kind(agents, sums.first) @ agents.mean
+    covariance = _by_kind(agents, sums.second) @ agents.covariance.reshape(agents.truths, agents.kinds, -1)
+    return mean, covariance.reshape(*mean.shape, agents.rivals)
+
+
+def normal_scores(mean: np.ndarray, covariance: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """How many standard deviations each ratio lies above 0, and the ratios' correlations."""
+    variance = np.diagonal(covariance, axis1=-2, axis2=-1)
     noisy = variance > 1e-300
     deviation = np.sqrt(np.where(noisy, variance, 1.0))
     z = np.where(noisy, mean / deviation, np.where(mean > 0, np.inf, -np.inf))
-    tilt = np.where(noisy & (z > 0), mean / deviation**2, 0.0)
+    return z, np.clip(covariance / deviation[..., None] / deviation[..., None, :], -1, 1)
+
+
+def _errors(agents: Agents, sums: WeightSums, points: int) -> tuple[np.ndarray, ...]:
+    mean, covariance = moments(agents, sums)
+    variance = np.diagonal(covariance, axis1=2, axis2=3)
+    z, correlation = normal_scores(mean, covariance)
+    tilt = np.divide(mean, variance, out=np.zeros(z.shape), where=(z > 0) & (z < np.inf))
     cumulant = -tilt * mean / 2
     if not agents.gaussian:
-        certain = (totals.T @ np.maximum(agents.lowest, -1e300) >= 0) & (mean > 0)
-        tilt, cumulant, bend = _saddlepoints(agents, first, second, np.where(certain, 0.0, tilt))
+        found, cumulant, bend = saddlepoints(agents, sums, tilt)
+        certain, tilt = (found == 0) & (tilt > 0), found
         with np.errstate(all="ignore"):  # Barndorff-Nielsen's score, which is unstable near the mean.
             root = np.sqrt(-2 * cumulant)
             widening = np.maximum(tilt * np.sqrt(np.abs(bend)) / root, 1e-3)
@@ -132,16 +167,21 @@ def _errors(agents: Agents, first: np.ndarray, second: np.ndarray, points: int) 
         # Where rare outliers rule the tilt, the saddlepoint overlooks the errors that ordinary signals cause.
         score = np.where((widening > 1.5) & (root < 1.5 * z), np.minimum(score, z), score)
         z = np.select([certain, root > 0.1], [np.inf, score], z)
-    correlation = np.clip(covariance / deviation[..., None] / deviation[..., None, :], -1, 1)
     log_error, spread = log_union(
         z.reshape(-1, agents.rivals), correlation.reshape(-1, agents.rivals, agents.rivals), points
     )
     return log_error.reshape(z.shape[:2]), spread.reshape(z.shape[:2]), mean, variance, z, tilt, cumulant
 
 
-def _saddlepoints(agents: Agents, first: np.ndarray, second: np.ndarray, guesses: np.ndarray) -> np.ndarray:
+@singledispatch
+def saddlepoints(agents: Agents, sums: WeightSums, guesses: np.ndarray) -> np.ndarray:
+    """The u that minimises K(u) = log E exp(-u lambda), with K and K'' there.
+
+    All are 0 where the guess is, and where no draw can mislead.
+    """
+    guesses = np.where(_by_kind(agents, sums.first) @ np.maximum(agents.lowest, -1e300) >= 0, 0.0, guesses)
     index = np.ascontiguousarray(agents.curve_index.transpose(0, 2, 1).reshape(-1, agents.kinds))
-    first, second = (np.ascontiguousarray(sums.transpose(2, 0, 1)) for sums in (first, second))
+    first, second = (np.ascontiguousarray(one.transpose(2, 0, 1)) for one in sums)
     found = []
     for one in range(len(first)):
         guess = guesses[:, one].ravel()

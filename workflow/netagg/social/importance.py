@@ -8,18 +8,22 @@ drawn from, so the estimate has no bias.
 
 import math
 from collections.abc import Iterator
+from functools import singledispatch
 
 import numpy as np
 from scipy.special import log_ndtr, logsumexp
 
 from netagg.social.kernels import LANES, influence
 from netagg.social.quadrature import Atoms
-from netagg.social.ratios import trimmed
-from netagg.social.sampler import Signals, batch_from
+from netagg.social.ratios import Agents, trimmed
+from netagg.social.sampler import Signals, Tables, batch_from
 from netagg.social.steady import SteadyState
 from netagg.streams import stream_seed
 
 _WILD_SHARE = 6
+_LOOSEST_AIM = 0.05
+"""A looser estimate is skewed: where it is too low, so is its standard error."""
+_LEAST_ROUNDS = 4
 _Runs = Iterator[tuple[np.ndarray, np.ndarray]]
 """Batches: the final state, and each run's log likelihood ratio to the push that drew it."""
 
@@ -31,12 +35,18 @@ def shares(steady: SteadyState, who: np.ndarray) -> np.ndarray:
     return np.column_stack([tilts, np.full(len(who), _WILD_SHARE * steady.heavy)])
 
 
-def rare_errors(steady: SteadyState, who: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-    """Log errors and relative standard errors."""
-    pushes = _Pushes(steady, who)
+def rare_errors(
+    steady: SteadyState, who: np.ndarray, needed: float = math.inf
+) -> tuple[np.ndarray, np.ndarray]:
+    """Log errors and relative standard errors.
+
+    Both are NaN where the budget will not bring the median agent's standard error down to `needed`.
+    """
+    pushes = pushes_for(steady.agents, steady, who)
     counts, rivals = pushes.counts, steady.agents.rivals
     sums, squares = np.zeros((2, len(counts), len(who)))
-    most = max(1, int(steady.batches(pushes.steps) / counts.sum()))
+    paid = steady.batches(pushes.steps) / counts.sum()
+    most = max(_LEAST_ROUNDS, int(paid))
     done, rounds = 0, min(most, math.ceil(32 / counts.sum()))
     while True:
         for push, count in enumerate(counts):
@@ -53,13 +63,16 @@ def rare_errors(steady: SteadyState, who: np.ndarray) -> tuple[np.ndarray, np.nd
         variance = (np.maximum(squares - sums**2 / runs, 0) / runs / (runs - 1)).sum(axis=0)
         with np.errstate(all="ignore"):
             log_error, spread = np.log(estimate) + pushes.scale, np.sqrt(variance) / estimate
-        shortfall = np.nan_to_num(spread, nan=1.0).max() / steady.precision
+        reached = np.nan_to_num(spread, nan=1.0)
+        if not done and np.median(reached) * math.sqrt(rounds / paid) > needed:
+            return np.full(len(who), np.nan), np.full(len(who), np.nan)
+        shortfall = reached.max() / min(steady.precision, _LOOSEST_AIM)
         if shortfall <= 1 or rounds == most:
             return log_error, spread
         done, rounds = rounds, min(most, math.ceil(1.1 * rounds * min(shortfall**2, 16)))
 
 
-class _Pushes:
+class Pushes:
     """Under heavy tails the state has more rows: the ratios with their tails clipped, which are what a tilt
     acts on, and last the density of wild signals, which sums to the density of that push."""
 
@@ -101,8 +114,11 @@ class _Pushes:
         streams = [steady.stream(agent, int(self.rivals[push]), batch) for batch in batches]
         return self._wild(push, weights, streams) if self.wild[push] else self._tilted(push, weights, streams)
 
-    def _tilted(self, push: int, weights: np.ndarray, streams: list[tuple[object, ...]]) -> _Runs:
-        """Each signal is tilted by its weight in the agent's belief, rounded to a few levels."""
+    def tables(self, push: int, weights: np.ndarray) -> tuple[Tables, np.ndarray]:
+        """Tilted distributions, and the one that each agent draws from at each step.
+
+        Each signal is tilted by its weight in the agent's belief, rounded to a few levels.
+        """
         steady, agents, kind = self.steady, self.steady.agents, self.steady.agents.kind
         tilts = weights * self.tilts[push]
         # Near the end of a moment generating function, it is the distance from that end that is rounded.
@@ -124,12 +140,14 @@ class _Pushes:
         used = np.bincount(codes.ravel()) > 0
         level, kinds = np.divmod(np.flatnonzero(used), agents.kinds)
         rounded = -limit[kinds] * np.expm1(-unit[kinds] * np.sinh(level * grain) / limit[kinds])
-        tables = self.signals.tilted(kinds, rounded, int(self.rows[push]))
-        choice = (np.cumsum(used) - 1)[codes]
+        return self.signals.tilted(kinds, rounded, int(self.rows[push])), (np.cumsum(used) - 1)[codes]
+
+    def _tilted(self, push: int, weights: np.ndarray, streams: list[tuple[object, ...]]) -> _Runs:
+        tables, choice = self.tables(push, weights)
         normaliser = tables.log_normalisers[choice].sum()
         for stream in streams:
             state = batch_from(self.start)
-            drawn = steady.recursion.advance(state, self.signals, tables, choice, self.lengths, stream)
+            drawn = self.steady.recursion.advance(state, self.signals, tables, choice, self.lengths, stream)
             yield state, normaliser + drawn
 
     def _wild(self, push: int, weights: np.ndarray, streams: list[tuple[object, ...]]) -> _Runs:
@@ -157,8 +175,13 @@ class _Pushes:
             yield state, np.log(places[-1] / state[self.agents[push], -1])
 
 
+@singledispatch
+def pushes_for(agents: Agents, steady: SteadyState, who: np.ndarray) -> Pushes:
+    return Pushes(steady, who)
+
+
 def _with_wild(atoms: Atoms, limit: np.ndarray, sizes: np.ndarray) -> tuple[Atoms, float]:
-    """The atoms with the rows that `_Pushes` describes, and the log chance of a signal that alone misleads.
+    """The atoms with the rows that `Pushes` describes, and the log chance of a signal that alone misleads.
 
     `sizes` says how far each ratio must fall for that. The density of wild signals rises up to there.
     """

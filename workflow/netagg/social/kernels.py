@@ -152,6 +152,7 @@ def simulate(
     tables: np.ndarray,
     lengths: np.ndarray,
     counter: int,
+    together: bool,
     wrong: np.ndarray,
     forced: np.ndarray,
 ) -> np.ndarray:
@@ -159,8 +160,9 @@ def simulate(
 
     During stretch s, which lasts `lengths[s]` steps, agent k draws from table `tables[s, k]`. A row of
     `layout` is a table's first cell, size and first atom, and `lines` maps its atoms to ratios.
-    If `wrong` has room, it is told who errs after each
-    stretch. Returns each lane's sum of tilt * x for the hypothesis `tilted`, if that is not negative.
+    `together` gives all agents the same random bits, and so the same place in tables that are alike.
+    If `wrong` has room, it is told who errs after each stretch.
+    Returns each lane's sum of tilt * x for the hypothesis `tilted`, if that is not negative.
     Row i of `forced` gives lane i a set atom at one place in `tables`; the places are in order.
     """
     agents, rivals, lanes = state.shape
@@ -173,7 +175,8 @@ def simulate(
             for agent in range(agents):
                 table = tables[stretch, agent]
                 _draw(cells, layout[table, 0], layout[table, 1], layout[table, 2], counter, atoms)
-                counter += uint64(lanes)
+                if not together or agent == agents - 1:
+                    counter += uint64(lanes)
                 while waiting < len(forced) and forced[waiting, 0] == stretch * agents + agent:
                     atoms[waiting] = forced[waiting, 1]
                     waiting += 1

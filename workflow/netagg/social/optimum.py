@@ -5,6 +5,7 @@ method on a barrier finds the global optimum of the smallest.
 """
 
 from dataclasses import dataclass
+from functools import singledispatch
 
 import numpy as np
 from scipy import optimize, sparse
@@ -22,6 +23,7 @@ _FINAL_BARRIER = 1e-10
 _AS_GOOD_AS_INFINITE = 1e6
 
 
+@singledispatch
 def optimal_perron(agents: Agents, classes: Classes) -> np.ndarray:
     """Maximise the worst exponent and, among the optima, the next worst."""
     if (perron := _closed_form(agents, classes)) is not None:

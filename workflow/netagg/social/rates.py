@@ -4,6 +4,7 @@ import math
 from dataclasses import dataclass
 
 import numpy as np
+from scipy.special import logsumexp, softmax
 
 from netagg.social.forecast import Forecast
 from netagg.social.importance import rare_errors, shares
@@ -18,6 +19,8 @@ WORK = 4e9
 """What one method may spend on one matrix, step size and truth at an effort of 1, in `step_cost` units."""
 _RARE = {"auto": math.log(0.01), "importance": math.log(0.4), "plain": -math.inf}
 _BATCHES_FOR_AN_AGENT = 100
+_AS_GOOD_AS_SADDLEPOINT = 0.03
+"""The relative standard error beyond which sampling every agent is worse than approximating most."""
 
 
 @dataclass(frozen=True)
@@ -34,8 +37,21 @@ class Rates:
     log_error: np.ndarray
     """Where the method is `unresolved`, an upper confidence bound, or -inf if no draw can mislead."""
     spread: np.ndarray
-    """The standard error as a share of the error."""
+    """The standard error as a share of the error. A saddlepoint approximation has none."""
     method: np.ndarray
+
+    def shares(self, truth: int) -> np.ndarray:
+        """Each agent's part in the mean error."""
+        log_error = self.log_error[truth]
+        return softmax(log_error if np.isfinite(log_error.max()) else np.zeros(len(log_error)))
+
+    def log_means(self) -> np.ndarray:
+        """The log of the mean error over agents, by truth."""
+        return logsumexp(self.log_error, axis=1) - math.log(self.log_error.shape[1])
+
+    def resolved(self, truth: int) -> bool:
+        """Whether the mean error is an estimate, and not only a bound."""
+        return bool(self.shares(truth)[self.method[truth] == UNRESOLVED].sum() < 0.01)
 
     def record(self, truth: int, who: np.ndarray, log_error: object, spread: object, method: object) -> None:
         self.log_error[truth, who], self.spread[truth, who], self.method[truth, who] = (
@@ -67,24 +83,28 @@ def _simulate(rates: Rates, steady: SteadyState, method: str) -> None:
     rates.record(truth, np.isneginf(steady.expected.z[truth]).any(axis=1), 0.0, 0.0, EXACT)
     rates.record(truth, np.isneginf(guess), -np.inf, np.nan, UNRESOLVED)
     rare = (rates.method[truth] == SADDLEPOINT) & (guess < _RARE[method])
-    if rare.any() and len(who := _affordable(steady, np.flatnonzero(rare)) if free else np.flatnonzero(rare)):
-        log_error, spread = rare_errors(steady, who)
+    if rare.any():
+        who = np.flatnonzero(rare)
+        who, log_error, spread = _within_budget(steady, who) if free else (who, *rare_errors(steady, who))
         # A loose estimate is worse than the saddlepoint, where that applies.
-        good = spread < (max(0.1, 2 * steady.precision) if free and not steady.heavy else 0.5)
+        good = spread < (0.1 if free and not steady.heavy else 0.25)
         rates.record(truth, who[good], log_error[good], spread[good], IMPORTANCE)
-        if good.any():  # The agents that were sampled show how far off the saddlepoint is for the rest.
-            misses = np.hypot(log_error - guess[who], spread)[good]
-            rates.spread[truth, rare & (rates.method[truth] == SADDLEPOINT)] = np.sqrt(np.mean(misses**2))
     who = np.flatnonzero((rates.method[truth] == SADDLEPOINT) & (~rare | steady.heavy))
     if len(who) and (steady.heavy or not free or steady.batches(steady.looks(who).sum()) >= 2):
         log_error, spread = plain_errors(steady, who)
         rates.record(truth, who, log_error, spread, np.where(np.isnan(spread), UNRESOLVED, PLAIN))
 
 
-def _affordable(steady: SteadyState, who: np.ndarray) -> np.ndarray:
-    """All of them if the budget allows. Otherwise those that err most, with runs enough for each."""
+def _within_budget(steady: SteadyState, who: np.ndarray) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+    """The agents that err most, as many as can have runs enough, with their errors and standard errors.
+
+    Where beliefs mix well, one agent's runs serve the others too, and the budget may then cover them all.
+    """
     batches = steady.batches(steady.horizon(who))
-    if 2 * shares(steady, who).sum() <= batches:
-        return who
-    count = int(batches / _BATCHES_FOR_AN_AGENT + 0.85)
-    return who[np.argsort(-steady.guess[who], kind="stable")[:count]]
+    count = int(batches / _BATCHES_FOR_AN_AGENT + 0.6)
+    if count < len(who) and 2 * shares(steady, who).sum() <= batches:
+        log_error, spread = rare_errors(steady, who, math.inf if steady.heavy else _AS_GOOD_AS_SADDLEPOINT)
+        if not np.isnan(spread).all():
+            return who, log_error, spread
+    who = np.sort(who[np.argsort(-steady.guess[who], kind="stable")[:count]])
+    return (who, *rare_errors(steady, who)) if count else (who, np.zeros(0), np.zeros(0))

@@ -11,6 +11,7 @@ from netagg.social.families import Family
 from netagg.social.quadrature import Atoms, discretise
 
 _TRIMMED_MASS = 1e-6
+_MOST_VALUES = 2048
 
 
 @dataclass(frozen=True, eq=False)
@@ -46,8 +47,19 @@ def model_ratios(likelihood: Family, signal: Family, truth: int, key: str = "") 
     )
 
 
-def sample_ratios(values: np.ndarray, counts: np.ndarray) -> Ratios:
-    """The ratios of an agent that draws from a sample, for two hypotheses."""
+def sample_ratios(sample: np.ndarray) -> Ratios:
+    """The ratios of an agent that draws from a sample, for two hypotheses.
+
+    A large sample is gathered into narrow bins, which keep its mean.
+    """
+    values, counts = np.unique(sample, return_counts=True)
+    if len(values) > _MOST_VALUES:
+        steps = np.linspace(0, 1, _MOST_VALUES // 2)
+        edges = np.concatenate([np.quantile(sample, steps), values[0] + steps * np.ptp(values), [0]])
+        _, bins, counts = np.unique(
+            np.digitize(sample, np.sort(edges)), return_inverse=True, return_counts=True
+        )
+        values = np.bincount(bins, sample) / counts
     return _from_atoms(Atoms(np.log(counts / counts.sum()), values[None]), np.array([np.inf]))
 
 
@@ -107,6 +119,10 @@ class Agents:
     def by_pair(self, values: np.ndarray) -> np.ndarray:
         """One row for each pair of truth and wrong hypothesis, and one column for each agent."""
         return np.ascontiguousarray(values.transpose(0, 2, 1).reshape(-1, self.kinds)[:, self.kind])
+
+    def correlation(self) -> np.ndarray:
+        """Between the agents' ratios at one step, for each pair of truth and wrong hypothesis."""
+        return np.eye(len(self))[None]
 
     def one_of_each_kind(self) -> "Agents":
         single = Agents(self.ratios, np.arange(self.kinds))

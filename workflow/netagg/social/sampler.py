@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
+from functools import singledispatch
 
 import numpy as np
 
@@ -29,27 +30,14 @@ class Tables:
 class Signals:
     """The atoms of every kind of agent under one truth, end to end."""
 
-    def __init__(self, atoms: Sequence[Atoms]) -> None:
+    def __init__(self, atoms: Sequence[Atoms], together: bool = False) -> None:
+        self.together = together
+        """Whether atom i of every kind is one row of a table, which all agents see at once."""
         self.log_mass = np.concatenate([one.log_mass for one in atoms])
         self.x = np.ascontiguousarray(np.hstack([one.x for one in atoms]))
         self.sizes = np.array([len(one.log_mass) for one in atoms])
         self.first = np.cumsum(self.sizes) - self.sizes
         self.plain = self.tilted(np.arange(len(atoms)), np.zeros(len(atoms)), -1)
-
-    @classmethod
-    def of(cls, agents: Agents, truth: int) -> "Signals":
-        """For plain draws only. Gaussian kinds share one table, which then stays in the processor's cache."""
-        atoms, places = [normal_atoms(np.zeros(agents.rivals), np.ones(agents.rivals))], []
-        lines = np.tile([0.0, 1.0], (agents.kinds, agents.rivals, 1))
-        for line, ratios in zip(lines, agents.ratios[truth], strict=True):
-            places.append(len(atoms) if ratios.slope is None else 0)
-            if ratios.slope is None:
-                atoms.append(ratios.atoms())
-            else:
-                line[:] = np.column_stack([ratios.mean, ratios.slope])
-        signals = cls(atoms)
-        signals.plain = replace(signals.plain, layout=signals.plain.layout[places], lines=lines)
-        return signals
 
     def tilted(self, kinds: np.ndarray, tilts: np.ndarray, rival: int) -> Tables:
         first, sizes = self.first[kinds], self.sizes[kinds]
@@ -58,6 +46,22 @@ class Signals:
         return Tables(
             cells, layout, tilts, rival, log_normalisers, np.tile([0.0, 1.0], (len(kinds), len(self.x), 1))
         )
+
+
+@singledispatch
+def plain_signals(agents: Agents, truth: int) -> Signals:
+    """For plain draws only. Gaussian kinds share one table, which then stays in the processor's cache."""
+    atoms, places = [normal_atoms(np.zeros(agents.rivals), np.ones(agents.rivals))], []
+    lines = np.tile([0.0, 1.0], (agents.kinds, agents.rivals, 1))
+    for line, ratios in zip(lines, agents.ratios[truth], strict=True):
+        places.append(len(atoms) if ratios.slope is None else 0)
+        if ratios.slope is None:
+            atoms.append(ratios.atoms())
+        else:
+            line[:] = np.column_stack([ratios.mean, ratios.slope])
+    signals = Signals(atoms)
+    signals.plain = replace(signals.plain, layout=signals.plain.layout[places], lines=lines)
+    return signals
 
 
 class Recursion:
@@ -91,6 +95,7 @@ class Recursion:
             choice,
             lengths,
             np.uint64(stream_seed(*stream) % 2**64),
+            signals.together,
             np.empty((0, 0, 0), dtype=bool) if wrong is None else wrong,
             np.empty((0, 2), dtype=np.int64) if forced is None else forced,
         )

@@ -5,16 +5,19 @@ from dataclasses import dataclass
 from functools import cached_property
 
 import numpy as np
+from scipy.special import gammaincinv
 
 from netagg.social.forecast import Forecast
 from netagg.social.kernels import LANES
 from netagg.social.matrices import Matrix
 from netagg.social.ratios import Agents
-from netagg.social.sampler import Recursion, Signals, batch_from, step_cost
+from netagg.social.sampler import Recursion, batch_from, plain_signals, step_cost
 
 _BATCH_COST = 1e5
 _LOOKS = 64
 """How often a run is inspected once it is in steady state."""
+_LEAST_ERRING_RUNS = 20
+"""With fewer, a standard error says too little."""
 
 
 @dataclass(frozen=True)
@@ -71,21 +74,24 @@ class SteadyState:
 
 
 def plain_errors(steady: SteadyState, who: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-    """Log errors and relative standard errors. An error never seen has an upper bound, and NaN."""
+    """Log errors and relative standard errors. An error too seldom seen has an upper bound, and NaN."""
     agents, lengths = steady.agents, steady.looks(who)
-    signals, choice = Signals.of(agents, steady.truth), np.tile(agents.kind, (_LOOKS, 1))
+    signals, choice = plain_signals(agents, steady.truth), np.tile(agents.kind, (_LOOKS, 1))
     wrong = np.empty((_LOOKS, len(agents), LANES), dtype=bool)
-    total, squares = np.zeros((2, len(who)))
-    for batch in range(max(int(steady.batches(lengths.sum())), 2)):
+    total, squares, erring = np.zeros((3, len(who)))
+    for batch in range(max(int(steady.batches(lengths.sum())), 4)):
         state = batch_from(steady.expected.mean[steady.truth])
         steady.recursion.advance(state, signals, signals.plain, choice, lengths, steady.stream(batch), wrong)
         share = wrong.mean(axis=0)[who]  # Looks at one run are correlated, and runs are not.
         total += share.sum(axis=1)
         squares += (share**2).sum(axis=1)
+        erring += (share > 0).sum(axis=1)
         runs = LANES * (batch + 1)
         with np.errstate(all="ignore"):
             spread = np.sqrt(np.maximum(runs * squares / total**2 - 1, 0) / (runs - 1))
-        if batch >= 15 and (spread <= steady.precision).all():
+        if batch >= 15 and (spread <= min(steady.precision, 0.1)).all():
             break
-    # The rule of three gives the bound.
-    return np.log(np.where(total > 0, total, 3) / runs), np.maximum(spread, 1 / (runs * _LOOKS))
+    # No error exceeds the share of runs that ever err, and that has Poisson's 95% bound.
+    seen = erring >= _LEAST_ERRING_RUNS
+    log_error = np.log(np.where(seen, total, gammaincinv(erring + 1, 0.95)) / runs)
+    return log_error, np.where(seen, np.maximum(spread, 1 / (runs * _LOOKS)), np.nan)

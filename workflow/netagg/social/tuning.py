@@ -22,7 +22,8 @@ def tunable(agents: Agents) -> bool:
 def tune(agents: Agents, variance: np.ndarray, adjacency: Matrix, start: Matrix, step_size: float) -> Matrix:
     """A local minimum of the union bound on the error, were the ratios Gaussian with these variances."""
     source, target = adjacency.nonzero()
-    means, variances = agents.by_pair(agents.mean), agents.by_pair(variance)
+    means, deviations = agents.by_pair(agents.mean), np.sqrt(agents.by_pair(variance))
+    covariances = deviations[:, :, None] * agents.correlation() * deviations[:, None, :]
 
     def listening(logits: np.ndarray) -> np.ndarray:
         weights = np.zeros(adjacency.shape)
@@ -31,7 +32,7 @@ def tune(agents: Agents, variance: np.ndarray, adjacency: Matrix, start: Matrix,
 
     def objective(logits: np.ndarray) -> tuple[float, np.ndarray]:
         weights = listening(logits)
-        value, gradient = log_error_bound(weights, means, variances, agents.truths, step_size)
+        value, gradient = log_error_bound(weights, means, covariances, agents.truths, step_size)
         gradient = weights * (gradient - (weights * gradient).sum(axis=1, keepdims=True))
         return value, gradient[target, source]
 
@@ -51,13 +52,13 @@ def tune(agents: Agents, variance: np.ndarray, adjacency: Matrix, start: Matrix,
 
 
 def log_error_bound(
-    weights: np.ndarray, means: np.ndarray, variances: np.ndarray, truths: int, step_size: float
+    weights: np.ndarray, means: np.ndarray, covariances: np.ndarray, truths: int, step_size: float
 ) -> tuple[float, np.ndarray]:
     """The objective for `weights` = A^T, and its gradient by the adjoint equations."""
     keep, identity = 1 - step_size, np.eye(len(weights))
     settle = np.linalg.inv(identity - keep * weights)
     own_mean = step_size * means @ settle.T
-    own_covariance = _lyapunov(keep * weights, step_size**2 * variances[:, :, None] * identity, keep)
+    own_covariance = _lyapunov(keep * weights, step_size**2 * covariances, keep)
     mixed = weights @ own_covariance
     mean, variance = own_mean @ weights.T, np.maximum((mixed * weights).sum(axis=2), 1e-200)
     z = mean / np.sqrt(variance)

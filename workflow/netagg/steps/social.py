@@ -7,16 +7,17 @@ from netagg.store.artefact import Draft
 from netagg.store.folder import Store
 from netagg.store.job import Job
 from netagg.study.social.models import modelled_population, sampled_population
+from netagg.study.social.parties import PartyRatios
 from netagg.study.social.run import run_study
 from netagg.tables import RunTables
 
 
 def run(job: Job, store: Store, out: Draft) -> None:
-    signals = store.open(job.parent("parties")).read_json("signals.json") if job.parents else None
+    ratios = PartyRatios.read(store.open(job.parent("parties"))) if job.parents else None
     tables = RunTables()
     for index, case in enumerate(job.settings["cases"]):
         study = SocialStudy.model_validate(case)
-        population = sampled_population(study, signals) if signals else modelled_population(study)
+        population = sampled_population(study, ratios) if ratios else modelled_population(study)
         frames = run_study(study, job.settings["seed"], population)
         tables.add(
             index, {name: pa.Table.from_pandas(frame, preserve_index=False) for name, frame in frames.items()}

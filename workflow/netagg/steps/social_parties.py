@@ -1,4 +1,4 @@
-"""Fit each party's own logistic model, and keep its log-likelihood ratios on the held-out rows."""
+"""Fit each party's own logistic model, and keep its log-likelihood ratios on rows of both classes."""
 
 from netagg.store.artefact import Draft
 from netagg.store.folder import Store
@@ -13,6 +13,6 @@ def run(job: Job, store: Store, out: Draft) -> None:
     dataset, pooled, partition = (store.open(job.parent(role)) for role in ("dataset", "pooled", "partition"))
     place = job.settings["dataset"]
     sample = read_sample(dataset, place, Pooled.read(pooled, place).prior)
-    models, signals = fit_parties(sample, Layout.read(partition, job.settings["run"]).parties)
+    models, ratios = fit_parties(sample, Layout.read(partition, job.settings["run"]).parties)
     models.write(out)
-    out.write_json("signals.json", signals)
+    ratios.write(out)

@@ -5,14 +5,14 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
-from scipy.special import logsumexp
 
 from netagg.social.curves import log_mgf
 from netagg.social.design import Policy
 from netagg.social.exponents import UNINFORMATIVE, Classes, Exponents, bounds
 from netagg.social.matrices import Matrix
-from netagg.social.rates import UNRESOLVED, Rates
+from netagg.social.rates import SADDLEPOINT, UNRESOLVED, Rates
 from netagg.social.ratios import Agents
+from netagg.social.shared_rows import SharedRows
 
 _LOG_SMALLEST = math.log(1e-300)
 
@@ -46,22 +46,36 @@ def errors(rates: Rates, kind: np.ndarray | None = None) -> pd.DataFrame:
     return frame
 
 
-def policy(name: str, policy: Policy, exponents: Exponents, rates: Rates) -> pd.DataFrame:
-    """One row: the mean error over agents under the worst truth, and what else describes the policy."""
-    totals = logsumexp(rates.log_error, axis=1)
-    truth = int(totals.argmax())
-    log_error, method = rates.log_error[truth], rates.method[truth]
-    shares = np.exp(log_error - totals[truth]) if np.isfinite(totals[truth]) else np.ones(len(method))
+def mean_error(rates: Rates) -> pd.DataFrame:
+    """One row: the mean error over agents under the worst truth."""
+    means = rates.log_means()
+    truth = int(means.argmax())
+    shares, known = rates.shares(truth), rates.resolved(truth)
+    method = rates.method[truth]
     # Agents' estimates are correlated, and the mean of their standard errors bounds that of their mean.
-    spread = np.where(shares > 1e-3 / len(shares), shares * rates.spread[truth], 0).sum()
-    origin = policy.origin if name == "recommended" else name
-    known = np.array([shares[method == UNRESOLVED].sum() < 0.01])
+    # An agent without one counts as wholly uncertain, and if such agents matter the mean has none either.
+    unsure = np.isnan(rates.spread[truth])
+    spread = shares @ np.where(unsure, 1.0, rates.spread[truth]) if shares[unsure].sum() < 0.01 else np.nan
+    if shares[method == SADDLEPOINT].sum() >= 0.01:
+        method = np.full(len(method), SADDLEPOINT)
     return pd.DataFrame(
-        {"origin": origin, "spectral_gap": policy.spectral_gap, "exponent": exponents.exponent.min()}
-        | {"worst_truth": truth + 1, "worst_agent": int(log_error.argmax()) + 1}
-        | _error_columns(totals[[truth]] - math.log(len(method)), spread, known)
-        | {"method": pd.Series(shares).groupby(method).sum().idxmax() if known[0] else UNRESOLVED}
+        {"worst_truth": truth + 1, "worst_agent": int(shares.argmax()) + 1}
+        | _error_columns(means[[truth]], np.array([spread]), np.array([known]))
+        | {"method": pd.Series(shares).groupby(method).sum().idxmax() if known else UNRESOLVED}
     )
+
+
+def policy(name: str, policy: Policy, exponents: Exponents, rates: Rates) -> pd.DataFrame:
+    origin = policy.origin if name == "recommended" else name
+    return keyed(
+        mean_error(rates), origin=origin, spectral_gap=policy.spectral_gap, exponent=exponents.exponent.min()
+    )
+
+
+def beside(errors: pd.DataFrame, independent: pd.DataFrame) -> pd.DataFrame:
+    """With the errors that independent draws would have."""
+    columns = ["error", "std_error", "log10_error", "method"]
+    return errors.join(independent[columns].add_prefix("independent_"))
 
 
 def combination(matrix: Matrix) -> pd.DataFrame:
@@ -74,9 +88,10 @@ def perron(weights: np.ndarray, names: list[str]) -> pd.DataFrame:
     return pd.DataFrame({"agent": np.arange(len(names)) + 1, "name": names, "perron": weights})
 
 
-def hypotheses(names: list[str], truths: int) -> pd.DataFrame:
+def hypotheses(names: list[str], agents: Agents) -> pd.DataFrame:
     number = np.arange(len(names)) + 1
-    return pd.DataFrame({"hypothesis": number, "name": names, "has_signal": number <= truths})
+    frame = pd.DataFrame({"hypothesis": number, "name": names, "has_signal": number <= agents.truths})
+    return frame.assign(rows=list(map(len, agents.rows))) if isinstance(agents, SharedRows) else frame
 
 
 def exponents(agents: Agents, classes: Classes, network: Exponents) -> pd.DataFrame:

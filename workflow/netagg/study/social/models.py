@@ -1,9 +1,7 @@
 """The agents that the settings describe, checked."""
 
-from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from itertools import combinations
-from typing import Any
 
 import numpy as np
 
@@ -11,7 +9,9 @@ from netagg.config.social import SocialStudy
 from netagg.config.social_agents import CATEGORICAL, AgentGroup, parameters_under
 from netagg.errors import InputError
 from netagg.social.families import Family, build_family
-from netagg.social.ratios import Agents, model_ratios, sample_ratios
+from netagg.social.ratios import Agents, model_ratios
+from netagg.social.shared_rows import SharedRows
+from netagg.study.social.parties import PartyRatios
 
 
 @dataclass(frozen=True)
@@ -29,6 +29,8 @@ class Population:
     """The agents of a study, and what the user calls them and the hypotheses."""
 
     agents: Agents
+    for_design: Agents
+    """The same agents or, for a table's parties, those agents on other rows."""
     names: list[str]
     hypotheses: list[str]
 
@@ -68,22 +70,15 @@ def modelled_population(study: SocialStudy) -> Population:
         [model_ratios(model.likelihood, model.signal.member(truth), truth, model.key) for model in models]
         for truth in range(study.truth_count)
     ]
-    return Population(Agents(ratios, kinds), agent_names(study), hypothesis_names(study))
+    agents = Agents(ratios, kinds)
+    return Population(agents, agents, agent_names(study), hypothesis_names(study))
 
 
-def sampled_population(study: SocialStudy, signals: Mapping[str, Sequence[Sequence[Any]]]) -> Population:
-    """`signals` has each party's ratios for the positive class, as values and counts under each truth."""
-    ratios = [
-        [
-            sample_ratios(sign * np.array(held[truth][0]), np.array(held[truth][1]))
-            for held in signals.values()
-        ]
-        for truth, sign in enumerate((-1, 1))
-    ]
-    agents = Agents(ratios, np.arange(len(signals)))
-    if not (agents.variance + np.abs(agents.mean)).any(axis=(1, 2)).all():
+def sampled_population(study: SocialStudy, ratios: PartyRatios) -> Population:
+    held_out, training = (SharedRows([-rows[0], rows[1]]) for rows in (ratios.held_out, ratios.training))
+    if not (held_out.variance + np.abs(held_out.mean)).any(axis=(1, 2)).all():
         raise InputError("no agent can tell the classes apart: no party's model says anything.", "agents")
-    return Population(agents, list(signals), hypothesis_names(study))
+    return Population(held_out, training, ratios.parties, hypothesis_names(study))
 
 
 def _model(group: AgentGroup, hypotheses: int, truths: int, key: str) -> Model:

@@ -4,19 +4,21 @@ from collections.abc import Mapping
 from dataclasses import dataclass
 
 import numpy as np
+from scipy.special import expit
 
 from netagg.errors import InputError
 from netagg.relay.network import Rows
-from netagg.relay.solver import combine, minimise
+from netagg.relay.solver import Solution, combine, minimise
 from netagg.store.artefact import Artefact, Draft
 from netagg.study.design import Design
 from netagg.study.sample import Sample
+from netagg.tables import ColumnWriter, read_columns
 
-_MOST_VALUES = 2048
+_MOST_HELD_OUT, _MOST_TRAINING = 100_000, 20_000
+"""Rows that are kept of each class."""
+_SAMPLES = ("held-out-negative", "held-out-positive", "training-negative", "training-positive")
 _ROUNDING = 1e-7
 """A model that learnt nothing gives the prior log-odds only to the precision of its fit."""
-
-Histogram = tuple[list[float], list[int]]
 
 
 @dataclass(frozen=True)
@@ -41,35 +43,64 @@ class PartyModels:
         return cls(Design.read(artefact, 0), *artefact.read_json("models.json"))
 
 
-def fit_parties(
-    sample: Sample, parties: Mapping[str, list[str]]
-) -> tuple[PartyModels, dict[str, list[Histogram]]]:
-    """The models, and each party's ratios among the negative and the positive held-out rows."""
+@dataclass(frozen=True)
+class PartyRatios:
+    """Ratios for the positive class among the negative and among the positive rows, with a column a party."""
+
+    parties: list[str]
+    held_out: list[np.ndarray]
+    training: list[np.ndarray]
+    """Each as if its row had been left out of the fit."""
+
+    def write(self, out: Draft) -> None:
+        for name, rows in zip(_SAMPLES, [*self.held_out, *self.training], strict=True):
+            writer = ColumnWriter(out, name)
+            for party, column in zip(self.parties, rows.T, strict=True):
+                writer.add(party, np.ascontiguousarray(column))
+            writer.close()
+
+    @classmethod
+    def read(cls, artefact: Artefact) -> "PartyRatios":
+        parties = list(PartyModels.read(artefact).features)
+        samples = [np.column_stack(list(read_columns(artefact, name, parties).values())) for name in _SAMPLES]
+        return cls(parties, samples[:2], samples[2:])
+
+
+def fit_parties(sample: Sample, parties: Mapping[str, list[str]]) -> tuple[PartyModels, PartyRatios]:
     if len(np.unique(sample.holdout_label)) < 2:
         raise InputError(
             "the held-out rows lack one of the two classes. Raise `holdout`.", "agents.from_study"
         )
-    weights = {
-        party: minimise(sample.rows.own(features), sample.label).weights.tolist()
-        for party, features in parties.items()
-    }
-    share = sample.label[: sample.design.train].mean()
-    models = PartyModels(sample.design, parties, weights, float(np.log(share / (1 - share))))
-    signals = {}
-    for party in parties:
-        ratios = sample.held_out(models.ratios(party, sample.rows))
-        signals[party] = [_histogram(ratios[sample.holdout_label == label]) for label in (0, 1)]
-    return models, signals
-
-
-def _histogram(ratios: np.ndarray) -> Histogram:
-    """Each value with its count. A large sample is gathered into narrow bins, which keep its mean."""
-    values, counts = np.unique(ratios, return_counts=True)
-    if len(values) > _MOST_VALUES:
-        steps = np.linspace(0, 1, _MOST_VALUES // 2)
-        edges = np.concatenate([np.quantile(ratios, steps), values[0] + steps * np.ptp(values), [0]])
-        _, bins, counts = np.unique(
-            np.digitize(ratios, np.sort(edges)), return_inverse=True, return_counts=True
+    label = sample.label[: sample.design.train]
+    fits = {party: minimise(sample.rows.own(features), sample.label) for party, features in parties.items()}
+    weights = {party: fit.weights.tolist() for party, fit in fits.items()}
+    models = PartyModels(sample.design, parties, weights, float(np.log(label.mean() / (1 - label.mean()))))
+    scoring, designing = _by_class(sample.holdout_label, _MOST_HELD_OUT), _by_class(label, _MOST_TRAINING)
+    found = []
+    for party, features in parties.items():
+        ratios, columns = models.ratios(party, sample.rows), sample.rows.own(features)
+        found.append(
+            [sample.held_out(ratios)[rows] for rows in scoring]
+            + [
+                ratios[rows] - _own_pull(fits[party], columns, rows, label) * ratios.any()
+                for rows in designing
+            ]
         )
-        values = np.bincount(bins, ratios) / counts
-    return values.tolist(), counts.tolist()
+    samples = [np.column_stack(columns) for columns in zip(*found, strict=True)]
+    return models, PartyRatios(list(parties), samples[:2], samples[2:])
+
+
+def _by_class(label: np.ndarray, most: int) -> list[np.ndarray]:
+    """The rows of each class or, of too many, an evenly spaced choice."""
+    classes = [np.flatnonzero(label == value) for value in (0, 1)]
+    return [rows[np.linspace(0, len(rows) - 1, min(len(rows), most)).astype(int)] for rows in classes]
+
+
+def _own_pull(fit: Solution, columns: list[np.ndarray], rows: np.ndarray, label: np.ndarray) -> np.ndarray:
+    """How far each training row moved its own logit, by Pregibon's one-step formula.
+
+    Were it left in, a party with many useless columns would look better than it is.
+    """
+    x = np.array([column[rows] for column in columns]).reshape(len(columns), len(rows)).T
+    variance, fitted = (x @ fit.covariance * x).sum(axis=1), expit(x @ fit.weights)
+    return variance * (label[rows] - fitted) / np.maximum(1 - fitted * (1 - fitted) * variance, 0.01)

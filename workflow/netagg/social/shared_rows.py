@@ -1,0 +1,231 @@
+"""Agents that all see the same row of a table at each step, as a table's parties do in `predict`.
+
+The paper's agents draw independently. Each function here replaces one that relies on that. A belief ratio is
+still a sum of independent terms, one for each past step: that step's row, weighted over the agents.
+"""
+
+import math
+from collections.abc import Iterator, Sequence
+from functools import cached_property
+
+import numpy as np
+from numba import njit
+from scipy import optimize, special
+
+from netagg.social.curves import next_guess, solve_exponents
+from netagg.social.exponents import LEARNS, Classes, Exponents, bounds, network_exponents
+from netagg.social.forecast import Forecast, WeightSums, moments, saddlepoints, weight_sums
+from netagg.social.importance import Pushes, pushes_for
+from netagg.social.kernels import alias_tables
+from netagg.social.matrices import Matrix
+from netagg.social.optimum import optimal_perron
+from netagg.social.quadrature import Atoms
+from netagg.social.ratios import Agents, sample_ratios
+from netagg.social.sampler import Signals, Tables, plain_signals
+from netagg.social.steady import SteadyState
+
+_BINS = 512
+_SHARPNESS = 500.0
+"""How closely a smooth minimum follows the worse truth."""
+_NODES, _WEIGHTS = np.polynomial.legendre.leggauss(16)
+
+
+class SharedRows(Agents):
+    """Two hypotheses. `rows[truth]` has the ratios of that class's rows, with a column for each agent."""
+
+    def __init__(self, rows: Sequence[np.ndarray]) -> None:
+        ratios = [[sample_ratios(column) for column in sample.T] for sample in rows]
+        super().__init__(ratios, np.arange(rows[0].shape[1]))
+        self.rows, self.gaussian = rows, False
+
+    @cached_property
+    def between(self) -> np.ndarray:
+        """The covariance between agents, by truth."""
+        return np.array([np.atleast_2d(np.cov(sample.T, bias=True)) for sample in self.rows])
+
+    def correlation(self) -> np.ndarray:
+        deviation = np.sqrt(np.maximum(np.diagonal(self.between, axis1=1, axis2=2), 1e-100))
+        return self.between / deviation[:, :, None] / deviation[:, None, :]
+
+    @cached_property
+    def independent(self) -> Agents:
+        """The same agents if each drew a row of its own."""
+        return self.one_of_each_kind()
+
+    def pooled(self, weights: np.ndarray) -> Agents:
+        """One agent whose ratio is this weighted sum."""
+        return Agents([[sample_ratios(sample @ weights)] for sample in self.rows], np.zeros(1))
+
+
+@plain_signals.register
+def _signals(agents: SharedRows, truth: int) -> Signals:
+    rows = agents.rows[truth]
+    log_mass = np.full(len(rows), -math.log(len(rows)))
+    return Signals([Atoms(log_mass, column[None]) for column in rows.T], together=True)
+
+
+def _blocks(sums: WeightSums) -> Iterator[tuple[np.ndarray, np.ndarray]]:
+    """For each listener, blocks of time as a number of steps that share one row of weights."""
+    for first, second in zip(sums.first.transpose(2, 0, 1), sums.second.transpose(2, 0, 1), strict=True):
+        kept = second.sum(axis=1) > 0
+        steps = (first[kept] ** 2).sum(axis=1) / second[kept].sum(axis=1)
+        yield steps, first[kept] / steps[:, None]
+
+
+@moments.register
+def _moments(agents: SharedRows, sums: WeightSums) -> tuple[np.ndarray, np.ndarray]:
+    variance = [(weights @ agents.between * weights).sum(axis=2) @ steps for steps, weights in _blocks(sums)]
+    return sums.first.sum(axis=0).T @ agents.mean, np.maximum(variance, 0).T[:, :, None, None]
+
+
+@saddlepoints.register
+def _saddlepoints(agents: SharedRows, sums: WeightSums, guesses: np.ndarray) -> np.ndarray:
+    found = np.zeros((3, *guesses.shape))
+    for listener, (steps, weights) in enumerate(_blocks(sums)):
+        for truth, rows in enumerate(agents.rows):
+            terms, guess = weights @ rows.T, guesses[truth, listener, 0]
+            if guess > 0 and steps @ terms.min(axis=1) < 0:
+                found[:, truth, listener, 0] = _saddlepoint(*_binned(terms), steps, guess)
+    return found
+
+
+@njit(cache=True)
+def _binned(terms: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """Each block's terms as the means and masses of bins, which widen away from the block's mean."""
+    sums, counts = np.zeros((len(terms), _BINS)), np.zeros((len(terms), _BINS))
+    for block, values in enumerate(terms):
+        mean = values.mean()
+        low, high = -math.sqrt(max(mean - values.min(), 0.0)), math.sqrt(max(values.max() - mean, 0.0))
+        scale = (_BINS - 1) / max(high - low, 1e-200)
+        for value in values:
+            place = int((math.copysign(math.sqrt(abs(value - mean)), value - mean) - low) * scale)
+            place = min(max(place, 0), _BINS - 1)
+            sums[block, place] += value
+            counts[block, place] += 1
+    return sums / np.maximum(counts, 1), counts / terms.shape[1]
+
+
+@njit(cache=True, error_model="numpy")
+def _saddlepoint(values: np.ndarray, mass: np.ndarray, steps: np.ndarray, u: float) -> np.ndarray:
+    found, low, high = np.zeros(3), 0.0, np.inf
+    for turn in range(100):
+        cumulant = slope = bend = 0.0
+        for block in range(len(steps)):
+            x = values[block][mass[block] > 0]
+            tilted = mass[block][mass[block] > 0] * np.exp(-u * (x - x[0]))
+            total = tilted.sum()
+            mean = (tilted * x).sum() / total
+            cumulant += steps[block] * (math.log(total) - u * x[0])
+            slope -= steps[block] * mean
+            bend += steps[block] * (tilted * (x - mean) ** 2).sum() / total
+        found[0], found[1], found[2] = u, cumulant, bend
+        low, high = (u, high) if slope < 0 else (low, u)
+        guess = next_guess(u, slope, bend, low, high, turn)
+        if slope * slope <= 1e-4 * bend or abs(guess - u) <= 1e-9 * u:
+            break
+        u = guess
+    return found
+
+
+def sampling_spread(agents: SharedRows, matrix: Matrix, step_size: float, expected: Forecast) -> np.ndarray:
+    """The standard error of each log error that comes from having these rows and not others.
+
+    It is the delta method on the saddlepoint: a row counts by how much more often it is drawn in an error.
+    """
+    z, deviation = expected.z[:, :, 0], np.sqrt(expected.variance[:, :, 0])
+    spread = np.zeros(z.shape)
+    groups = weight_sums(agents, matrix, step_size, np.arange(len(agents)))
+    for listener, (steps, weights) in enumerate(block for sums in groups for block in _blocks(sums)):
+        for truth in np.flatnonzero(np.isfinite(z[:, listener])).tolist():
+            rows, place = agents.rows[truth], (truth, listener)
+            # Near and below a score of 0, a slight tilt gives the limit.
+            root = math.sqrt(max(-2 * expected.cumulant[place].item(), 0.0))
+            tilt, root = (
+                (expected.tilt[place].item(), root) if root > 0.01 else (0.01 / deviation[place], 0.01)
+            )
+            draws = steps @ special.softmax(-tilt * weights @ rows.T, axis=1)
+            hazard = math.sqrt(2 / math.pi) / special.erfcx(max(z[place], -30) / math.sqrt(2))
+            spread[place] = hazard / root * math.sqrt(len(rows)) * draws.std()
+    return spread
+
+
+class _RowPushes(Pushes):
+    def __init__(self, steady: SteadyState, who: np.ndarray, rows: np.ndarray) -> None:
+        super().__init__(steady, who)
+        self.signals, self.sample = plain_signals(steady.agents, steady.truth), rows
+
+    def tables(self, push: int, weights: np.ndarray) -> tuple[Tables, np.ndarray]:
+        """Rows are tilted by what they add to the agent's belief, with one table for each block of time."""
+        (steps, agents), size = weights.shape, len(self.sample)
+        longest = min(0.25, 0.7 / math.sqrt(1 - self.cumulants[push])) / self.steady.step_size
+        lags = [0]
+        while lags[-1] < steps:
+            lags.append(min(steps, lags[-1] + max(1, min(lags[-1] // 3, int(longest)))))
+        edges = steps - np.array(lags[::-1])
+        lengths, blocks = np.diff(edges), len(edges) - 1
+        tilts = self.tilts[push] * np.add.reduceat(weights, edges[:-1]) / lengths[:, None]
+        starts, sizes = size * np.arange(blocks), np.full(blocks, size)
+        terms = (tilts @ self.sample.T).ravel()
+        log_mass = np.full(len(terms), -math.log(size))
+        cells, normalisers = alias_tables(log_mass, terms, starts, sizes, np.ones(blocks))
+        layout = [starts.repeat(agents), sizes.repeat(agents), np.tile(self.signals.first, blocks)]
+        tables = Tables(
+            cells,
+            np.column_stack(layout).astype(np.uint64),
+            tilts.ravel(),
+            0,
+            normalisers.repeat(agents) / agents,
+            np.tile([0.0, 1.0], (tilts.size, 1, 1)),
+        )
+        return tables, np.arange(tilts.size).reshape(tilts.shape).repeat(lengths, axis=0)
+
+
+@pushes_for.register
+def _pushes(agents: SharedRows, steady: SteadyState, who: np.ndarray) -> Pushes:
+    return _RowPushes(steady, who, agents.rows[steady.truth])
+
+
+@network_exponents.register
+def _exponents(agents: SharedRows, perron: np.ndarray) -> Exponents:
+    """As the step size goes to 0, the network acts as one agent that sees the Perron-weighted row."""
+    return network_exponents(agents.pooled(perron), np.ones(1))
+
+
+@bounds.register
+def _bounds(agents: SharedRows, classes: Classes) -> tuple[np.ndarray, np.ndarray]:
+    """Theorem 2 needs independent agents."""
+    return np.full((2, 1), np.nan), np.full((2, 1), np.nan)
+
+
+@optimal_perron.register
+def _optimum(agents: SharedRows, classes: Classes) -> np.ndarray:
+    """From the optimum for independent agents, which learns the truth if any weights do."""
+    start = optimal_perron(agents.independent, classes)
+    reached = network_exponents(agents, start)
+    if not (reached.status == LEARNS).any() or reached.exponent.min() == 0:
+        return start
+    unit = reached.exponent.min()
+
+    def objective(weights: np.ndarray) -> tuple[float, np.ndarray]:
+        pooled = agents.pooled(weights)
+        roots, exponents, _, _ = solve_exponents(
+            *pooled.curves, pooled.curve_index[:, 0], np.ones(1), np.full(2, np.inf)
+        )
+        scaled = -_SHARPNESS * exponents / unit
+        gradient = np.zeros(len(weights))
+        for rows, root, share in zip(agents.rows, roots, special.softmax(scaled), strict=True):
+            # The exponent is an integral over tilts, and each adds its mean row to the gradient.
+            tilted = special.softmax(np.outer(-root * (1 + _NODES) / 2, rows @ weights), axis=1)
+            gradient -= share * root / unit * (_WEIGHTS / 2 @ tilted @ rows)
+        return special.logsumexp(scaled) / _SHARPNESS, gradient
+
+    best = optimize.minimize(
+        objective,
+        start / start.max(),
+        jac=True,
+        method="L-BFGS-B",
+        bounds=optimize.Bounds(1e-4 / len(start), 1),
+        options={"maxiter": 100, "maxfun": 150, "ftol": 1e-7},
+    )
+    perron: np.ndarray = best.x / best.x.sum()
+    return perron if network_exponents(agents, perron).exponent.min() > unit else start

@@ -1,0 +1,152 @@
+"""How long a network takes to adapt from equal beliefs, and to react to a change from its steady state."""
+
+import math
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass
+from functools import cache
+
+import numpy as np
+
+from netagg.social.forecast import Forecast, forecast, moments, normal_scores, weight_sums, worst_mean
+from netagg.social.matrices import Matrix
+from netagg.social.orthant import log_union
+from netagg.social.rates import EXACT, PLAIN, SADDLEPOINT, UNRESOLVED
+from netagg.social.ratios import Agents
+from netagg.social.sampler import Recursion, Signals, step_cost
+from netagg.social.transient import Past, against, simulate_course
+
+NORMAL = "normal approximation"
+NEVER = math.nan, UNRESOLVED
+_LEAST_RUNS, _MOST_RUNS = 256, 16384
+_AIM, _LOOSEST = 0.02, 0.1
+"""Standard errors of the mean error at a level, as shares of its distance from the steady error."""
+
+_LogErrors = Callable[[np.ndarray], Callable[[int], np.ndarray]]
+"""For some listeners, their log errors after a number of steps."""
+
+
+def adaptation_formula(step_size: float, shortfall: float) -> float:
+    """The paper's steps until the error is at most steady^(1 - shortfall), at low signal-to-noise."""
+    return math.log(1 - math.sqrt(1 - shortfall)) / math.log1p(-step_size)
+
+
+@dataclass(frozen=True)
+class Timer:
+    """Each time comes with its method, and is NaN where the network does not get there."""
+
+    agents: Agents
+    matrix: Matrix
+    step_size: float
+    expected: Forecast
+    steady: np.ndarray
+    """The log of the mean error in steady state, by truth."""
+    sample: tuple[np.ndarray, np.ndarray]
+    """Agents that stand for all, and for how many each."""
+    signals: Mapping[int, Signals]
+    exact: bool
+    budget: float
+    seed: int
+
+    def adaptation(self, truth: int, shortfall: float) -> tuple[float, str]:
+        """Steps from equal beliefs until the mean error is at most steady^(1 - shortfall)."""
+
+        def log_errors(listeners: np.ndarray) -> Callable[[int], np.ndarray]:
+            arguments = self.agents, self.matrix, self.step_size, listeners
+            return lambda steps: forecast(*arguments, steps, rough=True).log_error[truth]
+
+        # A network that does no better than a guess has not adapted.
+        if not -np.inf < self.steady[truth] < math.log1p(-1 / (self.agents.rivals + 1)):
+            return NEVER
+        level = (1 - shortfall) * self.steady[truth]
+        # An approximation is held against its own steady state, so that their errors cancel in part.
+        own_level = (1 - shortfall) * worst_mean(self.expected.log_error[[truth]])
+        steps = self._computed(log_errors, own_level, adaptation_formula(self.step_size, shortfall))
+        if self.exact:
+            return steps, EXACT
+        if simulated := self._simulated(truth, level, steps, None):
+            return simulated
+        return (steps, SADDLEPOINT) if self.agents.limit[truth].all() and steps > 0 else NEVER
+
+    def reaction(self, old: int, new: int) -> tuple[float, str]:
+        """Steps from the steady state under `old` until the mean error under `new` is at most a half."""
+
+        def log_errors(listeners: np.ndarray) -> Callable[[int], np.ndarray]:
+            always = self._moments(listeners, None, [old])
+
+            def after(steps: int) -> np.ndarray:
+                # All signals are from the old truth, but for those of the last steps.
+                means, covariances = self._moments(listeners, steps, [old, new])
+                mean = against(always[0][0] - means[0], old, new) + means[1]
+                covariance = against(always[1][0] - covariances[0], old, new).transpose(0, 2, 1)
+                covariance = against(covariance, old, new) + covariances[1]
+                return log_union(*normal_scores(mean, covariance), 1024)[0]
+
+            return after
+
+        if not self.steady[new] < (level := math.log(0.5)):
+            return NEVER
+        steps = self._computed(log_errors, level, math.log(0.5) / math.log1p(-self.step_size))
+        if self.exact and steps > 0:
+            return steps, EXACT
+        variance = self.expected.variance[old]
+        missing = 100 * variance.max() / variance[variance > 1e-300].min(initial=np.inf)
+        settling = math.ceil(math.log(max(missing, 100)) / (-2 * math.log1p(-self.step_size)))
+        simulated = self._simulated(new, level, steps, Past(old, self.expected.mean[old], settling))
+        return simulated or ((steps, NORMAL) if steps > 0 else NEVER)
+
+    def _moments(self, listeners: np.ndarray, steps: int | None, truths: list[int]) -> list[np.ndarray]:
+        groups = weight_sums(self.agents, self.matrix, self.step_size, listeners, steps)
+        parts = [[moment[truths] for moment in moments(self.agents, sums)] for sums in groups]
+        return [np.concatenate(arrays, axis=1) for arrays in zip(*parts, strict=True)]
+
+    def _computed(self, log_errors: _LogErrors, level: float, guess: float) -> float:
+        """From the sample of agents and then, where the result is to be exact, from them all."""
+        samples = [self.sample]
+        if self.exact and len(self.sample[0]) < len(self.agents):
+            samples.append((np.arange(len(self.agents)), np.ones(len(self.agents))))
+        for listeners, counts in samples:
+            start = math.ceil(guess) if guess > 0 else 1
+            guess = _first(log_errors(listeners), counts, level, start, 400 / self.step_size)
+        return guess
+
+    def _simulated(
+        self, truth: int, level: float, guess: float, past: Past | None
+    ) -> tuple[float, str] | None:
+        """None where the budget does not pay for the runs, or the steps, that show the crossing."""
+        height = math.exp(level)
+        noise = math.sqrt(height * (1 - height)) / max(height - math.exp(self.steady[truth]), 1e-100)
+        steps = math.ceil(1.3 * guess + 5 if guess > 0 else 5 / self.step_size)
+        recursion = Recursion(self.matrix, 1 - self.step_size, self.step_size)
+        for window in (steps, 4 * steps, 16 * steps):
+            cost = step_cost(self.agents, self.matrix) * (window + (past.steps if past else 0))
+            runs = int(min(self.budget / cost, max((noise / _AIM) ** 2, _MOST_RUNS / 4), _MOST_RUNS))
+            if runs < _LEAST_RUNS or noise / math.sqrt(runs) > _LOOSEST or not height:
+                return None
+            course = simulate_course(
+                self.agents, self.signals, recursion, [truth], window, runs, self.seed, past
+            )
+            if (found := course.first_below(0, height)) > 0:
+                return found, PLAIN
+        return NEVER
+
+
+def _first(
+    after: Callable[[int], np.ndarray], counts: np.ndarray, level: float, guess: int, limit: float
+) -> float:
+    """The first step with a log mean error of at most `level`, or NaN if there is none up to `limit`."""
+
+    @cache
+    def reached(steps: int) -> bool:
+        return worst_mean(after(steps)[None], counts) <= level
+
+    low, high, stride = guess - 1, guess, 1
+    while not reached(high):
+        if high > limit:
+            return math.nan
+        low, high, stride = high, high + stride, 4 * stride
+    while low and reached(low):
+        low, high, stride = max(low - stride, 0), low, 4 * stride
+    while high - low > 1:
+        middle = (low + high) // 2
+        low, high = (low, middle) if reached(middle) else (middle, high)
+    return high

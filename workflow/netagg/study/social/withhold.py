@@ -1,0 +1,35 @@
+"""Blank the values of a social study's tables from which one held-out row's ratio could be worked out."""
+
+import numpy as np
+import pandas as pd
+
+from netagg.social.shared_rows import SharedRows
+
+LEAST_ROWS = 10
+
+
+def without_single_rows(tables: dict[str, pd.DataFrame], agents: SharedRows) -> dict[str, pd.DataFrame]:
+    """A mean can rest on the few rows that differ from the rest, and E exp(t x) on the few lowest."""
+
+    def few(frame: pd.DataFrame, t: str) -> np.ndarray:
+        keys = zip(frame["truth"] - 1, frame["agent"] - 1, frame[t], strict=True)
+        return np.array([_rests_on_few(agents.rows[truth][:, agent], at) for truth, agent, at in keys], bool)
+
+    classes, lmgf, exponents = (tables[name].copy() for name in ("classes", "lmgf", "exponents"))
+    hidden_mean, hidden_root = few(classes.assign(t=0.0), "t"), few(classes, "critical_value")
+    classes.loc[hidden_mean, "mean"] = np.nan
+    classes.loc[hidden_root, ["critical_value", "exponent"]] = np.nan
+    exponents.loc[exponents["truth"].isin(classes.loc[hidden_mean, "truth"]), "drift"] = np.nan
+    # The points of a curve are multiples of its critical value, so it goes with that.
+    curves = pd.MultiIndex.from_frame(lmgf[["truth", "agent"]])
+    hidden = curves.isin(pd.MultiIndex.from_frame(classes.loc[hidden_root, ["truth", "agent"]]))
+    lmgf = lmgf[~hidden & ~few(lmgf, "t")]
+    return tables | {"classes": classes, "lmgf": lmgf, "exponents": exponents}
+
+
+def _rests_on_few(x: np.ndarray, t: float) -> bool:
+    """Whether one row has more than its share, were there `LEAST_ROWS`, in how far the mean of x or, for a
+    finite t < 0, that of exp(t x) lies from its median."""
+    parts = [x, np.exp(t * (x - x.min()))] if -np.inf < t < 0 else [x]
+    distances = [np.abs(part - np.median(part)) for part in parts]
+    return len(x) < LEAST_ROWS or any(LEAST_ROWS * far.max() > far.sum() * (1 + 1e-9) for far in distances)
