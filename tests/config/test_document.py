@@ -145,6 +145,10 @@ LARGE = {
         copies(900, f"{HARD}, sweep: {{data.k: &x {list(range(2, 102))}, data.rows: *x}}"),
         "9,010,000 runs are more than the limit of 50,000",
     ),
+    "a mistake in every case": (
+        copies(4, f"{HARD}, colour: 1, sweep: {{data.k: &x {list(range(2, 102))}, data.rows: *x}}"),
+        "study 's3': colour: unknown key",
+    ),
     "replicates": (copies(9, f"{HARD}, replicates: 9000"), "90,000 runs are more than the limit of 50,000"),
     "swept network": (
         copies(

@@ -53,7 +53,7 @@ class Settings(BaseModel):
         try:
             return validate(block)
         except ValidationError as failure:
-            problems: list[Any] = failure.errors()
+            problems: list[Any] = failure.errors(include_url=False)[:1000]
         offered = set()
         for problem in problems:
             if problem["type"] == "extra_forbidden":

@@ -168,8 +168,10 @@ class _Sweep:
         return []
 
     def cases(self, mistakes: _Mistakes, name: str) -> list[Case]:
-        cases = []
-        for combination in itertools.product(*self._swept.values()):
+        cases: list[Case] = []
+        for tried, combination in enumerate(itertools.product(*self._swept.values())):
+            if tried - len(cases) > MOST_SHOWN:  # Further cases would mostly repeat the same mistakes.
+                break
             with mistakes.noted(name):
                 swept, settings = dict(zip(self._swept, combination, strict=True)), self._fixed
                 for key, value in swept.items():

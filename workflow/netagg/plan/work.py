@@ -8,7 +8,7 @@ from pathlib import Path
 
 from netagg.config.features import CyclicFeatures, GreedyFeatures, PartyFeatures, RandomFeatures
 from netagg.config.generated import Generated
-from netagg.config.network import ExplicitNetwork, FileNetwork, PathNetwork, check_size
+from netagg.config.network import MAX_PARENTS, ExplicitNetwork, FileNetwork, PathNetwork, check_size
 from netagg.config.relay import RelayStudy
 from netagg.config.table import TableData
 from netagg.errors import InputError
@@ -140,7 +140,7 @@ def measure(study: RelayStudy) -> Work:
     check_size(*size)
     agents, most_parents, edges = size
     if isinstance(network, PathNetwork):
-        heard, parents = most_parents, float(network.parents)
+        heard, parents = most_parents, float(min(network.parents, MAX_PARENTS))
     elif network.kind == "layered":
         heard, parents = 2 * most_parents, float(most_parents)
     else:
