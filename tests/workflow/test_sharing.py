@@ -79,6 +79,20 @@ def test_which_terms_are_withheld(tmp_path, values, intercept, expected):
     assert sorted(f"{row['part']} of {row['term']}".removeprefix("all of ") for row in rows) == expected
 
 
+def test_a_far_value_is_withheld_whether_it_is_fitted_or_held_out(tmp_path):
+    table = table_from_frame(pd.DataFrame({"x": column((1e6, 1), rest=NOISE)}), np.arange(ROWS) % 2)
+    draft, held_out = Draft(tmp_path, {}), set()
+    for split in range(6):
+        dataset = prepare_table(table, 0.5, True, replicate=split)
+        held_out.add(0 in dataset.identity["position"][dataset.design.train :])
+        dataset.write(draft, split)
+    draft.seal()
+    assert held_out == {True, False}
+    assert [withheld_terms(Artefact(tmp_path), split)["term"].to_pylist() for split in range(6)] == [
+        ["x"]
+    ] * 6
+
+
 @pytest.fixture(scope="module")
 def clinic(tmp_path_factory):
     project = Project(tmp_path_factory.mktemp("clinic"))

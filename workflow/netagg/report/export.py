@@ -5,20 +5,22 @@ from collections.abc import Mapping
 from pathlib import Path
 from tempfile import TemporaryDirectory
 from types import SimpleNamespace
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import pyarrow as pa
 from ruamel.yaml import YAML
 
 from netagg.errors import NetaggError
 from netagg.report.page import render_page
-from netagg.report.results import StudyResults, publish_table
 from netagg.store.artefact import Artefact, Draft
 from netagg.store.files import write_atomically
 from netagg.store.folder import Store
 from netagg.study.withholding import shareable, withheld_terms
 from netagg.tables import concatenate, read_table
 from netagg.versions.history import Manifest
+
+if TYPE_CHECKING:
+    from netagg.report.results import StudyResults
 
 _RECORDED = "published/withheld.parquet"
 """A table study's summary without this file is from store format 1, whose figure of terms shows them all."""
@@ -57,6 +59,8 @@ def _shared_summary(store: Store, manifest: Manifest, name: str, folder: Path) -
     withheld = read_table(summary, _RECORDED) if is_recorded else _from_columns(store, study)
     if not withheld:
         return summary
+    from netagg.report.results import StudyResults, publish_table
+
     tables = {"withheld": withheld} | {
         Path(file).stem: read_table(summary, file)
         for file in ("published/coefficients.parquet", "published/usage.parquet")
@@ -91,7 +95,9 @@ def _from_columns(store: Store, study: Mapping[str, Any]) -> pa.Table | None:
     return concatenate(parts) if parts else None
 
 
-def _redraw(stored: dict[str, Any], results: StudyResults, out: Draft, figures: Mapping[str, float]) -> None:
+def _redraw(
+    stored: dict[str, Any], results: "StudyResults", out: Draft, figures: Mapping[str, float]
+) -> None:
     """The stored section, with its figure of terms drawn again and a word on what is withheld."""
     from netagg.report.relay.structure import write_usage
     from netagg.report.section import Section

@@ -70,7 +70,8 @@ def _of_number(terms: list[Term], columns: list[np.ndarray], train: int) -> Iter
     distances = np.abs(values - _usual(values[:present]))
     if np.count_nonzero(distances[:present]) < MIN_ROWS:
         yield terms[0], _FEW
-    elif _is_dominated(distances[:present]) or _is_dominated(distances):  # A held-out one shows in a loss.
+    # A far value among the held-out rows shows in their loss.
+    elif any(_is_dominated(distances[:rows]) for rows in {present, len(distances)}):
         yield terms[0], _FAR
     if len(terms) > 1 and min(present, train - present) < MIN_ROWS:
         yield terms[1], _FEW
@@ -85,9 +86,9 @@ def _usual(values: np.ndarray) -> float:
 
 
 def _is_dominated(distances: np.ndarray) -> bool:
-    furthest = distances.max()
-    far = distances[distances >= MAX_SHARE * furthest] / furthest
-    return bool(len(far) < MIN_ROWS and far @ far > MAX_SHARE * np.square(distances / furthest).sum())
+    shares = distances / distances.max()
+    far = shares[shares >= MAX_SHARE]
+    return bool(len(far) < MIN_ROWS and far @ far > MAX_SHARE * (shares @ shares))
 
 
 def shareable(tables: Mapping[str, pa.Table]) -> dict[str, pa.Table]:
