@@ -61,6 +61,15 @@ def test_a_version_without_a_sound_manifest_keeps_its_artefacts_for_the_next_run
     assert later.load("keep").version == original.version
 
 
+def test_a_lost_name_still_protects_its_version(later, original):
+    later.call("name", original.version, "keep")
+    before = later.contents()
+    shutil.rmtree(later.results / "names")
+    later.call("gc", "--older-than", "0s", "--yes")
+    assert f"names/keep/{original.version} is missing" in later.call("verify", "--repair")
+    assert later.contents() == before
+
+
 def test_a_run_records_the_current_version_again(project, original):
     shutil.rmtree(project.results / "versions" / project.version)
     assert "Nothing to remove" in project.call("gc", "--yes")

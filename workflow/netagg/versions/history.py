@@ -24,7 +24,7 @@ def version_ids(store: Store) -> list[str]:
 
 def protected_versions(store: Store) -> set[str]:
     """The current version and the named ones, whether or not their records are there."""
-    return {path.name for path in _name_files(store)} | set(filter(None, [current_version(store)]))
+    return {version for _, version in _namings(store)} | set(filter(None, [current_version(store)]))
 
 
 def wanted_versions(store: Store) -> list[str]:
@@ -57,12 +57,25 @@ def current_version(store: Store) -> str | None:
 
 
 def names(store: Store) -> dict[str, str]:
-    """Each name's version. A name is an empty file, `names/NAME/VERSION`, so it has no bytes to damage."""
-    return {path.parent.name: path.name for path in _name_files(store)}
+    """Each name's version."""
+    return dict(_namings(store))
 
 
-def _name_files(store: Store) -> list[Path]:
-    return [path for folder in entries(store.names, _NAME) for path in entries(folder, ID)]
+def name_files(store: Store, name: str, version: str) -> tuple[Path, Path]:
+    """A name's file and its spare. Both are empty, so they have no bytes to damage."""
+    return store.names / name / version, store.versions / version / f"{name}.name"
+
+
+def _namings(store: Store) -> list[tuple[str, str]]:
+    files = [
+        (folder.name, path.name) for folder in entries(store.names, _NAME) for path in entries(folder, ID)
+    ]
+    spares = [
+        (path.stem, folder.name)
+        for folder in entries(store.versions, ID)
+        for path in entries(folder, _NAME + r"\.name")
+    ]
+    return sorted(files + [(name, version) for name, version in spares if name not in dict(files)])
 
 
 def find_version(store: Store, wanted: str | None) -> Manifest:
@@ -94,12 +107,15 @@ def give_name(store: Store, version: str, name: str) -> None:
         raise NetaggError(f"{name!r} already names version {holder}. Free it with `netagg unname {name}`.")
     if any(other.startswith(name) for other in version_ids(store) if other != version):
         raise NetaggError(f"{name!r} is how another version's id starts. Choose another name.")
-    write_atomically(store.names / name / version, b"")
+    for path in name_files(store, name, version):
+        write_atomically(path, b"")
 
 
 def remove_name(store: Store, name: str) -> None:
     if name not in names(store):
         raise NetaggError(f"no version is named {name!r}.")
+    for folder in entries(store.versions, ID):
+        name_files(store, name, folder.name)[1].unlink(missing_ok=True)
     remove_files(store.names / name, [path.name for path in entries(store.names / name, ID)])
 
 

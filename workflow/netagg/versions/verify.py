@@ -9,7 +9,14 @@ from netagg.store.artefact import RECORD
 from netagg.store.files import Damaged, file_hash, read_record, sound_part, write_atomically, write_record
 from netagg.store.folder import Store
 from netagg.versions import records
-from netagg.versions.history import Manifest, current_version, read_manifest, wanted_versions
+from netagg.versions.history import (
+    Manifest,
+    current_version,
+    name_files,
+    names,
+    read_manifest,
+    wanted_versions,
+)
 from netagg.versions.publish import clear_marker, make_current, published_hashes
 
 
@@ -31,6 +38,7 @@ def find_problems(store: Store) -> list[Problem]:
         needed |= dict.fromkeys(records.needs(store, version) or [], version)
     for ref in sorted({*filter(store.is_made, store.refs()), *needed}):
         problems += _check_artefact(store, ref, needed.get(ref))
+    problems += [Problem(path, "is missing") for path in _lost_names(store)]
     if needed:
         problems += _check_readable(store.format, store.manifest)
     for path, sha256 in _copies(store, current_version(store)).items():
@@ -43,6 +51,11 @@ def require_whole(store: Store, manifest: Manifest) -> None:
     artefacts = (problem for ref in manifest["artefacts"] for problem in _check_artefact(store, ref, version))
     if problem := next(_check_records(store, version), None) or next(artefacts, None):
         raise Damaged(problem.path, problem.what)
+
+
+def _lost_names(store: Store) -> list[Path]:
+    files = (name_files(store, name, version)[0] for name, version in names(store).items())
+    return [path for path in files if not path.exists()]
 
 
 def _spares(store: Store, version: str) -> list[Path]:
@@ -97,6 +110,9 @@ def repair(store: Store) -> Iterator[str]:
     if any(_check_readable(store.format)):
         write_record(store.format, {})
         yield f"restored {store.format}"
+    for path in _lost_names(store):
+        write_atomically(path, b"")
+        yield f"restored {path}"
     for each in wanted_versions(store):
         yield from _repair_records(store, each)
     yield from _repair_artefacts(store, version)
