@@ -12,8 +12,6 @@ from functools import cached_property
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
-from snakemake.io import ancient, is_flagged
-
 from netagg.errors import NetaggError
 from netagg.store.artefact import STAMP
 from netagg.store.files import write_atomically, write_record
@@ -102,6 +100,7 @@ class Driver:
 
     def stamped(self, inputs: Callable[[Any], list[str]]) -> Callable[[Any], list[str]]:
         """The same inputs with each artefact's stamp in its place, since that is what a rule outputs."""
+        from snakemake.io import ancient, is_flagged  # Here, since every command imports this module.
 
         def stamp(path: str) -> str:
             if not Path(path).is_relative_to(self.store.artefacts):

@@ -68,7 +68,7 @@ def _older_than(store: Store, age: timedelta) -> list[str]:
 def _as_artefact(folder: Path) -> Garbage | None:
     """A folder with files but no record is someone else's, or holds only what they left in an artefact."""
     found = files_in(folder)
-    if found and not {RECORD, STAMP, records.MANIFEST} & set(found):
+    if found and not {RECORD, STAMP} & set(found):
         return None
     try:
         return Garbage(folder, [STAMP, *Artefact(folder).files, RECORD])
