@@ -3,6 +3,8 @@
 from collections.abc import Iterable, Mapping
 from typing import Any
 
+_MOST_FILES = 12
+
 
 def counted(count: int, noun: str) -> str:
     """A count with its noun, as in `1 row` and `1,200 rows`."""
@@ -41,7 +43,7 @@ def describe_missing(missing: Mapping[str, int]) -> list[str]:
 def describe_files(files: list[Mapping[str, Any]]) -> list[str]:
     """For each file, the rows read, matched and dropped. A single file that is used whole needs no word."""
     sentences = []
-    for file in files:
+    for file in sorted(files, key=lambda file: -file["read"]) if len(files) > _MOST_FILES else files:
         facts = []
         if len(files) > 1 or file["without_id"]:
             no_id = f" ({file['without_id']:,} with no id)" if file["without_id"] else ""
@@ -59,6 +61,11 @@ def describe_files(files: list[Mapping[str, Any]]) -> list[str]:
             sentences.append(
                 f"{file['party'] or 'The file'}: {counted(file['read'], 'row')} read, {', '.join(facts)}."
             )
+    if (hidden := len(sentences) - _MOST_FILES) > 0:
+        return [
+            *sentences[:_MOST_FILES],
+            f"Not listed: {counted(hidden, 'more file')}, with no more rows than these.",
+        ]
     return sentences
 
 

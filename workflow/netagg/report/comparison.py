@@ -17,7 +17,6 @@ from netagg.report.section import MOST_ROWS, Section
 from netagg.report.style import number
 
 _MOST_CASES = 12
-_FIRST_NOTES, _LAST_NOTES = 4, 12
 _PRIVACY = (
     "Every agent holds the label, and logits are not a privacy mechanism: a party that receives them can "
     "learn about the sender's columns, row by row."
@@ -180,13 +179,6 @@ def _answer_of_sweep(cases: Sequence[CaseComparison], lead: CaseComparison) -> s
     return f"On held-out rows the network's excess ends at or under the tolerance in {count}. {detail}"
 
 
-def _shortened(notes: list[str]) -> list[str]:
-    """The first notes are one for each file, and the last are about the whole table."""
-    if (hidden := len(notes) - _FIRST_NOTES - _LAST_NOTES) < 2:
-        return notes
-    return [*notes[:_FIRST_NOTES], f"({hidden:,} more notes are in the runs table.)", *notes[-_LAST_NOTES:]]
-
-
 def _notes(cases: Sequence[CaseComparison]) -> list[list[str]]:
     """How the first table was read, and then each later run's sentences that are new."""
     seen: set[str] = set()
@@ -196,9 +188,7 @@ def _notes(cases: Sequence[CaseComparison]) -> list[list[str]]:
             case.tables["runs"]["replicate"], case.tables["runs"]["notes"], strict=True
         ):
             where = f"Case {case.case}, replicate {replicate}: " if notes else ""
-            notes.append(
-                [where + note for note in _shortened([note for note in sentences if note not in seen])]
-            )
+            notes.append([where + note for note in sentences if note not in seen])
             seen.update(sentences)
     return notes
 
