@@ -11,6 +11,7 @@ import pyarrow.parquet as pq
 import pytest
 
 from netagg.data.table import table_from_frame
+from project import Project
 
 LABEL = [0, 1, 1, 0]
 
@@ -143,6 +144,23 @@ def test_a_folder_of_parquet_files_is_one_table(read, refusal, tmp_path):
     assert read(folder, id="id").features.to_dict("list") == {"x": [0.5, 2, 1, 7], "rank": list("caca")}
     FRAME[["id", "y"]].to_parquet(folder / "rank=c" / "more.parquet")
     assert "files with different columns" in refusal(folder, id="id")
+
+
+def test_a_folder_runs_predicts_and_is_versioned_by_its_names_too(tmp_path):
+    project, rng = Project(tmp_path), np.random.default_rng(0)
+    frame = pd.DataFrame(
+        {"x": rng.normal(size=90), "town": rng.choice(["a", "b"], 90), "y": rng.random(90) < 0.5}
+    )
+    frame.to_parquet(tmp_path / "t.parquet", partition_cols=["town"])
+    project.command("init", "--data", "t.parquet", "--label", "y")
+    project.run()
+    project.command("predict", "y", "--data", "t.parquet", "--out", "out.csv")
+    stored = project.load().logits("y")["a16"]
+    np.testing.assert_allclose(pd.read_csv(tmp_path / "out.csv")["logit"], stored, rtol=1e-12)
+    (tmp_path / "t.parquet/_SUCCESS").touch()
+    assert "Nothing to be done" in project.snakemake("-n").stdout
+    (tmp_path / "t.parquet/town=b").rename(tmp_path / "t.parquet/town=c")
+    assert "rule table" in project.snakemake("-n").stdout
 
 
 @pytest.mark.parametrize(

@@ -18,10 +18,12 @@ FileOptionList = Annotated[
 
 def party_file(argument: str) -> tuple[str, Path]:
     """`FILE` or `PARTY=FILE` as a party, which may be empty, and an existing file."""
+    from netagg.config.base import holds_parquet
+
     party, equals, name = argument.partition("=")
-    if not equals or Path(argument).is_file():
+    if not equals or Path(argument).exists():
         party, name = "", argument
-    if not (path := Path(name).expanduser()).is_file():
+    if not ((path := Path(name).expanduser()).is_file() or holds_parquet(path)):
         raise InputError(f"there is no file {path}.", "--data")
     return party, path
 

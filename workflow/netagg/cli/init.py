@@ -81,8 +81,10 @@ def init(
 
 
 def _names_a_file(place: str) -> bool:
-    looks_so = re.search(r"=|\.(csv|tsv|txt|parquet|xls.?|ods|gz|zip)$", place, re.IGNORECASE)
-    return Path(place).is_file() or (bool(looks_so) and not Path(place).is_dir())
+    looks_so = re.search(r"=|\.(csv|tsv|txt|parquet|xls.?|ods|gz|zip)/?$", place, re.IGNORECASE)
+    return Path(place).is_file() or bool(
+        looks_so and (place.rstrip("/").endswith(".parquet") or not Path(place).is_dir())
+    )
 
 
 def _by_party(arguments: Sequence[str]) -> dict[str, Path]:

@@ -64,11 +64,16 @@ class Settings(BaseModel):
         raise ValidationError.from_exception_data(cls.__name__, problems)
 
 
-def _locate(path: Path, info: ValidationInfo) -> Path:
+def holds_parquet(folder: Path) -> bool:
+    """Whether a path is a folder of Parquet files, as Spark and pandas write a large table."""
+    return folder.is_dir() and any(map(Path.is_file, folder.rglob("[!._]*.parq*")))
+
+
+def _locate(path: Path, info: ValidationInfo, folders: bool = False) -> Path:
     if info.context is None:  # A job reads settings whose paths the plan has resolved.
         return path
     located: Path = info.context["folder"] / path.expanduser()
-    if not located.is_file():
+    if not (located.is_file() or (folders and holds_parquet(located))):
         raise ValueError(f"there is no file {located}")
     return located
 
@@ -85,6 +90,9 @@ def _not_boolean(value: Any) -> Any:
 
 InputFile = Annotated[Path, AfterValidator(_locate)]
 """A file found from the config's folder. Its bytes enter an id, and its path never does."""
+
+InputTable = Annotated[Path, AfterValidator(lambda path, info: _locate(path, info, folders=True))]
+"""The same, or a folder of Parquet files."""
 
 Names = Annotated[list[str], BeforeValidator(_listed)]
 """A list of names, where a single name needs no brackets."""

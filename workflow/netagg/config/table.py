@@ -16,7 +16,7 @@ from pydantic import (
     model_validator,
 )
 
-from netagg.config.base import InputFile, Names, Settings
+from netagg.config.base import InputTable, Names, Settings
 from netagg.errors import InputError
 
 MAX_PARTIES = 1_000
@@ -98,7 +98,7 @@ class FileOptions(ColumnOptions):
 class PartyFile(FileOptions):
     """One party's file. Its options replace those beside `path`, and its lists add to them."""
 
-    path: InputFile
+    path: InputTable
 
     @model_validator(mode="wrap")
     @classmethod
@@ -108,7 +108,7 @@ class PartyFile(FileOptions):
 
 def _files(value: Any, _: Any, info: ValidationInfo) -> Path | dict[str, PartyFile]:
     if isinstance(value, str | Path):
-        return TypeAdapter(InputFile).validate_python(value, context=info.context)
+        return TypeAdapter(InputTable).validate_python(value, context=info.context)
     if not isinstance(value, dict) or not value:
         raise ValueError("should be a file, or each party's file, as in {bank: a.csv, insurer: b.csv}")
     if len(value) > MAX_PARTIES:

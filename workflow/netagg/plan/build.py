@@ -39,7 +39,7 @@ def make_plan(config: Config, store: Store, version_of: Callable[[str], str] = i
     store.check_format()
     planner = Planner(config.seed, InputHashes(store), version_of)
     batches = _plan_studies(planner, config)
-    missing = {ref for ref in planner.jobs if not store.path(ref).exists()}
+    missing = {ref for ref in planner.jobs if not store.is_made(ref)}
     space = [
         {"study": planner.jobs[ref].study} | need
         for ref, needs in planner.space.items()

@@ -13,7 +13,7 @@ from netagg.config.relay import RelayStudy
 from netagg.config.table import TableData
 from netagg.errors import InputError
 from netagg.graphs import file_wiring
-from netagg.store.inputs import signature
+from netagg.store.inputs import input_files, signature
 
 JOB_SECONDS = 10.0
 """The work that a batch or a stage aims at, on one fast core. Starting a job costs about one."""
@@ -102,11 +102,12 @@ def _shape(study: RelayStudy) -> tuple[float, float]:
 @cache
 def _file_shape(file: Path, _signature: str) -> tuple[float, float]:
     """A guess at rows and columns: from the first lines of plain text, and otherwise from the size alone."""
-    size = file.stat().st_size
-    with file.open("rb") as stream:
-        head = stream.read(1 << 18)
-    if b"\0" not in head and (lines := max(head.count(b"\n"), head.count(b"\r"))):
-        return size * lines / len(head), 1 + max(map(head.count, b",;\t|")) // lines
+    size = sum(part.stat().st_size for part in input_files(file))
+    if file.is_file():
+        with file.open("rb") as stream:
+            head = stream.read(1 << 18)
+        if b"\0" not in head and (lines := max(head.count(b"\n"), head.count(b"\r"))):
+            return size * lines / len(head), 1 + max(map(head.count, b",;\t|")) // lines
     return size / _BYTES_PER_CELL / _COLUMNS_PER_FILE, _COLUMNS_PER_FILE
 
 

@@ -10,9 +10,9 @@ from pathlib import Path
 from netagg.errors import NetaggError, in_study
 from netagg.plan.code import code_hash, installed_version
 from netagg.store.artefact import Draft
-from netagg.store.files import file_hash, write_atomically
+from netagg.store.files import write_atomically
 from netagg.store.folder import Store
-from netagg.store.inputs import signature
+from netagg.store.inputs import input_hash, signature
 from netagg.store.job import Job
 
 
@@ -68,7 +68,7 @@ def changed_inputs(job: Job) -> list[str]:
     return [
         path
         for path, sha256 in job.inputs.items()
-        if not Path(path).is_file() or file_hash(Path(path)) != sha256
+        if not Path(path).exists() or input_hash(Path(path)) != sha256
     ]
 
 

@@ -1,5 +1,7 @@
 """The hashes of users' files, remembered for as long as a file has not changed."""
 
+import hashlib
+import json
 import time
 from contextlib import suppress
 from pathlib import Path
@@ -11,10 +13,28 @@ from netagg.store.folder import Store
 _SETTLED_NS = 2_000_000_000  # A second change within one tick of the disk's clock would not move ctime.
 
 
+def input_files(path: Path) -> list[Path]:
+    """A file, or the files in a folder that Arrow reads as one table."""
+    if not path.is_dir():
+        return [path]
+    found = (file for file in sorted(path.rglob("*")) if file.is_file())
+    return [file for file in found if not any(part[0] in "._" for part in file.relative_to(path).parts)]
+
+
+def input_hash(path: Path) -> str:
+    """In a folder the names count too, since they can hold a column's values."""
+    if not path.is_dir():
+        return file_hash(path)
+    files = [[file.relative_to(path).as_posix(), file_hash(file)] for file in input_files(path)]
+    return hashlib.sha256(json.dumps(files).encode()).hexdigest()
+
+
 def signature(path: Path) -> str:
-    """Changes whenever the file's bytes can have: nobody can set a file's ctime back."""
-    status = path.stat()
-    return digest([status.st_dev, status.st_ino, status.st_size, status.st_mtime_ns, status.st_ctime_ns])
+    """Changes whenever the input's bytes can have: nobody can set a file's ctime back."""
+    files = {file.relative_to(path).as_posix(): file.stat() for file in input_files(path)}
+    return digest(
+        [[name, s.st_dev, s.st_ino, s.st_size, s.st_mtime_ns, s.st_ctime_ns] for name, s in files.items()]
+    )
 
 
 class InputHashes:
@@ -29,9 +49,10 @@ class InputHashes:
     def of(self, path: Path) -> str:
         if path not in self.seen:
             try:
-                key, changed = signature(path), path.stat().st_ctime_ns
+                key = signature(path)
+                changed = max((file.stat().st_ctime_ns for file in input_files(path)), default=0)
                 settled = time.time_ns() - changed > _SETTLED_NS
-                self.seen[path] = self._remembered.get(key) or file_hash(path)
+                self.seen[path] = self._remembered.get(key) or input_hash(path)
             except OSError as error:
                 raise InputError(f"cannot read {path}: {error.strerror}.") from None
             if settled:
