@@ -16,6 +16,7 @@ from netagg.relay.agents import Protocol
 from netagg.relay.fitting import Fitted, fit_agents
 from netagg.relay.metrics import Yardstick
 from netagg.relay.network import replay
+from netagg.relay.soundness import Referee, measured
 from netagg.study.evaluate import evaluate_sample
 from netagg.study.layout import Layout
 from netagg.study.models import Models
@@ -50,12 +51,13 @@ def fit(
     protocol = Protocol(options.silence, options.message == "probability")
     with one_thread():
         pooled, sample, pooled_logit = fit_pooled(sample, options.prior == "always")
-        fitted = [
-            each for each, _, _ in fit_agents(layout.agents, sample.rows, sample.label, protocol, {}, {})
-        ]
-    return NetworkFit(
-        layout, sample, pooled, pooled_logit, fitted, protocol.probabilities, features.index[table.rows]
-    )
+        referee, fitted = Referee(sample.label, pooled.loss, pooled.noise, protocol.probabilities), []
+        for each, inputs, logit in fit_agents(layout.agents, sample.rows, sample.label, protocol, {}, {}):
+            # Measuring every logit would add a fifth to the time, so the others wait for the tables.
+            last = each.agent.name == layout.agents[-1].name
+            referee.check(each, inputs, logit, measured(logit, inputs, sample.label) if last else None)
+            fitted.append(each)
+    return NetworkFit(layout, sample, pooled, pooled_logit, fitted, referee, features.index[table.rows])
 
 
 class NetworkFit:
@@ -68,16 +70,17 @@ class NetworkFit:
         pooled: Pooled,
         pooled_logit: np.ndarray,
         fitted: list[Fitted],
-        probabilities: bool,
+        referee: Referee,
         index: pd.Index,
     ) -> None:
         self._layout, self._sample, self._fitted, self._index = layout, sample, fitted, index
-        self._pooled, self._pooled_logit = pooled, pooled_logit
+        self._pooled, self._pooled_logit, self._referee = pooled, pooled_logit, referee
         weights = {each.agent.name: each.solution.weights for each in fitted} | {
             "pooled": np.array(pooled.weights)
         }
         silent = {each.agent.name for each in fitted if each.silent}
-        self._models = Models(sample.design, layout.agents, weights, silent, probabilities)
+        noises = {each.agent.name: each.standing.noise for each in fitted}
+        self._models = Models(sample.design, layout.agents, weights, silent, referee.probabilities, noises)
 
     def __repr__(self) -> str:
         prior = ", with the prior" if self.prior else ""
@@ -107,7 +110,8 @@ class NetworkFit:
         with one_thread():
             pooled = Yardstick(self._pooled_logit, self._sample.label)
             for fitted, (inputs, logit) in zip(self._fitted, self._flow(), strict=True):
-                records.add(fitted, inputs, logit, self._sample, pooled)
+                evidence = records.add(fitted, inputs, logit, self._sample, pooled)
+                self._referee.check(fitted, inputs, logit, (evidence.train_loss, evidence.orthogonality))
             return evaluate_sample(
                 self._layout, self._sample.design, self._pooled, records, self._models.probabilities
             )

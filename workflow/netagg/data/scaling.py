@@ -8,9 +8,12 @@ import numpy as np
 import pandas as pd
 
 from netagg.data.columns import Kind, kind_of
+from netagg.data.spread import Typical, typical
 from netagg.data.terms import Term
 
 _ROUNDING = 4 * np.finfo(float).eps
+_FAR_MEAN = 10
+"""A mean this many typical distances from the median belongs to the tail, and the median takes its place."""
 
 
 @dataclass(frozen=True)
@@ -21,13 +24,21 @@ class Numeric:
     kind: Kind
     names: list[str]
     mean: float
+    """What a missing value becomes."""
     center: float
     scale: float
     constant: bool
+    prior_unit: float = 1.0
+    """On the column as fitted, as is `rounding`."""
+    rounding: float = 0.0
+    origin: int = 0
+    """The day from which a date's `mean` and `center` count. Days since 1970 would lose the microseconds."""
 
     @classmethod
     def learn(cls, feature: str, column: pd.Series, center: bool) -> Self:
-        values = _numbers(column)
+        kind = kind_of(column)
+        origin = _middle_day(column) if center and column.dtype.kind == "M" else 0
+        values = _numbers(column, origin)
         low, high = (values.min(), values.max()) if len(values) else (np.nan, np.nan)
         present = values
         if np.isnan(low):
@@ -35,30 +46,35 @@ class Numeric:
             low, high = (present.min(), present.max()) if len(present) else (0.0, 0.0)
         size = float(max(-low, high))
         names = [feature, f"{feature} (missing)"][: 1 + (0 < len(present) < len(values))]
-        if high - low <= _ROUNDING * size:
+        if float(high) - float(low) <= _ROUNDING * size:
             value = float(low)
-            return cls(
-                feature, kind_of(column), names, value, value * center, 1.0 if center else size or 1.0, True
-            )
-        unit = 2.0 ** (np.frexp(size)[1] - 1)  # Dividing by it is exact, and keeps the squares in range.
-        scaled = present / unit
-        mean = scaled.mean()
-        scaled -= mean
-        variance = np.square(scaled, out=scaled).sum() / len(values)
-        scale = np.sqrt(variance if center else variance + mean**2)
-        mean = float(mean * unit)
-        return cls(feature, kind_of(column), names, mean, mean * center, float(scale * unit), False)
+            scale = 1.0 if center else size or 1.0
+            return cls(feature, kind, names, value, value * center, scale, True, origin=origin)
+        mean, deviation = _moments(present, size, len(values))
+        scale = deviation if center else float(np.hypot(deviation, mean))
+        usual = typical(present)
+        if abs(mean - usual.median) > _FAR_MEAN * usual.distance:
+            mean = usual.median
+        # Twice the median distance is the interquartile range of a symmetric column.
+        unit = usual.distance if usual.tied else min(deviation, 2 * usual.distance)
+        rounding = _rounding(usual, mean, min(deviation, 30 * usual.distance))
+        return cls(
+            feature, kind, names, mean, mean * center, scale, False, unit / scale, rounding / scale, origin
+        )
 
     def terms(self) -> list[Term]:
         flags = [Term(name, self.feature) for name in self.names[1:]]
-        return [Term(self.names[0], self.feature, self.center, self.scale), *flags]
+        return [
+            Term(self.names[0], self.feature, self.origin + self.center, self.scale, self.rounding),
+            *flags,
+        ]
 
     def prior_values(self) -> list[float]:
         """For each term, the unit of the prior's rows on the column as fitted."""
-        return [1.0] * len(self.names)
+        return [self.prior_unit, 1.0][: len(self.names)]
 
     def columns(self, column: pd.Series) -> Iterator[np.ndarray]:
-        values = _numbers(column)
+        values = _numbers(column, self.origin)
         missing = np.isnan(values)
         scaled = values - self.center
         scaled[slice(None) if self.constant else missing] = self.mean - self.center
@@ -68,7 +84,37 @@ class Numeric:
             yield missing.astype(float)
 
 
-def _numbers(column: pd.Series) -> np.ndarray:
+def _moments(present: np.ndarray, size: float, rows: int) -> tuple[float, float]:
+    """The mean, and the standard deviation once the mean fills the rest of the `rows`."""
+    unit = 2.0 ** (np.frexp(size)[1] - 1)  # Dividing by it is exact, and keeps the squares in range.
+    scaled = present / unit
+    mean = scaled.mean()
+    scaled -= mean
+    return float(mean * unit), float(np.sqrt(np.square(scaled, out=scaled).sum() / rows) * unit)
+
+
+def _rounding(usual: Typical, middle: float, spread: float) -> float:
+    """A bound on the error that the values came with, where it exceeds that of arithmetic on their spread.
+
+    Centring hides how large the values were, and a float64 hides that it once was a float32.
+    """
+    values = usual.values
+    if np.all((values == np.round(values)) & (np.abs(values) <= 2.0**53)):
+        return 0.0
+    spare_bits = values.view(np.int64) % 2**30  # A float32's last bit, and the 29 that it lacks.
+    if np.bitwise_or.reduce(spare_bits) == 2**29:
+        error = 2e-7 * float(np.hypot(middle, spread))
+    else:  # Spreadsheets and R write 15 digits.
+        error = 1e-14 * abs(middle) if abs(middle) > 10 * spread else 0.0
+    return min(error, 1e-3 * spread)
+
+
+def _middle_day(column: pd.Series) -> int:
+    dates = column.dropna().to_numpy()
+    return int(typical(dates.astype("datetime64[D]").astype(float)).median) if len(dates) else 0
+
+
+def _numbers(column: pd.Series, origin: int) -> np.ndarray:
     if column.dtype.kind == "M":
-        return np.asarray((column.to_numpy() - np.datetime64(0, "D")) / np.timedelta64(1, "D"))
+        return np.asarray((column.to_numpy() - np.datetime64(origin, "D")) / np.timedelta64(1, "D"))
     return np.asarray(column, dtype=float)

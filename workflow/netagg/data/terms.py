@@ -18,6 +18,8 @@ class Term:
     """The user's column that it comes from. An agent that sees a feature sees all its terms."""
     center: float = 0.0
     scale: float = 1.0
+    rounding: float = 0.0
+    """A bound on the fitted column's error, if the user's values came with fewer digits than it shows."""
 
 
 def resolve_feature(

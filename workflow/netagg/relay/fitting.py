@@ -7,6 +7,7 @@ import numpy as np
 
 from netagg.relay.agents import Agent, Protocol, forgetting
 from netagg.relay.network import Rows, best_candidate
+from netagg.relay.noise import Noise, of_logit
 from netagg.relay.solver import Solution, Unconverged, combine, minimise
 
 
@@ -15,6 +16,7 @@ class Standing(NamedTuple):
 
     loss: float
     constant: bool
+    noise: Noise
 
 
 class Fitted(NamedTuple):
@@ -22,6 +24,8 @@ class Fitted(NamedTuple):
     solution: Solution
     standing: Standing
     silent: bool
+    noises: list[Noise]
+    """Of its inputs."""
 
 
 def fit_agents(
@@ -57,20 +61,21 @@ def _fit_agent(
     parents = [standings[name] for name in agent.parents]
     best = min(range(len(parents)), key=lambda index: parents[index].loss, default=None)
 
-    def solve(agent: Agent) -> tuple[Agent, list[np.ndarray], Solution]:
+    def solve(agent: Agent) -> tuple[Agent, list[np.ndarray], list[Noise], Solution]:
         inputs = rows.inputs(agent, logits, protocol.probabilities)
         start = np.zeros(len(inputs))
         if best is not None and not protocol.probabilities:
             start[best - len(parents)] = 1.0
-        return agent, inputs, minimise(inputs, label, start)
+        noises = rows.noises(agent.features) + [parent.noise for parent in parents]
+        return agent, inputs, noises, minimise(inputs, label, start, noises)
 
     if protocol.candidates:
         trials = [solve(agent._replace(features=features)) for features in protocol.candidates]
         before = np.log(2) if best is None else parents[best].loss
-        gains = np.array([before - solution.loss for _, _, solution in trials])
-        agent, inputs, solution = trials[best_candidate(gains, noise=1e-15)]
+        gains = np.array([before - solution.loss for *_, solution in trials])
+        agent, inputs, noises, solution = trials[best_candidate(gains, noise=1e-15)]
     else:
-        agent, inputs, solution = solve(agent)
+        agent, inputs, noises, solution = solve(agent)
 
     uninformed = all(parent.constant for parent in parents)
     freedom = solution.rank - len(rows.intercept)
@@ -86,8 +91,10 @@ def _fit_agent(
             unused = (0, len(inputs) - len(rows.intercept))
             solution = null._replace(
                 weights=np.pad(null.weights, unused),
-                covariance=np.pad(null.covariance, unused),
+                root=np.pad(null.root, unused),
+                sizes=np.pad(null.sizes, unused),
                 identified=np.pad(null.identified, unused),
             )
-    standing = Standing(solution.loss, silent or (uninformed and freedom <= 0))
-    return Fitted(agent, solution, standing, silent), inputs
+    noise = of_logit(agent.name, noises, solution.weights, solution.sizes)
+    standing = Standing(solution.loss, silent or (uninformed and freedom <= 0), noise)
+    return Fitted(agent, solution, standing, silent, noises), inputs

@@ -12,6 +12,8 @@ import numpy as np
 from numba import carray, njit, types
 from numba.extending import intrinsic
 
+Columns = Sequence[np.ndarray]
+
 BLOCK = 512  # Also keeps a block's product of factors up to 2 from overflowing.
 CONVERGED, FLAT, ILL_CONDITIONED, UNFINISHED = range(4)
 
@@ -19,7 +21,7 @@ _compiled = njit(cache=True, nogil=True, error_model="numpy", fastmath={"reassoc
 _TAYLOR = tuple(1 / np.cumprod([1.0, *range(1, 13)])[::-1])
 
 
-def addresses(columns: Sequence[np.ndarray], rows: int) -> np.ndarray:
+def addresses(columns: Columns, rows: int) -> np.ndarray:
     """Where the columns lie in memory. The caller keeps them alive while a kernel runs."""
     for column in columns:
         if column.dtype != np.float64 or not column.flags.c_contiguous or len(column) < rows:
@@ -63,7 +65,7 @@ def _link(logit: np.ndarray, label: np.ndarray, residual: np.ndarray, curvature:
     for i in range(len(label)):
         sign = 1.0 - 2.0 * label[i]
         wrongness = sign * logit[i]
-        decay = _decay(wrongness)
+        decay = _decay(wrongness) if abs(wrongness) < 700.0 else 0.0
         larger = 1.0 / (1.0 + decay)
         smaller = decay * larger
         residual[i] = sign * (larger if wrongness > 0.0 else smaller)
@@ -189,8 +191,8 @@ def _likelihood(
 
 
 @_compiled
-def _invert(hessian: np.ndarray, peaks: np.ndarray, inverse: np.ndarray) -> bool:
-    """Invert the Hessian on the columns that are not all zero, unless it is ill-conditioned there."""
+def _invert(hessian: np.ndarray, peaks: np.ndarray, root: np.ndarray) -> bool:
+    """A square root of the inverse Hessian on the nonzero columns, unless it is ill-conditioned there."""
     free = len(peaks)
     scale, scaled = np.zeros(free), np.empty((free, free))
     for j in range(free):
@@ -206,41 +208,50 @@ def _invert(hessian: np.ndarray, peaks: np.ndarray, inverse: np.ndarray) -> bool
         return False
     for j in range(free):
         for k in range(free):
-            scaled[j, k] = vectors[j, k] * scale[j] / np.sqrt(values[k])
-        for k in range(j + 1):
-            inverse[j, k] = inverse[k, j] = _dot(scaled[j], scaled[k])
+            root[j, k] = vectors[j, k] * scale[j] / np.sqrt(values[k])
     return True
 
 
 @_compiled
 def newton(
-    columns: np.ndarray, label: int, rows: int, weights: np.ndarray, inverse: np.ndarray, budget: int
+    columns: np.ndarray,
+    label: int,
+    rows: int,
+    weights: np.ndarray,
+    root: np.ndarray,
+    sizes: np.ndarray,
+    budget: int,
 ) -> tuple[int, float, int]:
-    """Improve `weights` in place and fill `inverse`, the inverse Hessian. Columns past its size are offsets.
+    """Improve `weights` in place, and fill a `Solution`'s `root` and `sizes`. Further columns are offsets.
 
     Returns how it ended, the mean loss, and the steps taken. CONVERGED proves that the minimiser is
     finite. FLAT means that the loss has stopped falling while some logits still move.
     """
-    free = len(inverse)
-    peaks, step = np.zeros(free), np.empty(free)
+    free = len(root)
+    peaks, step, whitened = np.zeros(free), np.empty(free), np.empty(free)
     loss, gradient, hessian = _likelihood(columns, label, rows, weights, peaks, np.bool_(True))
     if free == 0:
         return CONVERGED, loss, 0
     for taken in range(budget):
-        if not _invert(hessian, peaks, inverse):
+        if not _invert(hessian, peaks, root):
             return ILL_CONDITIONED, loss, taken
+        for j in range(free):
+            whitened[j] = _dot(root[:, j], gradient)
+            sizes[j] = np.sqrt(3 * hessian[j, j] / loss)  # The mean curvature is about a third of the loss.
         move = reach = 0.0  # Bounds on the change in any logit, and on the logit itself.
         for j in range(free):
-            step[j] = -_dot(inverse[j], gradient)
+            step[j] = -_dot(root[j], whitened)
             move += abs(step[j]) * peaks[j]
             reach += abs(weights[j]) * peaks[j]
-        decrement = -_dot(step, gradient)
+        decrement = _dot(whitened, whitened)
         if decrement < 1e-11 and move < 1e-4:  # Quadratic convergence: this step needs no further pass.
             for j in range(free):
                 weights[j] += step[j]
             return CONVERGED, loss - decrement / 2, taken + 1
         if decrement < 1e-20:
             return FLAT, loss, taken
+        if not move < 1e17:  # A far row, whose rounding alone would outweigh the step.
+            return ILL_CONDITIONED, loss, taken
         share, before, start = min(1.0, (1e4 + reach) / move), loss, weights.copy()
         while True:
             for j in range(free):

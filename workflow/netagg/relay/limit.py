@@ -8,7 +8,7 @@ import numpy as np
 from netagg.relay.agents import Agent, forgetting
 from netagg.relay.gaussian import Population
 from netagg.relay.network import best_candidate
-from netagg.relay.solver import RANK_TOLERANCE
+from netagg.relay.rank import PARENT_TOLERANCE
 
 
 class Limit(NamedTuple):
@@ -78,7 +78,7 @@ def _project(inputs: np.ndarray, target: np.ndarray) -> tuple[np.ndarray, np.nda
     norms = np.sqrt(np.vecdot(inputs, inputs))
     norms[norms == 0] = np.inf
     left, values, right = np.linalg.svd(inputs / norms[..., None], full_matrices=False)
-    kept = values > RANK_TOLERANCE * values[..., :1]
+    kept = values > PARENT_TOLERANCE * values[..., :1]
     parts = right @ target * kept
     weights = np.matvec(left, parts / np.where(kept, values, 1.0)) / norms
     return weights, np.vecmat(weights, inputs)

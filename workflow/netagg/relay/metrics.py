@@ -4,18 +4,12 @@ from typing import NamedTuple
 
 import numpy as np
 
-from netagg.relay import kernels
-from netagg.relay.solver import Columns
-
-
-def _loss_and_residual(logit: np.ndarray, label: np.ndarray) -> tuple[float, np.ndarray]:
-    residual = np.empty(len(label))
-    return kernels.residuals(*kernels.addresses([logit, label], len(label)), residual), residual
+from netagg.relay.solver import Columns, loss_and_residual
 
 
 def log_loss(logit: np.ndarray, label: np.ndarray) -> float:
     """Mean log loss in nats over the first len(label) rows."""
-    return _loss_and_residual(logit, label)[0]
+    return loss_and_residual(logit, label)[0]
 
 
 def auc(logit: np.ndarray, label: np.ndarray) -> float:
@@ -30,12 +24,18 @@ def auc(logit: np.ndarray, label: np.ndarray) -> float:
     return float((below.sum() + ties / 2) / (len(ones) * len(zeros)))
 
 
+def orthogonality(residual: np.ndarray, inputs: Columns) -> float:
+    """The largest |mean(u (p - y))| over the inputs u (Lemma 3.1)."""
+    return float(
+        max((abs(residual @ column[: len(residual)]) for column in inputs), default=0.0) / len(residual)
+    )
+
+
 class Evidence(NamedTuple):
     """What the paper's lemmas speak of, measured from a logit column and not taken from its solver."""
 
     train_loss: float
     orthogonality: float
-    """The largest |mean(u (p - y))| over the agent's inputs u (Lemma 3.1)."""
     kl: float
     """Mean KL(pooled p, p) (Lemma 3.3)."""
     squared_gap: float
@@ -49,15 +49,15 @@ class Yardstick:
 
     def __init__(self, logit: np.ndarray, label: np.ndarray) -> None:
         self._logit, self._label = logit[: len(label)], label
-        self._loss, self._residual = _loss_and_residual(logit, label)
+        self._loss, self._residual = loss_and_residual(logit, label)
         self._own_term = self._residual @ self._logit
 
     def evidence(self, logit: np.ndarray, inputs: Columns) -> Evidence:
         count = len(self._label)
-        loss, residual = _loss_and_residual(logit, self._label)
-        orthogonality = max((abs(residual @ column[:count]) for column in inputs), default=0.0) / count
+        loss, residual = loss_and_residual(logit, self._label)
+        largest = orthogonality(residual, inputs)
         # KL is softplus(z) - softplus(z*) - p* (z - z*), and the label's terms cancel.
         kl = loss - self._loss - (self._residual @ logit[:count] - self._own_term) / count
         residual_term = abs(residual @ self._logit) / count
         residual -= self._residual
-        return Evidence(loss, *map(float, (orthogonality, kl, residual @ residual / count, residual_term)))
+        return Evidence(loss, *map(float, (largest, kl, residual @ residual / count, residual_term)))

@@ -1,11 +1,12 @@
 """The flow of logits through a network."""
 
 from collections.abc import Iterator, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
 import numpy as np
 
 from netagg.relay.agents import Agent, forgetting
+from netagg.relay.noise import EXACT, Noise
 from netagg.relay.solver import Columns, combine
 
 
@@ -17,9 +18,18 @@ class Rows:
     intercept: Columns
     """One column, or none."""
     features: dict[str, list[np.ndarray]]
+    rounded: Mapping[str, Noise] = field(default_factory=dict)
+    """The noise in the first column of each feature that has any."""
 
     def own(self, features: Sequence[str]) -> list[np.ndarray]:
         return [*self.intercept, *(column for name in features for column in self.features[name])]
+
+    def noises(self, features: Sequence[str]) -> list[Noise]:
+        """For each of the `own` columns."""
+        noises = [EXACT] * len(self.intercept)
+        for name in features:
+            noises += [self.rounded.get(name, EXACT), *[EXACT] * (len(self.features[name]) - 1)]
+        return noises
 
     def inputs(self, agent: Agent, logits: Mapping[str, np.ndarray], probabilities: bool) -> list[np.ndarray]:
         """An agent's columns, in the order of its weights: intercept, features, parents."""

@@ -1,19 +1,24 @@
 """Whether a finite maximum-likelihood fit exists."""
 
+from collections.abc import Sequence
+
 import numpy as np
 
 from netagg.relay.network import Rows
+from netagg.relay.noise import EXACT, Noise, of_logit
+from netagg.relay.rank import evened, real_basis
 from netagg.relay.solver import Columns, Solution, Unconverged, combine, minimise
 
 
-def finite_fit(columns: Columns, label: np.ndarray) -> Solution | None:
+def finite_fit(columns: Columns, label: np.ndarray, noises: Sequence[Noise] | None = None) -> Solution | None:
     """The maximum-likelihood fit, or None where the columns separate the classes."""
+    noises = [EXACT] * len(columns) if noises is None else noises
     try:
-        if (solution := minimise(columns, label, steps=25)).proved_finite:
+        if (solution := minimise(columns, label, noises=noises, steps=25)).proved_finite:
             return solution
     except Unconverged:
         pass
-    return None if _separable(columns, label) else minimise(columns, label)
+    return None if _separable(columns, noises, label) else minimise(columns, label, noises=noises)
 
 
 def separating_features(rows: Rows, label: np.ndarray) -> list[str]:
@@ -41,39 +46,30 @@ def separating_features(rows: Rows, label: np.ndarray) -> list[str]:
     ]
 
 
-def _separable(columns: Columns, label: np.ndarray) -> bool:
+def _separable(columns: Columns, noises: Sequence[Noise], label: np.ndarray) -> bool:
     """Whether some direction helps a row and harms none, by a linear programme over the rows that bind."""
     from scipy.optimize import linprog
 
-    count, sign = len(label), 2 * label - 1
-    columns = _evened([column[:count] for column in columns])
-    row_size = np.zeros(count)
-    for column in columns:
-        np.maximum(row_size, np.abs(column), out=row_size)
-    factor = sign / np.where(row_size > 0, row_size, 1.0)
-    gain = np.array([column @ factor for column in columns])
-    binding = np.arange(0, count, max(1, count // (500 + 4 * len(columns))))
+    count = len(label)
+    even = evened([column[:count] for column in columns], noises)
+    # A small direction would drown in the programme's tolerances, so it gets a column of its own.
+    basis = real_basis(even.columns, even.noises, even.row_weights)
+    small = basis.to_columns.T[np.abs(basis.to_columns.T * basis.sizes).max(axis=1) > 1e4]
+    slack = sum(of_logit("", even.noises, weights, basis.sizes).total for weights in small) / 10
+    signed = [column * (even.row_weights * (2 * label - 1)) for column in even.columns]
+    signed += list(combine(signed, small, count))
+    gain = np.array([column.sum() for column in signed])
+    binding = np.arange(0, count, max(1, count // (500 + 4 * len(signed))))
     while True:
-        margins = np.array([column[binding] for column in columns]).T * factor[binding, None]
+        margins = np.array([column[binding] for column in signed]).T
         options = {"primal_feasibility_tolerance": 1e-10}
-        answer = linprog(-gain, -margins, np.zeros(len(binding)), bounds=(-1, 1), options=options)
+        answer = linprog(-gain, -margins, np.full(len(binding), slack), bounds=(-1, 1), options=options)
         if not answer.success:
             raise Unconverged(
                 "could not decide whether the classes are separated. Try `fit: {prior: always}`."
             )
-        margin = combine(columns, answer.x, count) * factor
-        harmed = np.setdiff1d(np.flatnonzero(margin < -1e-10), binding)
+        margin = combine(signed, answer.x, count)
+        harmed = np.setdiff1d(np.flatnonzero(margin < -1e-10 - slack), binding)
         if not len(harmed):
-            return bool(margin.max() > 1e-6)
+            return bool(margin.max() > np.clip(1e3 * slack, 1e-6, 0.1))
         binding = np.append(binding, harmed[np.argsort(margin[harmed])[:500]])
-
-
-def _evened(columns: Columns) -> list[np.ndarray]:
-    """The same span with typical values near 1, so that an outlier cannot hide the other rows."""
-    constant = [bool(column[0]) and column.min() == column.max() for column in columns]
-    evened = []
-    for column, is_constant in zip(columns, constant, strict=True):
-        shifted = column - np.median(column) if any(constant) and not is_constant else column
-        sizes = np.abs(shifted[shifted != 0])
-        evened.append(shifted / np.median(sizes) if len(sizes) else shifted)
-    return evened

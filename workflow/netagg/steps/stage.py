@@ -1,6 +1,8 @@
 """Fit one stage of each run in a batch."""
 
 from netagg.relay.agents import Protocol
+from netagg.relay.metrics import Yardstick
+from netagg.relay.soundness import Referee
 from netagg.steps.progress import Progress
 from netagg.store.artefact import Draft
 from netagg.store.folder import Store
@@ -23,11 +25,15 @@ def run(job: Job, store: Store, out: Draft) -> None:
         features = {
             name for group in (*layout.candidates, *(agent.features for agent in agents)) for name in group
         }
+        protocol = Protocol(part["silence"], part["message"] == "probability", layout.candidates)
+        model = Pooled.read(pooled, place)
+        sample = read_sample(dataset, place, model.prior, features)
         fit_stage(
             agents,
-            Protocol(part["silence"], part["message"] == "probability", layout.candidates),
-            read_sample(dataset, place, Pooled.read(pooled, place).prior, features),
-            read_pooled_logit(pooled, place),
+            protocol,
+            sample,
+            Yardstick(read_pooled_logit(pooled, place), sample.label),
+            Referee(sample.label, model.loss, model.noise, protocol.probabilities),
             earlier,
             kept_logits(agents, later, part["keep"]),
             out,

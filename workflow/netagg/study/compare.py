@@ -8,7 +8,8 @@ import numpy as np
 import pyarrow as pa
 
 from netagg.relay.network import Rows, replay
-from netagg.relay.solver import Columns, combine, minimise
+from netagg.relay.noise import Noise, of_logit
+from netagg.relay.solver import combine, minimise
 from netagg.study.compare_scores import calibration, mean_of, row_losses, scores
 from netagg.study.sample import Sample
 from netagg.study.stored import StoredRun
@@ -32,6 +33,11 @@ class _Model(NamedTuple):
     round: float | None = None
 
 
+class _Fit(NamedTuple):
+    logit: np.ndarray
+    noise: Noise
+
+
 def compare(run: StoredRun, drawn: bool) -> dict[str, dict[str, Any]]:
     """The tables `comparison`, `calibration` and, where there are parties, `contributions`.
 
@@ -43,15 +49,16 @@ def compare(run: StoredRun, drawn: bool) -> dict[str, dict[str, Any]]:
         combine(sample.rows.own(design.features), run.models.weights["pooled"], sample.rows.count)
     )
     pooled_losses = row_losses(pooled, label)
-    baseline = sample.held_out(_fit(sample, sample.rows.intercept))
-    alone = {party: _fit(sample, sample.rows.own(features)) for party, features in parties.items()}
+    baseline = sample.held_out(_fit(sample, ()).logit)
+    fits = {party: _fit(sample, features, name=party) for party, features in parties.items()}
+    alone = {party: fit.logit for party, fit in fits.items()}
 
     def models() -> Iterator[_Model]:
         yield _Model("baseline", baseline)
         for party, logit in alone.items():
             yield _Model("alone", sample.held_out(logit), party=party)
         if len(alone) > 1:  # One of the parties does the stacking, as one would do the pooling.
-            stack = _fit(sample, [*sample.rows.intercept, *alone.values()])
+            stack = _fit(sample, (), list(fits.values())).logit
             yield _Model("stack", sample.held_out(stack), len(alone) - 1)
         yield from _rounds(run, sample)
         yield _Model("pooled", pooled, len(design.features) - max(map(len, parties.values()), default=0))
@@ -74,7 +81,7 @@ def compare(run: StoredRun, drawn: bool) -> dict[str, dict[str, Any]]:
     for party, logit in alone.items():
         without = np.full(len(label), np.nan)
         if len(parties) <= MOST_LEFT_OUT:
-            without = row_losses(sample.held_out(_fit(sample, _others(sample, parties, party))), label)
+            without = row_losses(sample.held_out(_fit(sample, _others(sample, parties, party)).logit), label)
         contributions.append(
             {"party": party, "features": len(parties[party])}
             | mean_of("gain_alone", baseline_losses - row_losses(sample.held_out(logit), label))
@@ -102,15 +109,19 @@ def _parties(run: StoredRun) -> Mapping[str, Sequence[str]]:
     return dict(held.values()) if len(held) <= _MOST_IMPLIED else {}
 
 
-def _fit(sample: Sample, columns: Columns) -> np.ndarray:
+def _fit(sample: Sample, features: Sequence[str], heard: Sequence[_Fit] = (), name: str = "") -> _Fit:
     """A model's logit on all rows. Its columns are linear in the pooled model's, so it has a finite fit."""
-    return combine(columns, minimise(columns, sample.label).weights, sample.rows.count)
+    columns = sample.rows.own(features) + [fit.logit for fit in heard]
+    noises = sample.rows.noises(features) + [fit.noise for fit in heard]
+    solution = minimise(columns, sample.label, noises=noises)
+    logit = combine(columns, solution.weights, sample.rows.count)
+    return _Fit(logit, of_logit(name, noises, solution.weights, solution.sizes))
 
 
-def _others(sample: Sample, parties: Mapping[str, Sequence[str]], party: str) -> Columns:
-    """The pooled model's columns, less those that only one party holds."""
+def _others(sample: Sample, parties: Mapping[str, Sequence[str]], party: str) -> list[str]:
+    """The pooled model's features, less those that only one party holds."""
     only = set(parties[party]).difference(*(held for other, held in parties.items() if other != party))
-    return sample.rows.own([name for name in sample.design.features if name not in only])
+    return [name for name in sample.design.features if name not in only]
 
 
 def _rounds(run: StoredRun, sample: Sample) -> Iterator[_Model]:

@@ -16,7 +16,7 @@ class Design:
     train: int
     holdout: int
     prior_values: list[float]
-    """For each term, one standard deviation (or 1 for an indicator) on the column as fitted."""
+    """For each term, a typical spread (or 1 for an indicator) on the column as fitted."""
     label: str = "y"
     parties: dict[str, list[str]] = field(default_factory=dict)
     notes: list[str] = field(default_factory=list)

@@ -10,7 +10,7 @@ from netagg.relay.model import AgentLogit
 from netagg.relay.solver import minimise
 from netagg.study.models import Models
 from netagg.study.sample import Sample
-from netagg.study.units import input_terms, to_user_units
+from netagg.study.units import input_terms, to_user_units, user_values
 
 
 def agent_results(models: Models, sample: Sample, name: str | None) -> Any:
@@ -25,12 +25,14 @@ def agent_results(models: Models, sample: Sample, name: str | None) -> Any:
         models.apply(name, sample.rows)[0][:used],
         models.weights[agent.name][:used],
     )
-    solution = minimise(inputs, sample.label, weights)
+    noises = sample.rows.noises(agent.features) + [models.noises[parent] for parent in agent.parents]
+    solution = minimise(inputs, sample.label, weights, noises[:used])
     matrix = to_user_units(design, terms)
-    covariance = matrix @ solution.covariance @ matrix.T
+    root = matrix @ solution.root
+    covariance = root @ root.T
     covariance[~solution.identified] = covariance[:, ~solution.identified] = np.nan
     columns = {
-        term.name: column[:count] * term.scale + term.center * inputs[0][:count]
+        term.name: user_values(term, column[:count], inputs[0][:count])
         for term, column in zip(terms, inputs, strict=True)
     }
     model = AgentLogit(
@@ -39,7 +41,7 @@ def agent_results(models: Models, sample: Sample, name: str | None) -> Any:
         hasconst=design.intercept,
         check_rank=False,
     )
-    return model.results(matrix @ weights, covariance, solution.rank)
+    return model.results(matrix @ weights, covariance, solution.rank, design.train)
 
 
 def agent_summary(models: Models, sample: Sample, name: str | None) -> Any:

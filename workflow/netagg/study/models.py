@@ -11,6 +11,7 @@ from netagg.config.base import suggestion
 from netagg.errors import InputError
 from netagg.relay.agents import Agent, ancestry
 from netagg.relay.network import Rows, replay
+from netagg.relay.noise import Noise
 from netagg.study.design import Design
 
 
@@ -22,6 +23,7 @@ class Models:
     """By agent, and for `pooled`."""
     silent: Collection[str]
     probabilities: bool
+    noises: Mapping[str, Noise]
 
     @cached_property
     def pooled(self) -> Agent:

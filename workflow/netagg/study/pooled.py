@@ -4,9 +4,13 @@ from dataclasses import asdict, dataclass
 
 import numpy as np
 
+from netagg.errors import InputError
 from netagg.relay.metrics import auc, log_loss
+from netagg.relay.noise import of_logit
+from netagg.relay.rank import evened, real_basis
 from netagg.relay.separation import finite_fit, separating_features
-from netagg.relay.solver import combine, minimise
+from netagg.relay.solver import Solution, combine, fading, minimise
+from netagg.relay.soundness import check_orthogonality, measured, plainly_orthogonal
 from netagg.store.artefact import Artefact, Draft
 from netagg.study.sample import Sample, with_prior
 from netagg.study.units import estimates, input_terms
@@ -29,6 +33,8 @@ class Pooled:
     """The paper's B."""
     feature_norm: float
     """The paper's Bx."""
+    noise: float = 0.0
+    """A bound on the rounding error of its logit."""
 
     def write(self, out: Draft, index: int, logit: np.ndarray) -> None:
         out.write_json(f"{index}/pooled.json", asdict(self))
@@ -48,15 +54,24 @@ def read_pooled_logit(artefact: Artefact, index: int) -> np.ndarray:
 def fit_pooled(sample: Sample, always_prior: bool = False) -> tuple[Pooled, Sample, np.ndarray]:
     """The pooled model, the sample that agents must fit (with the prior's rows if needed), and its logit."""
     design, solution, separated_by = sample.design, None, []
+    noises = sample.rows.noises(design.features)
     if not always_prior:
         separated_by = separating_features(sample.rows, sample.label)
-        solution = None if separated_by else finite_fit(sample.rows.own(design.features), sample.label)
+        solution = (
+            None if separated_by else finite_fit(sample.rows.own(design.features), sample.label, noises)
+        )
     separated = solution is None and not always_prior
     if solution is None:
         sample = with_prior(sample)
-        solution = minimise(sample.rows.own(design.features), sample.label)
+        solution = minimise(sample.rows.own(design.features), sample.label, noises=noises)
     columns, count = sample.rows.own(design.features), len(sample.label)
     logit = combine(columns, solution.weights, sample.rows.count)
+    noise = of_logit("pooled", noises, solution.weights, solution.sizes).total
+    loss, largest = measured(logit, columns, sample.label)
+    if not solution.direct:
+        _refuse_lost_directions(sample, solution, logit[:count])
+    if not plainly_orthogonal(solution, largest):
+        check_orthogonality("the pooled model", columns, noises, logit, noise, sample.label)
     estimate, std_error = estimates(design, input_terms(design, design.features, (), False), solution)
     mean_squares = [column[:count] @ column[:count] / count for column in columns[design.intercept :]]
     pooled = Pooled(
@@ -66,12 +81,34 @@ def fit_pooled(sample: Sample, always_prior: bool = False) -> tuple[Pooled, Samp
         solution.weights.tolist(),
         estimate.tolist(),
         std_error.tolist(),
-        log_loss(logit, sample.label),
+        loss,
         *holdout_scores(sample, logit),
         coefficient_norm=float(np.abs(solution.weights[design.intercept :]).sum()),
         feature_norm=float(np.sqrt(max(mean_squares, default=0.0))),
+        noise=noise,
     )
     return pooled, sample, logit
+
+
+def _refuse_lost_directions(sample: Sample, solution: Solution, logit: np.ndarray) -> None:
+    """A far code in two columns, on rows of both classes, needs weights that cancel to its last digit."""
+    design = sample.design
+    if solution.identified.all():
+        return
+    columns = [column[: len(logit)] for column in sample.rows.own(design.features)]
+    even = evened(columns, sample.rows.noises(design.features))
+    if even.row_weights.min() > 1e-6:
+        return
+    basis = real_basis(even.columns, even.noises, np.minimum(fading(logit), even.row_weights))
+    if basis.to_columns.shape[1] > solution.rank:
+        terms = input_terms(design, design.features, (), False)
+        far = [np.abs(column).max() > 1e6 for column in even.columns] & ~solution.identified
+        names = ", ".join(repr(terms[index].name) for index in np.flatnonzero(far)[:10])
+        raise InputError(
+            f"the columns {names} share values so far from their others that no fit has the digits for both. "
+            "If those values are a code for a missing value, name it here.",
+            "data.missing",
+        )
 
 
 def holdout_scores(sample: Sample, logit: np.ndarray) -> tuple[float, float]:

@@ -1,5 +1,6 @@
 """All that is kept of a fitted agent besides its logit column."""
 
+import json
 from collections.abc import Iterable
 from typing import Any
 
@@ -8,8 +9,11 @@ import numpy as np
 from netagg.relay.agents import Agent
 from netagg.relay.fitting import Fitted, Standing
 from netagg.relay.metrics import Evidence, Yardstick
+from netagg.relay.noise import Noise
+from netagg.relay.rank import PARENT_TOLERANCE
+from netagg.relay.soundness import loss_error
 from netagg.store.artefact import Artefact, Draft
-from netagg.study.pooled import holdout_scores
+from netagg.study.pooled import Pooled, holdout_scores
 from netagg.study.sample import Sample
 from netagg.study.units import estimates, input_terms
 from netagg.tables import read_table, write_table
@@ -18,7 +22,7 @@ _FIELDS = (
     *Agent._fields,
     *Standing._fields,
     *Evidence._fields,
-    *("silent", "weights", "estimates", "std_errors", "holdout_loss", "holdout_auc"),
+    *("silent", "weights", "estimates", "std_errors", "holdout_loss", "holdout_auc", "peak"),
 )
 
 
@@ -35,19 +39,22 @@ class Records:
         logit: np.ndarray,
         sample: Sample,
         pooled: Yardstick,
-    ) -> None:
+    ) -> Evidence:
         """Measure an agent while its columns are at hand, so that nothing need read them again."""
         terms = input_terms(sample.design, fitted.agent.features, fitted.agent.parents, False)
         estimate, std_error = estimates(sample.design, terms, fitted.solution)
+        evidence, noise = pooled.evidence(logit, inputs), fitted.standing.noise
         values = (
             *fitted.agent,
-            *fitted.standing,
-            *pooled.evidence(logit, inputs),
+            *(fitted.standing.loss, fitted.standing.constant, json.dumps(noise)),
+            *evidence,
             *(fitted.silent, fitted.solution.weights.tolist(), estimate.tolist(), std_error.tolist()),
             *holdout_scores(sample, logit),
+            float(max(logit[: len(sample.label)].max(), -logit[: len(sample.label)].min())),
         )
         for column, value in zip(self.fields.values(), values, strict=True):
             column.append(value)
+        return evidence
 
     def numbers(self, field: str) -> np.ndarray:
         return np.array(self.fields[field], dtype=float)
@@ -59,10 +66,20 @@ class Records:
     def weights(self) -> dict[str, np.ndarray]:
         return dict(zip(self.fields["name"], map(np.array, self.fields["weights"]), strict=True))
 
+    def noises(self) -> dict[str, Noise]:
+        """Format 1 has none: its fits took all that is below the parents' tolerance for noise."""
+        stored = [Noise(*json.loads(text)) for text in self.fields["noise"]]
+        unknown = [Noise(PARENT_TOLERANCE, relayed=True, heard=True)] * len(self.fields["name"])
+        return dict(zip(self.fields["name"], stored or unknown, strict=True))
+
+    def rounding(self, pooled: Pooled, rows: int) -> tuple[float, float]:
+        """How far rounding can move an agent's excess, and a mean of its residual times a logit."""
+        excess = loss_error(max(noise.total for noise in self.noises().values()) + pooled.noise, rows)
+        return excess, excess + 1e-11 * max(self.fields["peak"])
+
     def standings(self) -> dict[str, Standing]:
-        return dict(
-            zip(self.fields["name"], map(Standing, self.fields["loss"], self.fields["constant"]), strict=True)
-        )
+        standings = map(Standing, self.fields["loss"], self.fields["constant"], self.noises().values())
+        return dict(zip(self.fields["name"], standings, strict=True))
 
     def write(self, out: Draft, index: int) -> None:
         write_table(out, f"{index}/weights.parquet", self.fields)

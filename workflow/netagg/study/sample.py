@@ -6,6 +6,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from netagg.relay.network import Rows
+from netagg.relay.noise import Noise
 from netagg.store.artefact import Artefact
 from netagg.study.design import Design
 from netagg.tables import read_columns
@@ -45,7 +46,12 @@ def assemble(design: Design, columns: dict[str, np.ndarray], label: np.ndarray, 
             features.setdefault(term.feature, []).append(spliced(columns.pop(term.name), inserted))
     intercept = [spliced(np.ones(len(label)), np.zeros(extra))] if design.intercept else []
     fitted = spliced(label, np.arange(extra) % 2.0)[: design.train + extra]
-    return Sample(design, prior, Rows(len(label) + extra, intercept, features), fitted, label[design.train :])
+    rounded = {
+        term.feature: Noise(shared={term.name: term.rounding}) for term in design.terms if term.rounding
+    }
+    return Sample(
+        design, prior, Rows(len(label) + extra, intercept, features, rounded), fitted, label[design.train :]
+    )
 
 
 def with_prior(sample: Sample) -> Sample:

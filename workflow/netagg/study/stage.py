@@ -7,6 +7,7 @@ import numpy as np
 from netagg.relay.agents import Agent, Protocol
 from netagg.relay.fitting import Standing, fit_agents
 from netagg.relay.metrics import Yardstick
+from netagg.relay.soundness import Referee
 from netagg.store.artefact import Artefact, Draft
 from netagg.study.records import Records
 from netagg.study.sample import Sample
@@ -25,7 +26,8 @@ def fit_stage(
     agents: Sequence[Agent],
     protocol: Protocol,
     sample: Sample,
-    pooled_logit: np.ndarray,
+    pooled: Yardstick,
+    referee: Referee,
     earlier: Sequence[Artefact],
     kept: set[str],
     out: Draft,
@@ -40,10 +42,10 @@ def fit_stage(
         logits |= read_columns(stage, f"{index}/logits", heard)
         if len(logits) > before:
             standings |= Records.read([stage], index).standings()
-    pooled = Yardstick(pooled_logit, sample.label)
     records, writer = Records(), ColumnWriter(out, f"{index}/logits")
     for fitted, inputs, logit in fit_agents(agents, sample.rows, sample.label, protocol, logits, standings):
-        records.add(fitted, inputs, logit, sample, pooled)
+        evidence = records.add(fitted, inputs, logit, sample, pooled)
+        referee.check(fitted, inputs, logit, (evidence.train_loss, evidence.orthogonality))
         if fitted.agent.name in kept:
             writer.add(fitted.agent.name, logit)
         progress()

@@ -53,7 +53,9 @@ class StoredRun:
             if silent
         }
         weights = self.records.weights() | {"pooled": np.array(self.pooled.weights)}
-        return Models(self.design, self.records.agents(), weights, silent, self.probabilities)
+        return Models(
+            self.design, self.records.agents(), weights, silent, self.probabilities, self.records.noises()
+        )
 
     def sample(self, agents: Sequence[Agent] | None = None) -> Sample:
         """With the features that these agents see, or all."""

@@ -32,5 +32,17 @@ def to_user_units(design: Design, terms: Sequence[Term]) -> np.ndarray:
 def estimates(design: Design, terms: Sequence[Term], solution: Solution) -> tuple[np.ndarray, np.ndarray]:
     """Estimates and their standard errors, which are NaN for a term that the data do not pin down."""
     matrix = to_user_units(design, terms)
-    variances = np.abs(np.vecdot(matrix @ solution.covariance, matrix))
-    return matrix @ solution.weights, np.where(solution.identified, np.sqrt(variances), np.nan)
+    errors = np.hypot.reduce(matrix @ solution.root, axis=1, initial=0.0)
+    return matrix @ solution.weights, np.where(solution.identified, errors, np.nan)
+
+
+def user_values(term: Term, column: np.ndarray, constant: np.ndarray) -> np.ndarray:
+    """A fitted column with its scaling undone. Whole numbers come back whole, as dummies and counts must."""
+    if (term.center, term.scale) == (0.0, 1.0):
+        return column
+    shift = term.center * constant
+    values = column * term.scale + shift
+    whole = np.round(values) + 0.0  # Not -0.0.
+    return np.where(
+        np.abs(values - whole) <= 4 * np.finfo(float).eps * (np.abs(whole) + np.abs(shift)), whole, values
+    )

@@ -1,0 +1,65 @@
+"""How much of a column is rounding error, followed from the features through the network.
+
+A small direction among an agent's inputs can be data, as between a start and an end time, or only the
+rounding of its parents' logits. Size alone does not tell: the agent that finds a small direction needs
+large weights, and they amplify rounding for all that hear it.
+"""
+
+from collections.abc import Mapping, Sequence
+from math import hypot
+from types import MappingProxyType
+from typing import NamedTuple
+
+import numpy as np
+
+_ARITHMETIC = 1e-14
+"""The error of a sum, as a share of its terms: about 100 times what is typical."""
+_NAMED = 1e-11
+"""A larger error is followed by name, so that it cancels between two logits that both inherit it."""
+
+
+class Noise(NamedTuple):
+    """A generous bound on the root mean square of a column's error, in independent parts."""
+
+    own: float = 0.0
+    shared: Mapping[str, float] = MappingProxyType({})
+    """The multiple of each source's error, where a source is a term or an agent."""
+    relayed: bool = False
+    """Whether the column is the logit of an agent that has parents."""
+    heard: bool = False
+    """Whether the column is a logit at all."""
+
+    @property
+    def total(self) -> float:
+        return hypot(self.own, *self.shared.values())
+
+    def over(self, unit: float) -> "Noise":
+        """The noise of the column once it is divided by `unit`."""
+        shared = {source: part / unit for source, part in self.shared.items()}
+        return self._replace(own=self.own / unit, shared=shared)
+
+
+EXACT = Noise()
+
+
+def of_logit(name: str, inputs: Sequence[Noise], weights: np.ndarray, sizes: np.ndarray) -> Noise:
+    """The noise of a weighted sum of inputs, whose root mean squares are `sizes`."""
+    own = _ARITHMETIC * hypot(*(weights * sizes).tolist())
+    shared: dict[str, float] = {}
+    relayed = False
+    for weight, noise in zip(weights.tolist(), inputs, strict=True):
+        if noise is not EXACT:
+            own, relayed = hypot(own, weight * noise.own), relayed or noise.heard
+            for source, part in noise.shared.items():
+                shared[source] = shared.get(source, 0.0) + weight * part
+    shared = {source: part for source, part in shared.items() if abs(part) > _ARITHMETIC}
+    if own > _NAMED:
+        own, shared[f"logit({name})"] = 0.0, own
+    return Noise(own, shared, relayed, heard=True)
+
+
+def loadings(noises: Sequence[Noise]) -> np.ndarray:
+    """A row for each shared source. With `own` on a diagonal below it, it takes weights to their error."""
+    sources = dict.fromkeys(source for noise in noises for source in noise.shared)
+    rows = [[noise.shared.get(source, 0.0) for noise in noises] for source in sources]
+    return np.reshape(rows, (len(sources), len(noises)))

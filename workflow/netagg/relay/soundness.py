@@ -1,0 +1,106 @@
+"""Checks that stop a run where netagg has fitted wrongly."""
+
+from collections.abc import Sequence
+from typing import NamedTuple
+
+import numpy as np
+
+from netagg.errors import NetaggError
+from netagg.relay import kernels
+from netagg.relay.fitting import Fitted
+from netagg.relay.metrics import orthogonality
+from netagg.relay.noise import Noise
+from netagg.relay.rank import noise_floor
+from netagg.relay.solver import SETTLED, Columns, Solution, combine, loss_and_residual
+
+_TOLERANCE = 1e-9
+_BALANCED = 1e-10
+"""A gradient that is a smaller share of its terms is rounding."""
+_MARGIN = 30
+"""How far above its noise a direction must be before a fit is blamed for leaving it out."""
+
+
+class Unsound(NetaggError):
+    """A fit that contradicts the paper's lemmas, which only a fault in netagg can cause."""
+
+    def __init__(self, finding: str) -> None:
+        super().__init__(f"{finding}. That is a bug in netagg, so nothing is published.")
+
+
+def loss_error(noise: float, rows: int) -> float:
+    """How far rounding can move the loss of a logit with this much noise."""
+    return float(noise / rows**0.5)
+
+
+class Referee(NamedTuple):
+    """Holds the agents of one run to the lemmas."""
+
+    label: np.ndarray
+    pooled_loss: float
+    pooled_noise: float
+    probabilities: bool
+
+    def check(
+        self, fitted: Fitted, inputs: Columns, logit: np.ndarray, measures: tuple[float, float] | None
+    ) -> None:
+        """Without `measured` values, the solver's last gradient vouches for a well-conditioned fit."""
+        who, solution, noise = f"agent {fitted.agent.name!r}", fitted.solution, fitted.standing.noise.total
+        loss, largest = measures or (solution.loss, 0.0)
+        excess = loss - self.pooled_loss
+        # Logits are linear in the features, so none can beat the pooled model. Probabilities are not.
+        if not (
+            self.probabilities
+            or excess > -_TOLERANCE - loss_error(noise + self.pooled_noise, len(self.label))
+        ):
+            raise Unsound(f"{who} has a training excess of {excess:.6g}, which cannot be below 0")
+        if not (fitted.silent or plainly_orthogonal(solution, largest)):
+            check_orthogonality(who, inputs, fitted.noises, logit, noise, self.label)
+
+
+def measured(logit: np.ndarray, inputs: Columns, label: np.ndarray) -> tuple[float, float]:
+    """A logit's loss and `orthogonality`."""
+    loss, residual = loss_and_residual(logit, label)
+    return loss, orthogonality(residual, inputs)
+
+
+def plainly_orthogonal(solution: Solution, largest: float) -> bool:
+    """Whether the largest |mean(u (p - y))| settles Lemma 3.1, as it does on well-conditioned inputs."""
+    return solution.direct and largest <= _BALANCED * min(filter(None, solution.sizes.tolist()), default=0)
+
+
+def check_orthogonality(
+    who: str, inputs: Columns, noises: Sequence[Noise], logit: np.ndarray, noise: float, label: np.ndarray
+) -> None:
+    """Lemma 3.1 in a form that no choice of units can hide: no step along the inputs lowers the loss."""
+    rows = len(label)
+    inputs, logit = [column[:rows] for column in inputs], logit[:rows]
+    loss, residual = loss_and_residual(logit, label)
+    size = np.abs(residual)
+    if all(abs(residual @ column) <= _BALANCED * (size @ np.abs(column)) for column in inputs):
+        return
+    if not np.isfinite(loss):
+        raise Unsound(f"{who} has logits that are not finite")
+    residual[logit * (2 * label - 1) > SETTLED] = 0.0  # Or a far row would pin the step.
+    step = combine(inputs, _newton_step(inputs, noises, residual), rows)
+    for share in (1.0, 0.25, 0.01):
+        gain = loss - loss_and_residual(logit + share * step, label)[0]
+        if gain > _TOLERANCE + loss_error(noise, rows):
+            raise Unsound(f"{who} fails Lemma 3.1: its own inputs can lower its loss by {gain:.6g}")
+
+
+def _newton_step(inputs: Columns, noises: Sequence[Noise], residual: np.ndarray) -> np.ndarray:
+    """As a least-squares problem, within the directions that are well above their noise."""
+    size = np.abs(residual)
+    root = np.sqrt(size * np.maximum(1 - size, 1e-6))
+    working = np.divide(residual, root**2, out=np.zeros_like(root), where=root > 0)
+    factor = kernels.triangle(kernels.addresses([*inputs, working], len(root)), root) / (
+        np.linalg.norm(root) or 1
+    )
+    sizes = np.hypot.reduce(factor[:, :-1], axis=0)
+    scale = np.divide(1.0, sizes, out=np.zeros_like(sizes), where=sizes > 0)
+    unit = factor[:, :-1] * scale
+    floor = noise_floor(unit, noises, scale, float(np.linalg.norm(unit, 2)))
+    whiten = np.linalg.inv(np.linalg.qr(floor, mode="r"))
+    left, ratios, right = np.linalg.svd(unit @ whiten, full_matrices=False)
+    real = ratios > _MARGIN
+    return np.asarray(-scale * (whiten @ right[real].T @ (factor[:, -1] @ left[:, real] / ratios[real])))
