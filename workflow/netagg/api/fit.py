@@ -53,9 +53,9 @@ def fit(
         pooled, sample, pooled_logit = fit_pooled(sample, options.prior == "always")
         referee, fitted = Referee(sample.label, pooled.loss, pooled.noise, protocol.probabilities), []
         for each, inputs, logit in fit_agents(layout.agents, sample.rows, sample.label, protocol, {}, {}):
-            # Measuring every logit would add a fifth to the time, so the others wait for the tables.
-            last = each.agent.name == layout.agents[-1].name
-            referee.check(each, inputs, logit, measured(logit, inputs, sample.label) if last else None)
+            # Measuring every logit is slow, so well-conditioned ones wait for the tables.
+            measure = not each.solution.direct or each.agent.name == layout.agents[-1].name
+            referee.check(each, inputs, logit, measured(logit, inputs, sample.label) if measure else None)
             fitted.append(each)
     return NetworkFit(layout, sample, pooled, pooled_logit, fitted, referee, features.index[table.rows])
 

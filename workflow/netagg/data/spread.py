@@ -4,7 +4,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-_SAMPLE = 10_000
+_SAMPLE = 5_000
 """Sorting a longer column would take as long as fitting it."""
 
 
@@ -21,14 +21,14 @@ class Typical(NamedTuple):
 def typical(column: np.ndarray) -> Typical:
     """Judged on evenly spaced rows. The column must have a value, and no NaN."""
     ordered = np.sort(_sample(column))
-    median = _lower_median(ordered)
+    median = float(ordered[(len(ordered) - 1) // 2])
     others = ordered[ordered != median]
     tied = 2 * len(others) <= len(ordered)
     if len(others) < _SAMPLE // 10 and len(ordered) < len(column):
         others = _sample(column[column != median])
     distance, values = _distance(others, median), np.unique(np.append(others, median))
     # A far code can fill most rows, or most of those that are not zero. It is still only one value.
-    middle = _lower_median(values)
+    middle = float(values[(len(values) - 1) // 2])
     nearer = _distance(values[values != middle], middle)
     if distance > 1e3 * max(nearer, abs(middle)) and len(values) > 2:
         return Typical(middle, nearer, tied, values)
@@ -36,7 +36,7 @@ def typical(column: np.ndarray) -> Typical:
 
 
 def _sample(column: np.ndarray) -> np.ndarray:
-    return column if len(column) <= _SAMPLE else column[np.linspace(0, len(column) - 1, _SAMPLE).astype(int)]
+    return column[:: (len(column) - 1) // _SAMPLE + 1 or 1]
 
 
 def _distance(others: np.ndarray, middle: float) -> float:

@@ -26,7 +26,13 @@ def addresses(columns: Columns, rows: int) -> np.ndarray:
     for column in columns:
         if column.dtype != np.float64 or not column.flags.c_contiguous or len(column) < rows:
             raise TypeError(f"a column must be contiguous float64 with at least {rows} rows")
-    return np.array([column.ctypes.data for column in columns], dtype=np.intp)
+    return np.array([_address(column) for column in columns], dtype=np.intp)
+
+
+@_compiled
+def _address(column: np.ndarray) -> int:
+    """Several times faster than the same expression in Python."""
+    return column.ctypes.data
 
 
 @intrinsic

@@ -52,7 +52,8 @@ def of_logit(name: str, inputs: Sequence[Noise], weights: np.ndarray, sizes: np.
             own, relayed = hypot(own, weight * noise.own), relayed or noise.heard
             for source, part in noise.shared.items():
                 shared[source] = shared.get(source, 0.0) + weight * part
-    shared = {source: part for source, part in shared.items() if abs(part) > _ARITHMETIC}
+    if shared:
+        shared = {source: part for source, part in shared.items() if abs(part) > _ARITHMETIC}
     if own > _NAMED:
         own, shared[f"logit({name})"] = 0.0, own
     return Noise(own, shared, relayed, heard=True)

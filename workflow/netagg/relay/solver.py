@@ -121,7 +121,7 @@ def _minimise_in_basis(
     """
     rows, before, proved_rank, converged_rank = len(label), np.inf, -1, -1
     logit = combine(columns, weights, rows)
-    peak = np.abs(logit).max()
+    peak = max(logit.max(), -logit.min())
     far = _far_rows(columns, logit, label) if watch and peak > SETTLED else None
     while True:
         basis = real_basis(columns, noises, np.ones(rows) if peak < _FADING else fading(logit))
@@ -134,7 +134,7 @@ def _minimise_in_basis(
         loss = loss_and_residual(logit, label)[0]
         converged = run.outcome == kernels.CONVERGED
         whole = converged and peak < _MODERATE
-        peak = np.abs(logit).max()
+        peak = max(logit.max(), -logit.min())
         # The rounding in a small direction can break ties, and so stop separated rows at a large logit.
         if whole and (peak < _MODERATE or np.abs(basis.to_columns.T * basis.sizes).max() < 1e4):
             proved_rank = rank

@@ -43,18 +43,18 @@ class Referee(NamedTuple):
     def check(
         self, fitted: Fitted, inputs: Columns, logit: np.ndarray, measures: tuple[float, float] | None
     ) -> None:
-        """Without `measured` values, the solver's last gradient vouches for a well-conditioned fit."""
-        who, solution, noise = f"agent {fitted.agent.name!r}", fitted.solution, fitted.standing.noise.total
-        loss, largest = measures or (solution.loss, 0.0)
-        excess = loss - self.pooled_loss
+        """Without `measured` values, only the solver's loss is checked."""
+        name, solution, noise = fitted.agent.name, fitted.solution, fitted.standing.noise
+        excess = (measures[0] if measures else solution.loss) - self.pooled_loss
         # Logits are linear in the features, so none can beat the pooled model. Probabilities are not.
-        if not (
-            self.probabilities
-            or excess > -_TOLERANCE - loss_error(noise + self.pooled_noise, len(self.label))
-        ):
-            raise Unsound(f"{who} has a training excess of {excess:.6g}, which cannot be below 0")
-        if not (fitted.silent or plainly_orthogonal(solution, largest)):
-            check_orthogonality(who, inputs, fitted.noises, logit, noise, self.label)
+        if not (excess >= 0 or self.probabilities):
+            error = loss_error(noise.total + self.pooled_noise, len(self.label))
+            if not excess > -_TOLERANCE - error:
+                raise Unsound(
+                    f"agent {name!r} has a training excess of {excess:.6g}, which cannot be below 0"
+                )
+        if measures and not (fitted.silent or plainly_orthogonal(solution, measures[1])):
+            check_orthogonality(f"agent {name!r}", inputs, fitted.noises, logit, noise.total, self.label)
 
 
 def measured(logit: np.ndarray, inputs: Columns, label: np.ndarray) -> tuple[float, float]:
@@ -64,8 +64,10 @@ def measured(logit: np.ndarray, inputs: Columns, label: np.ndarray) -> tuple[flo
 
 
 def plainly_orthogonal(solution: Solution, largest: float) -> bool:
-    """Whether the largest |mean(u (p - y))| settles Lemma 3.1, as it does on well-conditioned inputs."""
-    return solution.direct and largest <= _BALANCED * min(filter(None, solution.sizes.tolist()), default=0)
+    """Whether the largest |mean(u (p - y))| settles Lemma 3.1, as it does for most right fits."""
+    return solution.proved_finite and largest <= _BALANCED * min(
+        filter(None, solution.sizes.tolist()), default=0
+    )
 
 
 def check_orthogonality(
