@@ -65,6 +65,8 @@ def noise_floor(unit: np.ndarray, noises: Sequence[Noise], scale: np.ndarray, la
 class Evened(NamedTuple):
     columns: list[np.ndarray]
     noises: list[Noise]
+    units: list[float]
+    """What each column was divided by."""
     row_weights: np.ndarray
     """They bring each row's largest value to 1."""
 
@@ -73,11 +75,12 @@ def evened(columns: Columns, noises: Sequence[Noise]) -> Evened:
     """The same span with typical values near 1, so that a far value cannot hide the other rows."""
     usuals = [typical(column) for column in columns]
     shift = any(usual.median and not usual.distance for usual in usuals)  # A constant is in the span.
-    even, scaled, row_size = [], [], np.zeros(len(columns[0]))
+    even, scaled, units, row_size = [], [], [], np.zeros(len(columns[0]))
     for column, noise, usual in zip(columns, noises, usuals, strict=True):
         middle = usual.median if shift and usual.distance else 0.0
         unit = max(usual.distance, abs(usual.median - middle), 1e-300 * np.abs(column).max()) or 1.0
+        units.append(unit)
         even.append((column - middle) / unit)
         scaled.append(noise._replace(own=noise.own + DATA_TOLERANCE * abs(middle)).over(unit))
         np.maximum(row_size, np.abs(even[-1]), out=row_size)
-    return Evened(even, scaled, 1 / np.where(row_size > 0, row_size, 1.0))
+    return Evened(even, scaled, units, 1 / np.where(row_size > 0, row_size, 1.0))

@@ -27,7 +27,7 @@ def run(job: Job, store: Store, out: Draft) -> None:
         }
         protocol = Protocol(part["silence"], part["message"] == "probability", layout.candidates)
         model = Pooled.read(pooled, place)
-        sample = read_sample(dataset, place, model.prior, features)
+        sample = read_sample(dataset, place, model.prior, features, model.narrowed)
         fit_stage(
             agents,
             protocol,

@@ -1,17 +1,16 @@
 """The pooled model, which sees every feature, and the decision on the prior."""
 
-from dataclasses import asdict, dataclass
+from dataclasses import asdict, dataclass, field
 
 import numpy as np
 
-from netagg.errors import InputError
 from netagg.relay.metrics import auc, log_loss
 from netagg.relay.noise import of_logit
-from netagg.relay.rank import evened, real_basis
 from netagg.relay.separation import finite_fit, separating_features
-from netagg.relay.solver import Solution, combine, fading, minimise
+from netagg.relay.solver import combine, minimise
 from netagg.relay.soundness import check_orthogonality, measured, plainly_orthogonal
 from netagg.store.artefact import Artefact, Draft
+from netagg.study.collinear import narrowed_units, refuse_lost_directions
 from netagg.study.sample import Sample, with_prior
 from netagg.study.units import estimates, input_terms
 from netagg.tables import ColumnWriter, read_columns
@@ -35,6 +34,8 @@ class Pooled:
     """The paper's Bx."""
     noise: float = 0.0
     """A bound on the rounding error of its logit."""
+    narrowed: dict[str, float] = field(default_factory=dict)
+    """Smaller units that the prior has for some terms."""
 
     def write(self, out: Draft, index: int, logit: np.ndarray) -> None:
         out.write_json(f"{index}/pooled.json", asdict(self))
@@ -61,15 +62,16 @@ def fit_pooled(sample: Sample, always_prior: bool = False) -> tuple[Pooled, Samp
             None if separated_by else finite_fit(sample.rows.own(design.features), sample.label, noises)
         )
     separated = solution is None and not always_prior
+    narrowed = narrowed_units(sample) if solution is None else {}
     if solution is None:
-        sample = with_prior(sample)
+        sample = with_prior(sample, narrowed)
         solution = minimise(sample.rows.own(design.features), sample.label, noises=noises)
     columns, count = sample.rows.own(design.features), len(sample.label)
     logit = combine(columns, solution.weights, sample.rows.count)
     noise = of_logit("pooled", noises, solution.weights, solution.sizes).total
     loss, largest = measured(logit, columns, sample.label)
     if not solution.direct:
-        _refuse_lost_directions(sample, solution, logit[:count])
+        refuse_lost_directions(sample, solution, logit[:count])
     if not plainly_orthogonal(solution, largest):
         check_orthogonality("the pooled model", columns, noises, logit, noise, sample.label)
     estimate, std_error = estimates(design, input_terms(design, design.features, (), False), solution)
@@ -86,29 +88,9 @@ def fit_pooled(sample: Sample, always_prior: bool = False) -> tuple[Pooled, Samp
         coefficient_norm=float(np.abs(solution.weights[design.intercept :]).sum()),
         feature_norm=float(np.sqrt(max(mean_squares, default=0.0))),
         noise=noise,
+        narrowed=narrowed,
     )
     return pooled, sample, logit
-
-
-def _refuse_lost_directions(sample: Sample, solution: Solution, logit: np.ndarray) -> None:
-    """A far code in two columns, on rows of both classes, needs weights that cancel to its last digit."""
-    design = sample.design
-    if solution.identified.all():
-        return
-    columns = [column[: len(logit)] for column in sample.rows.own(design.features)]
-    even = evened(columns, sample.rows.noises(design.features))
-    if even.row_weights.min() > 1e-6:
-        return
-    basis = real_basis(even.columns, even.noises, np.minimum(fading(logit), even.row_weights))
-    if basis.to_columns.shape[1] > solution.rank:
-        terms = input_terms(design, design.features, (), False)
-        far = [np.abs(column).max() > 1e6 for column in even.columns] & ~solution.identified
-        names = ", ".join(repr(terms[index].name) for index in np.flatnonzero(far)[:10])
-        raise InputError(
-            f"the columns {names} share values so far from their others that no fit has the digits for both. "
-            "If those values are a code for a missing value, name it here.",
-            "data.missing",
-        )
 
 
 def holdout_scores(sample: Sample, logit: np.ndarray) -> tuple[float, float]:

@@ -1,6 +1,6 @@
 """A data set's columns as they are fitted: training rows, then the prior's rows, then held-out rows."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
 
 import numpy as np
@@ -28,10 +28,17 @@ class Sample:
         return np.concatenate([column[: self.design.train], self.held_out(column)]) if self.prior else column
 
 
-def assemble(design: Design, columns: dict[str, np.ndarray], label: np.ndarray, prior: bool) -> Sample:
+def assemble(
+    design: Design,
+    columns: dict[str, np.ndarray],
+    label: np.ndarray,
+    prior: bool,
+    narrowed: Mapping[str, float] | None = None,
+) -> Sample:
     """Arrange the features whose terms are in `columns`, which is emptied so that no column is held twice.
 
     The log-F(2,2) prior is two rows a term, labelled 0 and 1, that are zero in every other column.
+    `narrowed` holds the pooled model's smaller units for it.
     """
     extra = 2 * len(design.terms) if prior else 0
 
@@ -42,7 +49,8 @@ def assemble(design: Design, columns: dict[str, np.ndarray], label: np.ndarray, 
     for position, term in enumerate(design.terms):
         if term.name in columns:
             inserted = np.zeros(extra)
-            inserted[2 * position : 2 * position + 2] = design.prior_values[position]
+            unit = min(design.prior_values[position], (narrowed or {}).get(term.name, np.inf))
+            inserted[2 * position : 2 * position + 2] = unit
             features.setdefault(term.feature, []).append(spliced(columns.pop(term.name), inserted))
     intercept = [spliced(np.ones(len(label)), np.zeros(extra))] if design.intercept else []
     fitted = spliced(label, np.arange(extra) % 2.0)[: design.train + extra]
@@ -54,7 +62,7 @@ def assemble(design: Design, columns: dict[str, np.ndarray], label: np.ndarray, 
     )
 
 
-def with_prior(sample: Sample) -> Sample:
+def with_prior(sample: Sample, narrowed: Mapping[str, float]) -> Sample:
     """The same sample with the prior's rows. The one given is used up."""
     features = sample.rows.features
     columns = {
@@ -62,14 +70,24 @@ def with_prior(sample: Sample) -> Sample:
         for name in list(features)
         for term, column in zip(sample.design.terms_of[name], features.pop(name), strict=True)
     }
-    return assemble(sample.design, columns, np.concatenate([sample.label, sample.holdout_label]), prior=True)
+    return assemble(
+        sample.design, columns, np.concatenate([sample.label, sample.holdout_label]), True, narrowed
+    )
 
 
-def read_sample(dataset: Artefact, index: int, prior: bool, features: Iterable[str] | None = None) -> Sample:
+def read_sample(
+    dataset: Artefact,
+    index: int,
+    prior: bool,
+    features: Iterable[str] | None = None,
+    narrowed: Mapping[str, float] | None = None,
+) -> Sample:
     """Read the named features, or all."""
     design = Design.read(dataset, index)
     names = design.features if features is None else features
     columns = read_columns(
         dataset, f"{index}/terms", (term.name for name in names for term in design.terms_of[name])
     )
-    return assemble(design, columns, read_columns(dataset, f"{index}/label", ["label"])["label"], prior)
+    return assemble(
+        design, columns, read_columns(dataset, f"{index}/label", ["label"])["label"], prior, narrowed
+    )

@@ -60,7 +60,7 @@ class StoredRun:
     def sample(self, agents: Sequence[Agent] | None = None) -> Sample:
         """With the features that these agents see, or all."""
         features = None if agents is None else {name for agent in agents for name in agent.features}
-        return read_sample(self.dataset, self.place, self.pooled.prior, features)
+        return read_sample(self.dataset, self.place, self.pooled.prior, features, self.pooled.narrowed)
 
     def logits(self, names: Collection[str]) -> Iterator[tuple[str, np.ndarray]]:
         """Each name with its training and then held-out rows, in any order and a few at a time.
