@@ -130,7 +130,9 @@ def test_the_prior_is_that_of_stock_statsmodels_on_pseudo_rows(project, public_d
     *features, y = joined(public_data, "breast", logits)
     x, train = np.hstack(features), (logits["split"] == "train").to_numpy()
     x = sm.add_constant((x - x[train].mean(axis=0)) / x[train].std(axis=0))
-    pseudo = np.repeat(np.eye(31)[1:], 2, axis=0)
+    distances = np.abs(x[train, 1:] - np.quantile(x[train, 1:], 0.5, axis=0, method="lower"))
+    units = [min(1, 2 * np.quantile(each[each > 0], 0.5, method="lower")) for each in distances.T]
+    pseudo = np.repeat(np.diag([0, *units])[1:], 2, axis=0)
     stock = sm.Logit(np.r_[y[train], [0, 1] * 30], np.vstack([x[train], pseudo])).fit(disp=0)
     np.testing.assert_allclose(logits["pooled"], x @ stock.params, atol=1e-6)
 

@@ -40,6 +40,10 @@ class Solution(NamedTuple):
     direct: bool = False
     """Whether Newton's method converged on the columns as they are, with a well-conditioned Hessian."""
 
+    @property
+    def covariance(self) -> np.ndarray:
+        return np.asarray(self.root @ self.root.T)
+
 
 def combine(columns: Columns, weights: np.ndarray, rows: int) -> np.ndarray:
     """Weights into logits, for fitting and for prediction alike. A matrix gives one logit for each row."""

@@ -90,5 +90,5 @@ def _slope(logit: np.ndarray, label: np.ndarray) -> Scores:
     if ones.min() < zeros.max() and zeros.min() < ones.max():
         solution = minimise([np.ones(len(label)), logit], label)
         if solution.identified[1]:
-            return _interval("slope", solution.weights[1], solution.root[1] @ solution.root[1])
+            return _interval("slope", solution.weights[1], solution.covariance[1, 1])
     return _interval("slope", np.nan, np.nan)
