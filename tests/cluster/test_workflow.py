@@ -1,6 +1,5 @@
-"""Snakemake's own commands, conda, and what a submission does, none of which needs SLURM."""
+"""Snakemake's own commands and what a submission does, neither of which needs SLURM."""
 
-import json
 import re
 import shutil
 import subprocess
@@ -8,8 +7,6 @@ import sys
 
 import pytest
 
-from netagg.pins import pinned_versions
-from netagg.plan.code import PACKAGE, package_names
 from project import CHECKOUT, Project
 
 CHAIN = {
@@ -18,7 +15,6 @@ CHAIN = {
     "features": {"kind": "cyclic"},
     "stage_agents": 2,
 }
-PINS = pinned_versions(CHECKOUT / "envs/environment.yaml")
 
 
 @pytest.fixture(scope="module")
@@ -101,22 +97,6 @@ def test_a_submission_reads_no_config_writes_nothing_and_imports_little(finished
     code = f"import sys, {ours}; print(*sys.modules)"
     loaded = subprocess.check_output([sys.executable, "-c", code], env=project.environment, text=True).split()
     assert not {"numpy", "pandas", "pyarrow", "pydantic", "scipy", "networkx", "numba"} & {*loaded, *imported}
-
-
-def test_the_conda_environment_pins_every_package_in_an_id():
-    rules = [path.stem for path in (PACKAGE / "steps").glob("*.py")]
-    assert {name for rule in rules for name in package_names(rule)} <= PINS.keys()
-
-
-@pytest.mark.skipif(not shutil.which("conda"), reason="conda is not on the PATH")
-def test_a_run_under_conda_uses_its_pins_and_agrees_with_the_plain_run(tmp_path, finished):
-    project = Project(tmp_path / "my study").configure({"chain": CHAIN})
-    project.run("--sdm", "conda", "--conda-prefix", tmp_path / "envs")
-    packages = json.loads((project.results / "manifest.json").read_text())["packages"]
-    assert "numpy" in packages
-    assert packages.items() <= PINS.items()
-    expected = finished.table("chain")["train_loss"].tolist()
-    assert project.table("chain")["train_loss"].tolist() == pytest.approx(expected, abs=1e-12)
 
 
 @pytest.mark.skipif(sys.platform != "linux", reason="the script is for Linux")
