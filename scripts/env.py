@@ -1,6 +1,8 @@
 """Run a command in the project's environment, which is first built from the lock file if need be.
 
 python3 scripts/env.py snakemake --cores all
+
+With --lowest before the command, a second environment holds the lowest versions that pyproject.toml allows.
 """
 
 import hashlib
@@ -11,31 +13,47 @@ import venv
 from pathlib import Path
 
 CHECKOUT = Path(__file__).resolve().parents[1]
-ENVIRONMENT = CHECKOUT / ".venv"
 LOCK = CHECKOUT / "envs" / "requirements.lock"
-PYTHON = ENVIRONMENT / "bin" / "python"
+PROJECT = CHECKOUT / "pyproject.toml"
 
 
-def build() -> None:
-    stamp = ENVIRONMENT / "built-from"
-    wanted = hashlib.sha256(
-        LOCK.read_bytes() + (CHECKOUT / "pyproject.toml").read_bytes() + bytes(CHECKOUT)
-    ).hexdigest()
+def lowest_versions() -> list[str]:
+    """Exact pins, since a resolver would quietly pass over a lower bound that cannot be installed."""
+    import tomllib  # Not at the top, where it would stop an older Python before it is told why.
+
+    dependencies = tomllib.loads(PROJECT.read_text(encoding="utf-8"))["project"]["dependencies"]
+    if unbounded := [dependency for dependency in dependencies if ">=" not in dependency]:
+        sys.exit(f"{PROJECT.name} gives no lower bound for {', '.join(unbounded)}.")
+    return [dependency.replace(">=", "==") for dependency in dependencies]
+
+
+def build(environment: Path, *installs: list[str | Path]) -> None:
+    stamp = environment / "built-from"
+    wanted = hashlib.sha256(LOCK.read_bytes() + PROJECT.read_bytes() + bytes(CHECKOUT)).hexdigest()
     if stamp.is_file() and stamp.read_text() == wanted:
         return
-    print(f"Building {ENVIRONMENT} from {LOCK.name}. This takes a minute or two.", file=sys.stderr)
-    venv.create(ENVIRONMENT, with_pip=True, symlinks=True)
-    for what in (["--requirement", str(LOCK)], ["--no-build-isolation", "--editable", str(CHECKOUT)]):
-        if subprocess.call([str(PYTHON), "-m", "pip", "install", "--quiet", "--no-deps", *what]):
-            sys.exit("pip could not build the environment. Its message is above.")
+    print(f"Building {environment}. This takes a minute or two.", file=sys.stderr)
+    venv.create(environment, with_pip=True, symlinks=True)
+    for install in installs:
+        if subprocess.call(install):
+            sys.exit("The environment could not be built. The installer's message is above.")
     stamp.write_text(wanted)
 
 
 if __name__ == "__main__":
     if sys.version_info < (3, 11):  # noqa: UP036  This script is what an older Python meets first.
         sys.exit("netagg needs Python 3.11 or later.")
-    build()
-    if command := sys.argv[1:]:
-        os.environ["PATH"] = f"{PYTHON.parent}{os.pathsep}{os.environ['PATH']}"
-        os.environ["VIRTUAL_ENV"] = str(ENVIRONMENT)
+    environment, command = CHECKOUT / ".venv", sys.argv[1:]
+    pip = [environment / "bin" / "python", "-m", "pip", "install", "--quiet", "--no-deps"]
+    build(environment, [*pip, "--requirement", LOCK], [*pip, "--no-build-isolation", "--editable", CHECKOUT])
+    if command[:1] == ["--lowest"]:
+        uv = [environment / "bin" / "uv", "pip", "install", "--quiet"]
+        environment, command = environment / "lowest", command[1:]
+        build(
+            environment, [*uv, "--python", environment, *lowest_versions(), "--editable", f"{CHECKOUT}[dev]"]
+        )
+        os.environ.pop("PYTHONDONTWRITEBYTECODE", None)  # uv leaves compiling to the first import.
+    if command:
+        os.environ["PATH"] = f"{environment / 'bin'}{os.pathsep}{os.environ['PATH']}"
+        os.environ["VIRTUAL_ENV"] = str(environment)
         os.execvp(command[0], command)
