@@ -33,13 +33,14 @@ def look(stand_in, tmp_path):
         report_job_error=lambda _, msg, aux_logs: told.append(msg),
     )
     job = SimpleNamespace(output=[tmp_path / "artefact"], resources={"runtime": 300})
-    submitted = SimpleNamespace(job=job, external_jobid="7", aux={"slurm_logfile": tmp_path / "7.log"})
+    submitted = SimpleNamespace(job=job, aux={"slurm_logfile": tmp_path / "7.log"})
     watch = Watch(executor)
 
     async def check():
         told.extend(["waits" async for _ in watch.check_active_jobs([submitted])])
 
-    def once(squeue, sacct):
+    def once(squeue, sacct, number="7"):
+        submitted.external_jobid = number
         stand_in("squeue", squeue)
         stand_in("sacct", sacct)
         told.clear()
@@ -87,6 +88,10 @@ def test_a_forgotten_job_is_judged_by_its_results(look, tmp_path, sacct):
     assert "without its results" in look("", sacct)
     (tmp_path / "artefact").mkdir()
     assert look("", sacct) == "succeeded"
+
+
+def test_an_arrays_task_that_vanished_while_it_waited(look):
+    assert "without its results" in look("7_2|PENDING|main|Priority", "", number="7_1")
 
 
 def test_only_a_job_that_can_never_start_is_given_up(look):

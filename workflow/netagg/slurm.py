@@ -44,6 +44,11 @@ def _ask(*command: str) -> dict[str, list[str]] | None:
     return {key: fields for key, *fields in rows if fields}
 
 
+def _whole_job(number: str) -> str:
+    """An array's task that is cancelled while it waits leaves no record of its own."""
+    return number.partition("_")[0]
+
+
 def partition_minutes() -> dict[str, float]:
     """Each partition's time limit. The default partition is also under the empty name."""
     limits: dict[str, float] = {}
@@ -89,7 +94,7 @@ class Watch:
         ours = ["--noheader", "--name", self._executor.run_uuid]
         queue = _ask("squeue", *ours, "--all", "--array", "--states=all", "--format=%i|%T|%P|%r")
         states = dict(queue or {})
-        self._listed.update(states)
+        self._listed.update(map(_whole_job, states))
         absent = {each.external_jobid: each.job for each in active if each.external_jobid not in states}
         if not absent:
             return states
@@ -100,7 +105,7 @@ class Watch:
             logger.warning("netagg: neither squeue nor sacct answers. They will be asked again.")
         for number, job in absent.items():
             state = (accounts or {}).get(number, [""])[0].partition(" by ")[0]
-            forgotten = queue is not None and (number in self._listed or not self._has_accounting)
+            forgotten = queue is not None and (_whole_job(number) in self._listed or not self._has_accounting)
             if forgotten and state not in {"COMPLETED", *_FAILED}:
                 state = "COMPLETED" if all(Path(path).exists() for path in job.output) else "FORGOTTEN"
             states[number] = [state]
