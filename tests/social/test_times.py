@@ -125,5 +125,18 @@ def test_a_truth_that_is_not_learnt_has_no_time(family):
     )
     assert np.isnan(there["reaction"])
     assert np.isnan(back["measured"])
+    assert np.isnan(back["reaction"])
     assert there["reaction_method"] == back["method"] == "unresolved"
     assert there["measured"] > 1
+
+
+def test_a_level_that_no_run_can_show_is_not_reached_when_runs_stop_erring():
+    """The steady error is near 1e-600. For normal signals its logarithm is half reached at keep^t = 1 / 3."""
+    agents = [group("poisson", {"mu": [100, 105]}, count=50)]
+    tables = tables_of(agents, "complete", step_sizes=0.002, simulation={"effort": 0.1, "precision": 0.5})
+    (times,) = tables["adaptation"].itertuples()
+    assert tables["policies"]["log10_error"].item() < -500
+    assert (times.measured, times.method) == (
+        pytest.approx(np.log(1 / 3) / np.log(0.998), rel=0.02),
+        "saddlepoint",
+    )

@@ -156,7 +156,7 @@ def _reaction(case: Case) -> str:
         return sentence
     change = f"If the truth then changes to {case.hypothesis(int(times.new_truth))} in steady state"
     if math.isnan(times.reaction):
-        return f"{sentence} {change}, the mean error was not found to fall to a half."
+        return f"{sentence} {change}, there is no reaction time to report."
     steps = _steps(times.reaction, times.reaction_method)
     return f"{sentence} {change}, the mean error is down to a half after {steps}."
 

@@ -54,8 +54,7 @@ class Timer:
             arguments = self.agents, self.matrix, self.step_size, listeners
             return lambda steps: forecast(*arguments, steps, rough=True).log_error[truth]
 
-        # A network that does no better than a guess has not adapted.
-        if not -np.inf < self.steady[truth] < math.log1p(-1 / (self.agents.rivals + 1)):
+        if not self._learns(truth) or self.steady[truth] == -np.inf:
             return NEVER
         level = (1 - shortfall) * self.steady[truth]
         # An approximation is held against its own steady state, so that their errors cancel in part.
@@ -83,7 +82,8 @@ class Timer:
 
             return after
 
-        if not self.steady[new] < (level := math.log(0.5)):
+        level = math.log(0.5)
+        if not (self._learns(old) and self.steady[new] < level):
             return NEVER
         steps = self._computed(log_errors, level, math.log(0.5) / math.log1p(-self.step_size))
         if self.exact and steps > 0:
@@ -93,6 +93,10 @@ class Timer:
         settling = math.ceil(math.log(max(missing, 100)) / (-2 * math.log1p(-self.step_size)))
         simulated = self._simulated(new, level, steps, Past(old, self.expected.mean[old], settling))
         return simulated or ((steps, NORMAL) if steps > 0 else NEVER)
+
+    def _learns(self, truth: int) -> bool:
+        """Whether the steady state does better than a guess."""
+        return bool(self.steady[truth] < math.log1p(-1 / (self.agents.rivals + 1)))
 
     def _moments(self, listeners: np.ndarray, steps: int | None, truths: list[int]) -> list[np.ndarray]:
         groups = weight_sums(self.agents, self.matrix, self.step_size, listeners, steps)
@@ -114,13 +118,15 @@ class Timer:
     ) -> tuple[float, str] | None:
         """None where the budget does not pay for the runs, or the steps, that show the crossing."""
         height = math.exp(level)
+        if height * _MOST_RUNS < 1:
+            return None
         noise = math.sqrt(height * (1 - height)) / max(height - math.exp(self.steady[truth]), 1e-100)
         steps = math.ceil(1.3 * guess + 5 if guess > 0 else 5 / self.step_size)
         recursion = Recursion(self.matrix, 1 - self.step_size, self.step_size)
         for window in (steps, 4 * steps, 16 * steps):
             cost = step_cost(self.agents, self.matrix) * (window + (past.steps if past else 0))
             runs = int(min(self.budget / cost, max((noise / _AIM) ** 2, _MOST_RUNS / 4), _MOST_RUNS))
-            if runs < _LEAST_RUNS or noise / math.sqrt(runs) > _LOOSEST or not height:
+            if runs < _LEAST_RUNS or noise / math.sqrt(runs) > _LOOSEST:
                 return None
             course = simulate_course(
                 self.agents, self.signals, recursion, [truth], window, runs, self.seed, past
