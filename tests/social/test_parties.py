@@ -115,5 +115,6 @@ def test_no_table_gives_away_one_rows_ratio():
     assert classes.index[classes["mean"].isna()].tolist() == [(2, 2)]
     assert classes.index[classes["critical_value"].isna()].tolist() == [(2, 1), (2, 2)]
     assert classes["exponent"].isna().equals(classes["critical_value"].isna())
-    assert tables["exponents"]["drift"].isna().tolist() == [False, True]
+    assert tables["exponents"][["drift", "exponent"]].isna().sum(axis=1).tolist() == [0, 2]
+    assert tables["policies"]["exponent"].isna().all()
     assert set(tables["lmgf"].query("truth == 2")["agent"]) == {3}

@@ -31,8 +31,12 @@ def plan_social(
         study = case.settings
         assert isinstance(study, SocialStudy)
         source = study.agents if isinstance(study.agents, FromStudy) else None
-        agents = len(_table_study(source, config).party_names()) if source else study.agent_count
-        by_source.setdefault(source, []).append(_Case(number, study, _cost(study, agents or 1)))
+        cost = (
+            _party_cost(study, _table_study(source, config))
+            if source
+            else _cost(study, study.agent_count or 1)
+        )
+        by_source.setdefault(source, []).append(_Case(number, study, cost))
     batches = []
     for source, cases in by_source.items():
         place, data, parties = (
@@ -115,6 +119,14 @@ def _cost(study: SocialStudy, agents: int) -> Cost:
         seconds += min(3, 1e-3 * agents * study.truth_count * rivals**2) * (rivals > 2)
     memory = 3e8 + 40 * agents**2 + 200 * agents * heard * matrices * len(study.step_sizes)
     return Cost(seconds, memory + 3e4 * len(groups) * study.truth_count * rivals)
+
+
+def _party_cost(study: SocialStudy, table: RelayStudy) -> Cost:
+    """Errors are found on training rows, on held-out rows and for independent draws."""
+    parties = len(table.party_names())
+    once, ratios = _cost(study, parties), min(measure(table).rows, 240_000) * parties
+    weighing = 2e-8 * ratios * (parties + 100) * len(study.step_sizes)
+    return Cost(3 * once.seconds + weighing, once.memory + 100 * min(ratios, 2.4e7))
 
 
 def _pack(cases: list[_Case]) -> Iterator[list[_Case]]:

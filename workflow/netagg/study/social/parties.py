@@ -15,7 +15,7 @@ from netagg.study.sample import Sample
 from netagg.tables import ColumnWriter, read_columns
 
 _MOST_HELD_OUT, _MOST_TRAINING = 100_000, 20_000
-"""Rows that are kept of each class."""
+"""Rows that are kept of each class. Beyond 100 parties they are fewer in proportion, down to a tenth."""
 _SAMPLES = ("held-out-negative", "held-out-positive", "training-negative", "training-positive")
 _ROUNDING = 1e-7
 """A model that learnt nothing gives the prior log-odds only to the precision of its fit."""
@@ -75,7 +75,9 @@ def fit_parties(sample: Sample, parties: Mapping[str, list[str]]) -> tuple[Party
     fits = {party: minimise(sample.rows.own(features), sample.label) for party, features in parties.items()}
     weights = {party: fit.weights.tolist() for party, fit in fits.items()}
     models = PartyModels(sample.design, parties, weights, float(np.log(label.mean() / (1 - label.mean()))))
-    scoring, designing = _by_class(sample.holdout_label, _MOST_HELD_OUT), _by_class(label, _MOST_TRAINING)
+    share = min(max(100 / len(parties), 0.1), 1)
+    scoring = _by_class(sample.holdout_label, round(share * _MOST_HELD_OUT))
+    designing = _by_class(label, round(share * _MOST_TRAINING))
     found = []
     for party, features in parties.items():
         ratios, columns = models.ratios(party, sample.rows), sample.rows.own(features)

@@ -19,17 +19,17 @@ def without_single_rows(tables: dict[str, pd.DataFrame], agents: SharedRows) -> 
     hidden_mean, hidden_root = few(classes.assign(t=0.0), "t"), few(classes, "critical_value")
     classes.loc[hidden_mean, "mean"] = np.nan
     classes.loc[hidden_root, ["critical_value", "exponent"]] = np.nan
-    exponents.loc[exponents["truth"].isin(classes.loc[hidden_mean, "truth"]), "drift"] = np.nan
+    exponents.loc[exponents["truth"].isin(classes.loc[hidden_mean, "truth"]), ["drift", "exponent"]] = np.nan
+    policies = tables["policies"].assign(exponent=np.nan) if hidden_mean.any() else tables["policies"]
     # The points of a curve are multiples of its critical value, so it goes with that.
     curves = pd.MultiIndex.from_frame(lmgf[["truth", "agent"]])
     hidden = curves.isin(pd.MultiIndex.from_frame(classes.loc[hidden_root, ["truth", "agent"]]))
     lmgf = lmgf[~hidden & ~few(lmgf, "t")]
-    return tables | {"classes": classes, "lmgf": lmgf, "exponents": exponents}
+    return tables | {"classes": classes, "lmgf": lmgf, "exponents": exponents, "policies": policies}
 
 
 def _rests_on_few(x: np.ndarray, t: float) -> bool:
-    """Whether one row has more than its share, were there `LEAST_ROWS`, in how far the mean of x or, for a
-    finite t < 0, that of exp(t x) lies from its median."""
+    """Whether one row makes over a tenth of the distance from the median, in x or in exp(t x)."""
     parts = [x, np.exp(t * (x - x.min()))] if -np.inf < t < 0 else [x]
     distances = [np.abs(part - np.median(part)) for part in parts]
     return len(x) < LEAST_ROWS or any(LEAST_ROWS * far.max() > far.sum() * (1 + 1e-9) for far in distances)
