@@ -77,6 +77,20 @@ def test_terms_of_text_dates_and_gaps():
     assert encoding.unseen(new) == {"t": 1}
 
 
+def test_a_format_1_date_counts_days_from_1970():
+    stored = {"feature": "d", "kind": "date", "names": ["d"], "constant": False}
+    encoding = Encoding.from_json({"features": [stored | {"mean": 3.0, "center": 3.0, "scale": 2.0}]})
+    assert encoded(encoding, pd.DataFrame({"d": pd.to_datetime(["1970-01-08", None])})) == {"d": [2, 0]}
+
+
+def test_a_few_values_among_many_zeros_set_the_priors_unit():
+    column = np.zeros(50_000)
+    column[[1, 3, 7]] = 20, 30, 1e12
+    encoding = Encoding.learn(pd.DataFrame({"x": column}), True)
+    assert encoding.prior_values()[0] * encoding.terms[0].scale == pytest.approx(30)
+    assert encoding.terms[0].center == 0
+
+
 def test_term_names_never_collide():
     frame = pd.DataFrame(
         {"t": ["a", "b"], "t=b": [1, 2], "intercept": [1, 2], "logit(a1)": [1, 2], "intercept_": [1, 2]}

@@ -29,19 +29,33 @@ def real_basis(columns: Columns, noises: Sequence[Noise], row_weights: np.ndarra
     total = np.sqrt(row_weights @ row_weights) or 1.0
     triangle = kernels.triangle(kernels.addresses(columns, len(row_weights)), row_weights) / total
     sizes = np.hypot.reduce(triangle, axis=0, initial=0.0)
-    scale = np.divide(1.0, sizes, out=np.zeros_like(sizes), where=sizes > 0)
+    scale = reciprocal(sizes)
     triangle *= scale
     _, values, vectors = np.linalg.svd(triangle)
     floor = noise_floor(triangle, noises, scale, values[0])
-    if values[-1] <= np.linalg.norm(floor):
-        # Where the floor is a unit sphere, a direction is noise if its singular value is below 1.
-        whiten = np.linalg.inv(np.linalg.qr(floor, mode="r"))
-        _, ratios, directions = np.linalg.svd(triangle @ whiten)
-        dropped = whiten @ directions[ratios < 1].T
-        rest = np.linalg.qr(dropped, mode="complete").Q[:, dropped.shape[1] :]
-        _, values, vectors = np.linalg.svd(triangle @ rest, full_matrices=False)
-        vectors = vectors @ rest.T
-    return Basis(scale[:, None] * vectors.T / values, (vectors**2).sum(axis=0) > 1 - 1e-8, sizes)
+    if values[-1] > np.linalg.norm(floor):
+        return Basis(scale[:, None] * vectors.T / values, np.ones(len(columns), bool), sizes)
+    ratios, directions = against_floor(triangle, floor)
+    rank = np.count_nonzero(ratios > 1)
+    dropped, kept = np.hsplit(np.linalg.qr(directions[:, ::-1]).Q, [len(columns) - rank])
+    _, values, vectors = np.linalg.svd(triangle @ kept, full_matrices=False)
+    # At right angles to the dropped directions the weights are smallest, but small real ones are tilted.
+    if np.linalg.norm(triangle @ dropped) > 1e-3 * values.min(initial=1.0):
+        kept = np.linalg.qr(directions[:, :rank]).Q
+        _, values, vectors = np.linalg.svd(triangle @ kept, full_matrices=False)
+    return Basis(scale[:, None] * (kept @ vectors.T) / values, (dropped**2).sum(axis=1) < 1e-8, sizes)
+
+
+def against_floor(unit: np.ndarray, floor: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """Generalised singular values, largest first: how many times its noise each direction (a column) is."""
+    whiten = np.linalg.inv(np.linalg.qr(floor, mode="r"))
+    _, ratios, directions = np.linalg.svd(unit @ whiten, full_matrices=False)
+    return ratios, whiten @ directions.T
+
+
+def reciprocal(sizes: np.ndarray) -> np.ndarray:
+    """0 for a column whose squares underflow, so that its size is not known."""
+    return np.asarray(np.divide(1.0, sizes, out=np.zeros_like(sizes), where=sizes > 1e-150))
 
 
 def noise_floor(unit: np.ndarray, noises: Sequence[Noise], scale: np.ndarray, largest: float) -> np.ndarray:

@@ -106,7 +106,7 @@ def _minimise_carefully(
         trial = _minimise_drawn_in(columns, label, best.weights, noises, steps, far)
         logit = combine(columns, trial.weights, len(label))
         loss = loss_and_residual(logit, label)[0]
-        if not loss < best.loss - _NO_GAIN:
+        if not loss < best.loss + (_NO_GAIN if trial.rank > best.rank else -_NO_GAIN):
             break
         best, units = trial._replace(loss=loss, proved_finite=False), far.units
         far = _far_rows(columns, logit, label)
@@ -125,7 +125,7 @@ def _minimise_in_basis(
     """
     rows, before, proved_rank, converged_rank = len(label), np.inf, -1, -1
     logit = combine(columns, weights, rows)
-    peak = max(logit.max(), -logit.min())
+    peak = largest_size(logit)
     far = _far_rows(columns, logit, label) if watch and peak > SETTLED else None
     while True:
         basis = real_basis(columns, noises, np.ones(rows) if peak < _FADING else fading(logit))
@@ -138,7 +138,7 @@ def _minimise_in_basis(
         loss = loss_and_residual(logit, label)[0]
         converged = run.outcome == kernels.CONVERGED
         whole = converged and peak < _MODERATE
-        peak = max(logit.max(), -logit.min())
+        peak = largest_size(logit)
         # The rounding in a small direction can break ties, and so stop separated rows at a large logit.
         if whole and (peak < _MODERATE or np.abs(basis.to_columns.T * basis.sizes).max() < 1e4):
             proved_rank = rank
@@ -153,6 +153,10 @@ def _minimise_in_basis(
                 weights, loss, rank, root, basis.identified, basis.sizes, rank <= proved_rank
             ), far
         before, steps, converged_rank = loss, steps - run.steps - 1, rank if converged else -1
+
+
+def largest_size(logit: np.ndarray) -> float:
+    return float(max(logit.max(), -logit.min()))
 
 
 def fading(logit: np.ndarray) -> np.ndarray:

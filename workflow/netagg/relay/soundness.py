@@ -10,7 +10,7 @@ from netagg.relay import kernels
 from netagg.relay.fitting import Fitted
 from netagg.relay.metrics import orthogonality
 from netagg.relay.noise import Noise
-from netagg.relay.rank import noise_floor
+from netagg.relay.rank import against_floor, noise_floor, reciprocal
 from netagg.relay.solver import SETTLED, Columns, Solution, combine, loss_and_residual
 
 _TOLERANCE = 1e-9
@@ -99,10 +99,9 @@ def _newton_step(inputs: Columns, noises: Sequence[Noise], residual: np.ndarray)
         np.linalg.norm(root) or 1
     )
     sizes = np.hypot.reduce(factor[:, :-1], axis=0)
-    scale = np.divide(1.0, sizes, out=np.zeros_like(sizes), where=sizes > 0)
+    scale = reciprocal(sizes)
     unit = factor[:, :-1] * scale
     floor = noise_floor(unit, noises, scale, float(np.linalg.norm(unit, 2)))
-    whiten = np.linalg.inv(np.linalg.qr(floor, mode="r"))
-    left, ratios, right = np.linalg.svd(unit @ whiten, full_matrices=False)
-    real = ratios > _MARGIN
-    return np.asarray(-scale * (whiten @ right[real].T @ (factor[:, -1] @ left[:, real] / ratios[real])))
+    ratios, directions = against_floor(unit, floor)
+    basis = directions[:, ratios > _MARGIN] / ratios[ratios > _MARGIN]
+    return np.asarray(-scale * (basis @ np.linalg.lstsq(unit @ basis, factor[:, -1])[0]))

@@ -38,12 +38,13 @@ def refuse_lost_directions(sample: Sample, solution: Solution, logit: np.ndarray
     design = sample.design
     if solution.identified.all():
         return
-    columns = [column[: len(logit)] for column in sample.rows.own(design.features)]
-    even = evened(columns, sample.rows.noises(design.features))
+    columns = [column[: design.train] for column in sample.rows.own(design.features)]
+    noises, weights = sample.rows.noises(design.features), fading(logit[: design.train])
+    even = evened(columns, noises)
     if even.row_weights.min() > 1 / _FAR:
         return
-    basis = real_basis(even.columns, even.noises, np.minimum(fading(logit), even.row_weights))
-    if basis.to_columns.shape[1] > solution.rank:
+    basis = real_basis(even.columns, even.noises, np.minimum(weights, even.row_weights))
+    if basis.to_columns.shape[1] > real_basis(columns, noises, weights).to_columns.shape[1]:
         terms = input_terms(design, design.features, (), False)
         far = [np.abs(column).max() > _FAR for column in even.columns] & ~solution.identified
         names = ", ".join(repr(terms[index].name) for index in np.flatnonzero(far)[:10])

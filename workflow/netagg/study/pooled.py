@@ -7,7 +7,7 @@ import numpy as np
 from netagg.relay.metrics import auc, log_loss
 from netagg.relay.noise import of_logit
 from netagg.relay.separation import finite_fit, separating_features
-from netagg.relay.solver import combine, minimise
+from netagg.relay.solver import combine, largest_size, minimise
 from netagg.relay.soundness import check_orthogonality, measured, plainly_orthogonal
 from netagg.store.artefact import Artefact, Draft
 from netagg.study.collinear import narrowed_units, refuse_lost_directions
@@ -34,6 +34,8 @@ class Pooled:
     """The paper's Bx."""
     noise: float = 0.0
     """A bound on the rounding error of its logit."""
+    peak: float = 0.0
+    """Its largest logit in size, on the rows that are fitted."""
     narrowed: dict[str, float] = field(default_factory=dict)
     """Smaller units that the prior has for some terms."""
 
@@ -71,7 +73,7 @@ def fit_pooled(sample: Sample, always_prior: bool = False) -> tuple[Pooled, Samp
     noise = of_logit("pooled", noises, solution.weights, solution.sizes).total
     loss, largest = measured(logit, columns, sample.label)
     if not solution.direct:
-        refuse_lost_directions(sample, solution, logit[:count])
+        refuse_lost_directions(sample, solution, logit)
     if not plainly_orthogonal(solution, largest):
         check_orthogonality("the pooled model", columns, noises, logit, noise, sample.label)
     estimate, std_error = estimates(design, input_terms(design, design.features, (), False), solution)
@@ -88,6 +90,7 @@ def fit_pooled(sample: Sample, always_prior: bool = False) -> tuple[Pooled, Samp
         coefficient_norm=float(np.abs(solution.weights[design.intercept :]).sum()),
         feature_norm=float(np.sqrt(max(mean_squares, default=0.0))),
         noise=noise,
+        peak=largest_size(logit[:count]),
         narrowed=narrowed,
     )
     return pooled, sample, logit

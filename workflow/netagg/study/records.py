@@ -11,6 +11,7 @@ from netagg.relay.fitting import Fitted, Standing
 from netagg.relay.metrics import Evidence, Yardstick
 from netagg.relay.noise import Noise
 from netagg.relay.rank import PARENT_TOLERANCE
+from netagg.relay.solver import largest_size
 from netagg.relay.soundness import loss_error
 from netagg.store.artefact import Artefact, Draft
 from netagg.study.pooled import Pooled, holdout_scores
@@ -50,7 +51,7 @@ class Records:
             *evidence,
             *(fitted.silent, fitted.solution.weights.tolist(), estimate.tolist(), std_error.tolist()),
             *holdout_scores(sample, logit),
-            float(max(logit[: len(sample.label)].max(), -logit[: len(sample.label)].min())),
+            largest_size(logit[: len(sample.label)]),
         )
         for column, value in zip(self.fields.values(), values, strict=True):
             column.append(value)
@@ -75,7 +76,7 @@ class Records:
     def rounding(self, pooled: Pooled, rows: int) -> tuple[float, float]:
         """How far rounding can move an agent's excess, and a mean of its residual times a logit."""
         excess = loss_error(max(noise.total for noise in self.noises().values()) + pooled.noise, rows)
-        return excess, excess + 1e-11 * max(self.fields["peak"])
+        return excess, excess + 1e-11 * max(pooled.peak, *self.fields["peak"])
 
     def standings(self) -> dict[str, Standing]:
         standings = map(Standing, self.fields["loss"], self.fields["constant"], self.noises().values())
