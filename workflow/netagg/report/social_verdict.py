@@ -221,6 +221,8 @@ def _cautions(case: Case) -> Iterator[str]:
             f"There is no exponential rate: the signals of {agents} have heavier "
             "tails than the likelihoods allow for, so the error falls only slowly with the step size."
         )
+    if classes["exponent"].isna().any():
+        yield "Some means and exponents are withheld, since they rest largely on a single held-out row."
     if (exponents["status"] == "no error possible").any():
         yield (
             "Under some weights no held-out row can mislead the network, so the sample is too small to give "
