@@ -131,6 +131,7 @@ def _minimise_in_basis(
         basis = real_basis(columns, noises, np.ones(rows) if peak < _FADING else fading(logit))
         rank = basis.to_columns.shape[1]
         inputs = [*combine(columns, basis.to_columns.T, rows), logit]
+        # With far rows at the start, a step would be spoilt by their rounding: only the Hessian is wanted.
         run = _newton(inputs, label, np.append(np.zeros(rank), 1.0), rank, steps if far is None else 1)
         if far is None:
             weights = weights + basis.to_columns @ run.weights[:-1]
@@ -149,9 +150,8 @@ def _minimise_in_basis(
         done = (whole and peak < _MODERATE) or (converged and rank <= converged_rank)
         if done or far is not None or not loss < before - _NO_GAIN:
             root = basis.to_columns @ run.root / np.sqrt(rows)
-            return Solution(
-                weights, loss, rank, root, basis.identified, basis.sizes, rank <= proved_rank
-            ), far
+            solution = Solution(weights, loss, rank, root, basis.identified, basis.sizes, rank <= proved_rank)
+            return solution, far
         before, steps, converged_rank = loss, steps - run.steps - 1, rank if converged else -1
 
 
