@@ -1,4 +1,4 @@
-# What the steps run in under `--sdm conda`. netagg itself is not installed here: see netagg/launch.py.
+# What the steps run in under `--sdm conda`. netagg itself is not installed here: see netagg/pipeline/launch.py.
 # The numerical packages' versions are in every id, and the plan reads them from these pins.
 name: netagg
 channels:

@@ -11,7 +11,7 @@ import statsmodels.api as sm
 from threadpoolctl import threadpool_limits
 
 from netagg.config.generated import HardData
-from netagg.study.prepare_generated import prepare_generated
+from netagg.data.prepare_generated import prepare_generated
 
 KS, ROWS, PASSES, REPLICATES = [16, 8, 4], 100_000, 32, 16
 NODES, MASSES = np.polynomial.hermite_e.hermegauss(60)

@@ -18,8 +18,8 @@ import pyarrow as pa
 from pyarrow import csv
 from ruamel.yaml import YAML
 
+from netagg.pipeline.submissions import megabytes
 from netagg.store.job import Job
-from netagg.submissions import megabytes
 
 
 def hard(k, rows, depth, **more):
@@ -70,7 +70,7 @@ def watch(process):
         with suppress(psutil.Error):
             for child in psutil.Process(process.pid).children(recursive=True):
                 with suppress(psutil.Error, OSError, IndexError, TypeError):
-                    if child.cmdline()[-2].endswith("launch.py"):
+                    if child.cmdline()[-2].endswith("pipeline/launch.py"):
                         ref, status = child.cmdline()[-1], Path(f"/proc/{child.pid}/status").read_text()
                         peaks[ref] = int(re.search(r"VmHWM:\s*(\d+)", status)[1]) * 1024 / 1e6
                         spans.setdefault(ref, [time.perf_counter()] * 2)[1] = time.perf_counter()

@@ -17,9 +17,9 @@ from netagg.social.design import Design
 from netagg.social.exponents import bounds, network_exponents
 from netagg.social.rates import Effort, error_rates
 from netagg.social.sampler import Recursion, plain_signals
+from netagg.social.study.models import modelled_population
+from netagg.social.study.network import build_network
 from netagg.social.transient import simulate_course
-from netagg.study.social.models import modelled_population
-from netagg.study.social.network import build_network
 
 EXAMPLES = Path(__file__).resolve().parents[2] / "config" / "examples"
 STEP_SIZE = 0.01

@@ -6,7 +6,7 @@ from types import SimpleNamespace
 
 import pytest
 
-from netagg.slurm import Watch, partition_minutes
+from netagg.pipeline.slurm import Watch, partition_minutes
 
 FAILURES = [
     "BOOT_FAIL",

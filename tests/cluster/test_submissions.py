@@ -7,9 +7,9 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from netagg.cluster import Cluster
+from netagg.pipeline.cluster import Cluster
+from netagg.pipeline.submissions import Request, megabytes, minutes, submissions
 from netagg.store.job import Cost, Job
-from netagg.submissions import Request, megabytes, minutes, submissions
 
 
 def job(name, parents=(), seconds=1.0, memory=0.0):

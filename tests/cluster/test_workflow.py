@@ -91,7 +91,7 @@ def test_a_submission_reads_no_config_writes_nothing_and_imports_little(finished
     assert job_counts(said)["stage"] == 2
     assert files() == before
     imported = re.search("IMPORTED (.*)", said.stdout)[1].split()
-    assert "netagg.cluster" in imported
+    assert "netagg.pipeline.cluster" in imported
     # The SLURM plugin has loaded pandas by now, so netagg's modules are also imported on their own.
     ours = ", ".join(name for name in imported if name.startswith("netagg."))
     code = f"import sys, {ours}; print(*sys.modules)"

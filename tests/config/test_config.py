@@ -4,7 +4,7 @@ import pytest
 
 from netagg import InputError
 from netagg.config.load import load_config
-from netagg.plan.build import make_plan
+from netagg.pipeline.plan.build import make_plan
 from netagg.store.folder import Store
 from project import CHECKOUT
 

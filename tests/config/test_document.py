@@ -10,7 +10,7 @@ from netagg import InputError
 from netagg.config.document import read_setting
 from netagg.config.load import load_config
 from netagg.config.table import FileOptions
-from netagg.plan.build import make_plan
+from netagg.pipeline.plan.build import make_plan
 from netagg.store.folder import Store
 
 HARD = "data: {kind: hard, k: 3, rows: 100}"

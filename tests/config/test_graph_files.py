@@ -4,7 +4,7 @@ import networkx as nx
 import pytest
 
 from netagg import InputError
-from netagg.graph_files import read_graph
+from netagg.config.graph_files import read_graph
 
 PAIR = '<node id="a"/><node id="b"/><edge source="a" target="b"/>'
 

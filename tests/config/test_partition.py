@@ -8,7 +8,7 @@ from netagg import InputError
 from netagg.config.features import Features
 from netagg.config.network import Network
 from netagg.config.wiring import in_order
-from netagg.study.partition import Offer, partition
+from netagg.relay.partition import Offer, partition
 
 OFFER = Offer([f"x{j}" for j in range(1, 6)])
 

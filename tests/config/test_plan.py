@@ -5,13 +5,13 @@ import grimp
 import pytest
 
 from netagg.config.load import parse_config
-from netagg.plan.build import make_plan
-from netagg.plan.code import PACKAGE, code_hash, package_names, sources
+from netagg.pipeline.plan.build import make_plan
+from netagg.pipeline.plan.code import PACKAGE, code_hash, package_names, sources
 from netagg.store.folder import Store
 
 RULES = sorted(
     path.stem
-    for path in (PACKAGE / "steps").glob("*.py")
+    for path in (PACKAGE / "pipeline/steps").glob("*.py")
     if "(job: Job, store: Store" in path.read_text() and path.stem != "runner"
 )
 LARGE = {"data": {"kind": "hard", "k": 8, "rows": 1_000_000}, "network": {"kind": "path", "depth": 2000}}
@@ -28,7 +28,7 @@ def stages(jobs):
 @pytest.mark.parametrize("rule", RULES)
 def test_an_id_covers_every_module_that_its_step_imports(rule):
     graph = grimp.build_graph("netagg", cache_dir=None)
-    modules = graph.find_upstream_modules(f"netagg.steps.{rule}") | {f"netagg.steps.{rule}"}
+    modules = graph.find_upstream_modules(f"netagg.pipeline.steps.{rule}") | {f"netagg.pipeline.steps.{rule}"}
     expected = {module.removeprefix("netagg.").replace(".", "/") + ".py" for module in modules}
     assert {file for file in sources(rule) if file.endswith(".py")} == expected
 
@@ -48,7 +48,7 @@ def test_a_table_depends_on_the_package_that_ships_data_sets():
 def test_the_code_of_every_rule_before_a_stage_enters_its_id(tmp_path, monkeypatch, rule):
     before = stages(jobs_of(tmp_path, s=LARGE))
     monkeypatch.setattr(
-        "netagg.plan.jobs.code_hash", lambda name: "edited" if name == rule else code_hash(name)
+        "netagg.pipeline.plan.jobs.code_hash", lambda name: "edited" if name == rule else code_hash(name)
     )
     assert not set(before) & set(stages(jobs_of(tmp_path, s=LARGE)))
 
@@ -101,7 +101,7 @@ def test_a_thousand_small_runs_are_tens_of_jobs(tmp_path):
 
 def test_planning_loads_no_numerical_package():
     script = (
-        "import sys, netagg.driver, netagg.cli.main, netagg.plan.build;"
+        "import sys, netagg.pipeline.driver, netagg.cli.main, netagg.pipeline.plan.build;"
         "print({'numpy', 'pandas', 'scipy', 'statsmodels', 'networkx', 'pyarrow'} & set(sys.modules))"
     )
     assert (

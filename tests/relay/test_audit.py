@@ -10,17 +10,17 @@ from netagg import NetaggError
 from netagg.config.features import CyclicFeatures
 from netagg.config.generated import GaussianData, HardData
 from netagg.config.network import PathNetwork
+from netagg.data.prepare_generated import prepare_generated
+from netagg.models.metrics import Yardstick
+from netagg.relay import evaluate
 from netagg.relay.agents import Protocol
-from netagg.relay.audit import STATEMENTS
 from netagg.relay.fitting import fit_agents
-from netagg.relay.metrics import Yardstick
-from netagg.study import evaluate
-from netagg.study.partition import Offer, partition
-from netagg.study.pooled import fit_pooled
-from netagg.study.prepare_generated import prepare_generated
-from netagg.study.records import Records
-from netagg.study.sample import assemble
-from netagg.study.truth import Truth
+from netagg.relay.partition import Offer, partition
+from netagg.relay.pooled import fit_pooled
+from netagg.relay.records import Records
+from netagg.relay.sample import assemble
+from netagg.relay.theory.audit import STATEMENTS
+from netagg.relay.theory.truth import Truth
 from reference import log_loss
 
 HARD = HardData(kind="hard", k=4, rows=4000)

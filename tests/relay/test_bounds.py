@@ -7,11 +7,11 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from netagg.config.generated import HardData
-from netagg.relay import coverage
 from netagg.relay.agents import Agent
-from netagg.relay.bounds import longest_paths, upper_bounds
-from netagg.study.claims import floor_of
-from netagg.study.truth import Truth
+from netagg.relay.theory import coverage
+from netagg.relay.theory.bounds import longest_paths, upper_bounds
+from netagg.relay.theory.claims import floor_of
+from netagg.relay.theory.truth import Truth
 
 FEATURES = ["x1", "x2", "x3"]
 

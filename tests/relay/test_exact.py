@@ -11,9 +11,9 @@ from scipy.stats import norm
 
 from netagg.config.generated import GaussianData, HardData
 from netagg.relay.agents import Agent
-from netagg.relay.gaussian import mean_slope, mean_softplus
-from netagg.study.claims import floor_of
-from netagg.study.truth import Truth
+from netagg.relay.theory.claims import floor_of
+from netagg.relay.theory.gaussian import mean_slope, mean_softplus
+from netagg.relay.theory.truth import Truth
 from reference import cyclic_path
 
 # The end of a pass: infinite-sample excess, and the floor.

@@ -8,9 +8,9 @@ from scipy.special import expit
 from sklearn.metrics import roc_auc_score
 
 import netagg
-from netagg.relay.metrics import auc
-from netagg.relay.metrics import log_loss as compiled_loss
-from netagg.relay.solver import Unconverged, combine, minimise
+from netagg.models.metrics import auc
+from netagg.models.metrics import log_loss as compiled_loss
+from netagg.models.solver import Unconverged, combine, minimise
 from reference import correlated_table, cyclic_path, log_loss, stock_agent, stock_network
 
 

@@ -10,8 +10,9 @@ from scipy.special import expit
 
 import netagg
 from hostile import KINDS, exact, exact_fit, hostile_table
-from netagg.relay import fitting, separation, solver
-from netagg.relay.noise import Noise
+from netagg.models import separation, solver
+from netagg.models.noise import Noise
+from netagg.relay import fitting
 from netagg.relay.soundness import Unsound
 from project import Project
 from reference import log_loss

@@ -7,8 +7,7 @@ from hypothesis import strategies as st
 from scipy.optimize import linprog
 
 import netagg
-from netagg.relay.network import Rows
-from netagg.relay.separation import finite_fit, separating_features
+from netagg.models.separation import finite_fit, separating_features
 from reference import correlated_table, cyclic_path
 
 
@@ -32,9 +31,7 @@ def test_the_decision_agrees_with_a_linear_programme(rows, width, whole, interce
     constant = [np.ones(rows)] if intercept else []
     expected = separable(np.array(constant + columns).T, label)
     assert (finite_fit(constant + columns, label) is None) == expected
-    named = separating_features(
-        Rows(rows, constant, {str(j): [column] for j, column in enumerate(columns)}), label
-    )
+    named = separating_features({str(j): [column] for j, column in enumerate(columns)}, intercept, label)
     assert named == [
         str(j) for j, column in enumerate(columns) if separable(np.array([*constant, column]).T, label)
     ]

@@ -8,8 +8,8 @@ from ruamel.yaml import YAML
 from netagg.config.social import SocialStudy
 from netagg.social.design import Design
 from netagg.social.matrices import Matrix
-from netagg.study.social.models import modelled_population
-from netagg.study.social.network import build_network
+from netagg.social.study.models import modelled_population
+from netagg.social.study.network import build_network
 
 EXAMPLES = Path(__file__).resolve().parents[2] / "config" / "examples"
 

@@ -6,7 +6,7 @@ import pytest
 from netagg.social.forecast import forecast
 from netagg.social.matrices import Matrix
 from netagg.social.rates import Effort, error_rates
-from netagg.study.social import frames
+from netagg.social.study import frames
 from social.setups import agents_of, design_of, group, settings
 
 RATES, SCALES = (2, 4), (1, 1.5)

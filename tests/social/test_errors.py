@@ -14,9 +14,9 @@ from netagg.social.matrices import Matrix
 from netagg.social.orthant import log_union
 from netagg.social.rates import Effort, error_rates
 from netagg.social.sampler import Recursion, plain_signals
+from netagg.social.study.models import modelled_population
+from netagg.social.study.run import run_study
 from netagg.social.transient import simulate_course
-from netagg.study.social.models import modelled_population
-from netagg.study.social.run import run_study
 from social.setups import (
     agents_of,
     authors_matrix,

@@ -4,11 +4,11 @@ import networkx as nx
 import numpy as np
 import pytest
 
+from netagg.config.graph_files import read_graph
 from netagg.config.load import load_config, parse_config
 from netagg.errors import InputError
-from netagg.graph_files import read_graph
-from netagg.study.social.models import modelled_population
-from netagg.study.social.network import build_network
+from netagg.social.study.models import modelled_population
+from netagg.social.study.network import build_network
 from social.setups import EXAMPLES, group, normal, settings
 
 THREE = [normal([0, 1], count=3)]

@@ -6,17 +6,17 @@ import pytest
 import statsmodels.api as sm
 from scipy import stats
 
-from netagg.relay.solver import minimise
+from netagg.models.solver import minimise
 from netagg.social.design import Policy
 from netagg.social.matrices import Matrix
 from netagg.social.rates import Effort
 from netagg.social.shared_rows import SharedRows
-from netagg.study.social.models import sampled_population
-from netagg.study.social.parties import PartyRatios, _own_pull
-from netagg.study.social.predict import belief_table
-from netagg.study.social.readings import Readings
-from netagg.study.social.run import run_study
-from netagg.study.social.scores import Scores
+from netagg.social.study.models import sampled_population
+from netagg.social.study.parties import PartyRatios, _own_pull
+from netagg.social.study.predict import belief_table
+from netagg.social.study.readings import Readings
+from netagg.social.study.run import run_study
+from netagg.social.study.scores import Scores
 from social.setups import matrix_of, settings
 
 

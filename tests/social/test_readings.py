@@ -7,8 +7,8 @@ from scipy import stats
 
 from netagg.config.table import FileOptions
 from netagg.errors import InputError
-from netagg.study.social.predict import belief_table
-from netagg.study.social.readings import read_readings
+from netagg.social.study.predict import belief_table
+from netagg.social.study.readings import read_readings
 from social.setups import group, settings
 
 STUDY = settings(

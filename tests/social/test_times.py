@@ -4,8 +4,8 @@ import numpy as np
 import pytest
 from scipy import stats
 
-from netagg.study.social.models import modelled_population
-from netagg.study.social.run import run_study
+from netagg.social.study.models import modelled_population
+from netagg.social.study.run import run_study
 from social.setups import example, group, matrix_of, normal, settings
 
 

@@ -9,7 +9,7 @@ import statsmodels.api as sm
 
 from netagg.config.load import parse_config
 from netagg.errors import InputError
-from netagg.plan.build import make_plan
+from netagg.pipeline.plan.build import make_plan
 from netagg.store.folder import Store
 from project import Project
 from social.setups import authors_matrix, design_of, example, group, normal

@@ -4,10 +4,10 @@ import numpy as np
 import pandas as pd
 import pytest
 
-from netagg.data.limits import MAX_LEVELS
 from netagg.data.notes import describe_notes
 from netagg.data.table import table_from_frame
 from netagg.errors import InputError
+from netagg.files.limits import MAX_LEVELS
 
 
 def table(delimiter=",", **columns):

@@ -17,7 +17,7 @@ from netagg.cli.main import app
 from netagg.config.load import load_config
 from netagg.data.table import load_table
 from netagg.errors import InputError, NetaggError
-from netagg.report.comparison_case import settled_from
+from netagg.report.relay.comparison_case import settled_from
 from project import CHECKOUT, Project
 
 ODD = ["$x_1$ in $", "<b>bold</b>", '=cmd|"calc"', "a.b; $(touch oops)"]

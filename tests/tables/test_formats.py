@@ -20,10 +20,10 @@ from hypothesis import settings as hypothesis_settings
 from hypothesis import strategies as st
 
 from netagg.config.table import FileOptions
-from netagg.data.columns import read_column
-from netagg.data.files import read_sheet
-from netagg.data.limits import MAX_COLUMNS, MAX_ROW_BYTES
-from netagg.data.sheet import Source
+from netagg.files.columns import read_column
+from netagg.files.formats import read_sheet
+from netagg.files.limits import MAX_COLUMNS, MAX_ROW_BYTES
+from netagg.files.sheet import Source
 
 NAMES = ["income", "town", "joined", "y"]
 ROWS = [

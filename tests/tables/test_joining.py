@@ -10,9 +10,9 @@ from hypothesis import settings as hypothesis_settings
 from hypothesis import strategies as st
 
 from netagg.data import new_rows
-from netagg.data.notation import Notation
 from netagg.data.notes import describe_notes
 from netagg.errors import InputError
+from netagg.files.notation import Notation
 
 BANK = "id,x,y\n007,0.5,1\n10,1.5,0\n9,2.5,1\n7,3.5,0\n44,4.5,1\n"
 SHOP = "id,x\n7,-3.5\n9,-2.5\n55,0.1\n10,-1.5\n,0.2\n007,-0.5\n"

@@ -11,10 +11,10 @@ from hypothesis import strategies as st
 
 import netagg
 from netagg.data.encoding import Encoding
+from netagg.data.prepare_table import prepare_table
 from netagg.data.split import holdout_mask
 from netagg.data.table import table_from_frame
 from netagg.errors import InputError
-from netagg.study.prepare_table import prepare_table
 
 
 def encoded(encoding, frame):

@@ -13,7 +13,7 @@ import pytest
 import netagg
 from netagg.store.artefact import STAMP
 from netagg.store.folder import Store
-from netagg.versions.verify import find_problems
+from netagg.store.versions.verify import find_problems
 
 
 def flip(file, place=None):

@@ -7,7 +7,7 @@ import time
 import pytest
 
 from netagg.store.folder import Store
-from netagg.versions import publish
+from netagg.store.versions import publish
 
 STRAYS = [".DS_Store", "Thumbs.db", "desktop.ini", "._manifest.json", "a.partial", "backup/2024/data.txt"]
 STRAYS += ["@eaDir/thumbnail", ".notes.txt.swp", "0123456789abcdef0123 (conflicted copy)"]

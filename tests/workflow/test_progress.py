@@ -1,4 +1,4 @@
-from netagg.steps import progress
+from netagg.pipeline.steps import progress
 
 
 def test_progress_counts_earlier_stages_and_estimates_the_rest(monkeypatch, capsys):

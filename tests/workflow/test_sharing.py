@@ -10,10 +10,10 @@ import numpy as np
 import pandas as pd
 import pytest
 
+from netagg.data.prepare_table import prepare_table
 from netagg.data.table import table_from_frame
+from netagg.relay.withholding import withheld_terms
 from netagg.store.artefact import Artefact, Draft
-from netagg.study.prepare_table import prepare_table
-from netagg.study.withholding import withheld_terms
 from project import Project
 
 ROWS = 1200

@@ -1,7 +1,7 @@
 from pathlib import Path
 
-from netagg.cluster import RECEIPT, Cluster
-from netagg.driver import Driver
+from netagg.pipeline.cluster import RECEIPT, Cluster
+from netagg.pipeline.driver import Driver
 from netagg.store.artefact import STAMP
 
 HOME = Path(workflow.current_basedir.get_path_or_uri(secret_free=True)).parents[1]

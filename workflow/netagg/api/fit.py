@@ -11,22 +11,22 @@ from netagg.api.threads import one_thread
 from netagg.config.network import ExplicitNetwork
 from netagg.config.problems import validated
 from netagg.config.relay import Fit
+from netagg.data.prepare_table import prepare_table
 from netagg.data.table import table_from_frame
+from netagg.models.metrics import Yardstick
 from netagg.relay.agents import Protocol
+from netagg.relay.evaluate import evaluate_sample
+from netagg.relay.fitted import Models
 from netagg.relay.fitting import Fitted, fit_agents
-from netagg.relay.metrics import Yardstick
+from netagg.relay.layout import Layout
 from netagg.relay.network import replay
+from netagg.relay.partition import Offer, partition
+from netagg.relay.pooled import Pooled, fit_pooled
+from netagg.relay.predict import predict_frame
+from netagg.relay.records import Records
+from netagg.relay.sample import Sample, assemble
 from netagg.relay.soundness import Referee, measured
-from netagg.study.evaluate import evaluate_sample
-from netagg.study.layout import Layout
-from netagg.study.models import Models
-from netagg.study.partition import Offer, partition
-from netagg.study.pooled import Pooled, fit_pooled
-from netagg.study.predict import predict_frame
-from netagg.study.prepare_table import prepare_table
-from netagg.study.records import Records
-from netagg.study.sample import Sample, assemble
-from netagg.tables import Columns, to_table
+from netagg.store.parquet import ResultTable, to_table
 
 
 def fit(
@@ -105,7 +105,7 @@ class NetworkFit:
         return pd.DataFrame(values.T, self._index, [agent.name for agent in self._models.agents], copy=False)
 
     @cached_property
-    def _tables(self) -> dict[str, Columns]:
+    def _tables(self) -> dict[str, ResultTable]:
         records = Records()
         with one_thread():
             pooled = Yardstick(self._pooled_logit, self._sample.label)
@@ -137,12 +137,12 @@ class NetworkFit:
 
     def result(self, agent: str | None = None) -> Any:
         """The statsmodels `LogitResults` of the output agent, another agent, or `pooled`."""
-        from netagg.study.inference import agent_results
+        from netagg.relay.inference import agent_results
 
         return agent_results(self._models, self._sample, agent)
 
     def summary(self, agent: str | None = None) -> Any:
         """The statsmodels summary of `result(agent)`."""
-        from netagg.study.inference import agent_summary
+        from netagg.relay.inference import agent_summary
 
         return agent_summary(self._models, self._sample, agent)

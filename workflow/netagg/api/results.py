@@ -8,14 +8,14 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 import pandas as pd
 
-from netagg.config.base import suggestion
 from netagg.errors import InputError
 from netagg.store.folder import Store
-from netagg.tables import read_table
-from netagg.versions.history import Manifest, find_version
+from netagg.store.parquet import read_table
+from netagg.store.versions.history import Manifest, find_version
+from netagg.words import suggestion
 
 if TYPE_CHECKING:
-    from netagg.study.stored import StoredRun
+    from netagg.relay.stored import StoredRun
 
 
 def load(folder: str | PathLike[str] = "results", version: str | None = None) -> "Results":
@@ -97,7 +97,7 @@ class Results:
         raise InputError(f"study {study!r} has no replicate {replicate}. They count from 0.")
 
     def stored_run(self, study: str, case: int | None = None, replicate: int = 0) -> "StoredRun":
-        from netagg.study.stored import StoredRun
+        from netagg.relay.stored import StoredRun
 
         batch, index = self.locate(study, case, replicate)
         if self.settings(study, case)["protocol"] != "relay" or "stages" not in batch["artefacts"]:
@@ -141,7 +141,7 @@ class Results:
         replicate: int = 0,
     ) -> pd.DataFrame:
         """`probability` and `logit` from the output agent, another agent, or `pooled`."""
-        from netagg.study.predict import predict_frame
+        from netagg.relay.predict import predict_frame
 
         return predict_frame(self.stored_run(study, case, replicate).models, agent, new_rows)
 
@@ -149,7 +149,7 @@ class Results:
         self, study: str, agent: str | None = None, case: int | None = None, replicate: int = 0
     ) -> Any:
         """The statsmodels `LogitResults` of the output agent, another agent, or `pooled`."""
-        from netagg.study.inference import agent_results
+        from netagg.relay.inference import agent_results
 
         run = self.stored_run(study, case, replicate)
         return agent_results(run.models, run.sample(run.models.behind(agent)), agent)
@@ -158,7 +158,7 @@ class Results:
         self, study: str, agent: str | None = None, case: int | None = None, replicate: int = 0
     ) -> Any:
         """The statsmodels summary of `result(...)`."""
-        from netagg.study.inference import agent_summary
+        from netagg.relay.inference import agent_summary
 
         run = self.stored_run(study, case, replicate)
         return agent_summary(run.models, run.sample(run.models.behind(agent)), agent)

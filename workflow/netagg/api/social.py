@@ -8,16 +8,16 @@ from typing import Any
 import pyarrow as pa
 
 from netagg.api.results import Results
-from netagg.config.base import suggestion
 from netagg.config.social import SocialStudy
 from netagg.config.social_agents import FromStudy
 from netagg.config.table import FileOptions
 from netagg.errors import InputError
-from netagg.study.social.models import agent_names, hypothesis_names
-from netagg.study.social.network import agent_positions
-from netagg.study.social.parties import PartyModels
-from netagg.study.social.predict import belief_table
-from netagg.study.social.readings import read_party_rows, read_readings
+from netagg.social.study.models import agent_names, hypothesis_names
+from netagg.social.study.network import agent_positions
+from netagg.social.study.parties import PartyModels
+from netagg.social.study.predict import belief_table
+from netagg.social.study.readings import read_party_rows, read_readings
+from netagg.words import suggestion
 
 
 def predict_readings(

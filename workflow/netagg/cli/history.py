@@ -11,10 +11,10 @@ import typer
 from netagg.cli.options import ResultsFolder, Version
 from netagg.store.folder import RESULTS, Store
 from netagg.store.lock import locked
-from netagg.versions import history
-from netagg.versions.diff import differences
-from netagg.versions.publish import make_current
-from netagg.versions.verify import require_whole
+from netagg.store.versions import history
+from netagg.store.versions.diff import differences
+from netagg.store.versions.publish import make_current
+from netagg.store.versions.verify import require_whole
 
 _MOST_LINES = 40
 

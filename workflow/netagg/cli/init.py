@@ -105,9 +105,9 @@ def _by_party(arguments: Sequence[str]) -> dict[str, Path]:
 
 def _table_study(files: Mapping[str, Path], given: Mapping[str, Any], folder: Path) -> str:
     from netagg.config.base import is_safe_study_name
-    from netagg.data.cells import yaml_text
     from netagg.data.notes import describe_notes
     from netagg.data.starter import work_out
+    from netagg.files.cells import yaml_text
 
     def written(value: Any) -> str:
         if isinstance(value, dict):

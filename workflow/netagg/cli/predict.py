@@ -80,7 +80,7 @@ def _score(
     files: dict[str, Path],
     overrides: dict[str, Any],
 ) -> tuple["pa.Table", list[str]]:
-    from netagg.study.predict import predict_files
+    from netagg.relay.predict import predict_files
 
     models = results.stored_run(study, case, replicate).models
     name = models.find(agent).name
@@ -101,7 +101,7 @@ def _write(table: "pa.Table", out: Path, force: bool) -> None:
     import pyarrow as pa
     import pyarrow.parquet as pq
 
-    from netagg.spreadsheet import csv_bytes
+    from netagg.files.spreadsheet import csv_bytes
     from netagg.store.files import write_atomically
 
     as_csv = out.suffix.lower() == ".csv"

@@ -9,10 +9,10 @@ from typing import Annotated
 
 import typer
 
-from netagg.driver import CONFIG_VARIABLE
-from netagg.plan.code import PACKAGE
+from netagg.pipeline.driver import CONFIG_VARIABLE
+from netagg.pipeline.plan.code import PACKAGE
 from netagg.store.folder import RESULTS, Store
-from netagg.versions.summary import closing_words
+from netagg.store.versions.summary import closing_words
 
 _PUBLISHES_NOTHING = re.compile(
     "dryrun|touch|targets|until|omit_from|lint|report|unlock|archive|containerize|generate_unit_tests"

@@ -10,9 +10,9 @@ from netagg.cli.options import ResultsFolder
 from netagg.errors import NetaggError
 from netagg.store.folder import RESULTS, Store
 from netagg.store.lock import locked
-from netagg.versions import collect
-from netagg.versions import verify as checks
-from netagg.versions.history import find_version, require_results, version_ids
+from netagg.store.versions import collect
+from netagg.store.versions import verify as checks
+from netagg.store.versions.history import find_version, require_results, version_ids
 
 
 def verify(
@@ -50,7 +50,7 @@ def verify(
 
 
 def _recompute(store: Store, version: str) -> None:
-    from netagg.recompute import recompute
+    from netagg.pipeline.recompute import recompute
 
     counts: Counter[str] = Counter()
     absolute = Store(store.root.absolute())

@@ -1,8 +1,6 @@
 """What all settings share: strictness, input files and suggestions for typos."""
 
 import re
-from collections.abc import Iterable
-from difflib import get_close_matches
 from pathlib import Path
 from typing import Annotated, Any
 
@@ -18,15 +16,7 @@ from pydantic import (
 )
 
 from netagg.errors import InputError
-
-
-def suggestion(word: str, known: Iterable[str]) -> str:
-    """A sentence that offers the nearest known word, or else lists the first few."""
-    folded = {name.casefold(): name for name in known}
-    if nearest := get_close_matches(word.casefold(), folded, n=1):
-        return f"Did you mean {folded[nearest[0]]!r}?"
-    names = list(folded.values())
-    return f"Choose from: {', '.join(names[:20])}{', ...' if len(names) > 20 else ''}."
+from netagg.words import suggestion
 
 
 def is_safe_study_name(name: str) -> bool:

@@ -11,13 +11,14 @@ from typing import Annotated, Any
 
 from pydantic import Field
 
-from netagg.config.base import Settings, UnknownKeyError, is_safe_study_name, suggestion
+from netagg.config.base import Settings, UnknownKeyError, is_safe_study_name
 from netagg.config.document import MAX_DEPTH, count_values, read_yaml
 from netagg.config.problems import MOST_SHOWN, SettingsError, validated
 from netagg.config.relay import RelayStudy
 from netagg.config.social import SocialStudy
 from netagg.config.study import Study
 from netagg.errors import InputError
+from netagg.words import suggestion
 
 MAX_STUDIES = 1_000
 MAX_STUDY_RUNS = 10_000

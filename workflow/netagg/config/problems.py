@@ -5,8 +5,9 @@ from typing import Any, TypeVar
 
 from pydantic import BaseModel, ValidationError
 
-from netagg.config.base import UnknownKeyError, suggestion
+from netagg.config.base import UnknownKeyError
 from netagg.errors import InputError
+from netagg.words import suggestion
 
 Model = TypeVar("Model", bound=BaseModel)
 

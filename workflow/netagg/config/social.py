@@ -4,10 +4,11 @@ from typing import Annotated, Any, Literal, Self
 
 from pydantic import AfterValidator, BeforeValidator, Field, TypeAdapter, field_validator, model_validator
 
-from netagg.config.base import Count, InputFile, Names, Settings, suggestion
+from netagg.config.base import Count, InputFile, Names, Settings
 from netagg.config.social_agents import AgentGroup, FromStudy, count_hypotheses
 from netagg.config.study import Study
 from netagg.errors import InputError
+from netagg.words import suggestion
 
 POLICIES = ("recommended", "optimal", "uniform", "averaging")
 MAX_AGENTS = 5000

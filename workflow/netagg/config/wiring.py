@@ -5,8 +5,8 @@ from collections.abc import Mapping, Sequence
 from graphlib import CycleError, TopologicalSorter
 from heapq import heappop, heappush
 
-from netagg.config.base import suggestion
 from netagg.errors import InputError
+from netagg.words import suggestion
 
 RESERVED = ("pooled", "row", "split")
 """Result tables use these names beside those of agents."""

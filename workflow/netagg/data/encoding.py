@@ -8,14 +8,15 @@ from typing import Any, Self
 import numpy as np
 import pandas as pd
 
-from netagg.data.cells import in_order, some, spell
-from netagg.data.columns import kind_of
-from netagg.data.levels import places_among
-from netagg.data.limits import MAX_COLUMNS
-from netagg.data.notation import Kind, Notation
 from netagg.data.scaling import Numeric
 from netagg.data.terms import INTERCEPT, Term
 from netagg.errors import InputError
+from netagg.files.cells import in_order, spell
+from netagg.files.columns import kind_of
+from netagg.files.levels import places_among
+from netagg.files.limits import MAX_COLUMNS
+from netagg.files.notation import Kind, Notation
+from netagg.words import some
 
 
 @dataclass(frozen=True)

@@ -7,11 +7,12 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from netagg.data.cells import flags, is_mixed, matches, may_hold, quoted, some, untyped
-from netagg.data.distinct import stored
-from netagg.data.missing import present
-from netagg.data.sheet import Sheet
 from netagg.errors import InputError
+from netagg.files.cells import flags, is_mixed, matches, may_hold, untyped
+from netagg.files.distinct import stored
+from netagg.files.missing import present
+from netagg.files.sheet import Sheet
+from netagg.words import quoted, some
 
 
 @dataclass(frozen=True)

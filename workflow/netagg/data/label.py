@@ -7,11 +7,12 @@ import pandas as pd
 import pyarrow as pa
 
 from netagg.config.table import Threshold
-from netagg.data.cells import NONE, as_number, fold, quoted, some, spell, yaml_list, yaml_text
-from netagg.data.columns import Column, TooManyLevelsError, kind_of, read_column, read_levels
-from netagg.data.notation import Notation
-from netagg.data.sheet import Sheet
 from netagg.errors import InputError
+from netagg.files.cells import NONE, as_number, fold, spell, yaml_list, yaml_text
+from netagg.files.columns import Column, TooManyLevelsError, kind_of, read_column, read_levels
+from netagg.files.notation import Notation
+from netagg.files.sheet import Sheet
+from netagg.words import quoted, some
 
 Positive = str | list[str] | Threshold | None
 

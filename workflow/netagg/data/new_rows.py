@@ -11,17 +11,18 @@ import numpy as np
 import pandas as pd
 
 from netagg.config.table import StatsmodelsData, TableData
-from netagg.data.cells import is_text, quoted, some, untyped
-from netagg.data.columns import Column, DoubtfulColumnError, read_column
-from netagg.data.files import read_sheet
 from netagg.data.ids import Ids, join, read_ids
-from netagg.data.missing import present
-from netagg.data.notation import Notation
-from netagg.data.numbers import reads_both_ways
 from netagg.data.parties import Party, parties_of
-from netagg.data.sheet import Sheet, Source
-from netagg.data.typed import frame_sheet
 from netagg.errors import InputError
+from netagg.files.cells import is_text, untyped
+from netagg.files.columns import Column, DoubtfulColumnError, read_column
+from netagg.files.formats import read_sheet
+from netagg.files.missing import present
+from netagg.files.notation import Notation
+from netagg.files.numbers import reads_both_ways
+from netagg.files.sheet import Sheet, Source
+from netagg.files.typed import frame_sheet
+from netagg.words import quoted, some
 
 
 @dataclass(frozen=True)

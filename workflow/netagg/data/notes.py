@@ -1,14 +1,11 @@
 """What reading a table found, in plain sentences for the terminal and the report."""
 
-from collections.abc import Iterable, Mapping
+from collections.abc import Mapping
 from typing import Any
 
+from netagg.words import counted, first_few
+
 _MOST_FILES = 12
-
-
-def counted(count: int, noun: str) -> str:
-    """A count with its noun, as in `1 row` and `1,200 rows`."""
-    return f"{count:,} {noun}{'' if count == 1 else 's'}"
 
 
 def describe_notes(notes: Mapping[str, Any]) -> list[str]:
@@ -75,9 +72,3 @@ def describe_unseen(unseen: Mapping[str, int], rows: str) -> list[str]:
         return []
     counts = first_few(f"{name} ({counted(count, 'row')})" for name, count in unseen.items())
     return [f"{rows} have categories unseen in training, which count as the average category: {counts}."]
-
-
-def first_few(names: Iterable[str], most: int = 12) -> str:
-    """Names in a sentence, cut short where there are many."""
-    listed = list(names)
-    return ", ".join(listed[:most]) + (f" and {len(listed) - most:,} more" if len(listed) > most else "")

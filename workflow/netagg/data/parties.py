@@ -4,10 +4,9 @@ from collections.abc import Iterable
 from dataclasses import dataclass
 from pathlib import Path
 
-from netagg.config.base import suggestion
 from netagg.config.table import FileOptions, StatsmodelsData, TableData
-from netagg.data.cells import quoted
-from netagg.data.sheet import Sheet, Source
+from netagg.files.sheet import Sheet, Source
+from netagg.words import quoted, suggestion
 
 
 @dataclass(frozen=True)

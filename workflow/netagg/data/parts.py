@@ -6,20 +6,20 @@ from typing import Any
 
 import numpy as np
 
-from netagg.config.base import suggestion
 from netagg.config.table import StatsmodelsData, TableData
-from netagg.data.cells import fold, quoted, some
-from netagg.data.columns import Column
-from netagg.data.files import read_sheet
 from netagg.data.ids import Ids, read_ids
 from netagg.data.label import Label, read_label
-from netagg.data.notation import Kind, Notation
 from netagg.data.parties import Party
 from netagg.data.screen import NotAFeatureError, read_feature
-from netagg.data.sheet import Sheet
 from netagg.data.shipped import load_shipped
-from netagg.data.typed import sheet_of_frame
 from netagg.errors import InputError
+from netagg.files.cells import fold
+from netagg.files.columns import Column
+from netagg.files.formats import read_sheet
+from netagg.files.notation import Kind, Notation
+from netagg.files.sheet import Sheet
+from netagg.files.typed import sheet_of_frame
+from netagg.words import quoted, some, suggestion
 
 _LISTS = ("drop", "categorical", "numeric", "match_case", "ignore_case")
 

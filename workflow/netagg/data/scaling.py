@@ -7,9 +7,9 @@ from typing import Self
 import numpy as np
 import pandas as pd
 
-from netagg.data.columns import Kind, kind_of
-from netagg.data.spread import Typical, typical
 from netagg.data.terms import Term
+from netagg.files.columns import Kind, kind_of
+from netagg.models.spread import Typical, typical
 
 _ROUNDING = 4 * np.finfo(float).eps
 _FAR_MEAN = 10

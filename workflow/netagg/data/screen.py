@@ -7,14 +7,15 @@ import pandas as pd
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from netagg.data.cells import flags, is_text, quoted
-from netagg.data.columns import DoubtfulColumnError, Read, TooManyLevelsError, read_column
-from netagg.data.distinct import stored
-from netagg.data.limits import MAX_LEVELS
-from netagg.data.missing import present
-from netagg.data.notation import Notation
-from netagg.data.numbers import shared_unit
-from netagg.data.sheet import Sheet
+from netagg.files.cells import flags, is_text
+from netagg.files.columns import DoubtfulColumnError, Read, TooManyLevelsError, read_column
+from netagg.files.distinct import stored
+from netagg.files.limits import MAX_LEVELS
+from netagg.files.missing import present
+from netagg.files.notation import Notation
+from netagg.files.numbers import shared_unit
+from netagg.files.sheet import Sheet
+from netagg.words import quoted
 
 ID_NAME = re.compile(
     r"(?i:(^|[\W_]|user|customer|client|patient|account|row)(id|key|index|uid|no|nr|number)\.?$|^id[\W_])"

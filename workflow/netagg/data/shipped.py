@@ -6,8 +6,8 @@ from pathlib import Path
 
 import pandas as pd
 
-from netagg.config.base import suggestion
 from netagg.errors import InputError
+from netagg.words import suggestion
 
 
 def load_shipped(name: str) -> pd.DataFrame:

@@ -9,15 +9,16 @@ import numpy as np
 
 from netagg.config.problems import validated
 from netagg.config.table import FileOptions, TableData
-from netagg.data.cells import fold, matches, quoted, some
-from netagg.data.distinct import stored
-from netagg.data.files import read_sheet
 from netagg.data.label import ManyClassesError, UnknownPositiveError
-from netagg.data.missing import present
 from netagg.data.screen import ID_NAME
-from netagg.data.sheet import Sheet, Source
 from netagg.data.table import SuspectColumnsError, Table, load_table
 from netagg.errors import InputError
+from netagg.files.cells import fold, matches
+from netagg.files.distinct import stored
+from netagg.files.formats import read_sheet
+from netagg.files.missing import present
+from netagg.files.sheet import Sheet, Source
+from netagg.words import quoted, some
 
 _BY_POSITION = re.compile(r"c\d+")
 

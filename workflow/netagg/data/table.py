@@ -8,19 +8,19 @@ import pandas as pd
 import pyarrow as pa
 
 from netagg.config.table import StatsmodelsData, TableData
-from netagg.data.cells import quoted, spell, yaml_list
-from netagg.data.columns import Column, count_missing
 from netagg.data.ids import join
 from netagg.data.label import Label, check_two_classes, copies_of_label, read_label
-from netagg.data.levels import places_among
-from netagg.data.limits import MAX_COLUMNS
-from netagg.data.notation import Notation
-from netagg.data.notes import counted
 from netagg.data.parties import parties_of
 from netagg.data.parts import Part, check_names, read_part
 from netagg.data.screen import NotAFeatureError, read_feature
-from netagg.data.typed import frame_sheet
 from netagg.errors import InputError
+from netagg.files.cells import spell, yaml_list
+from netagg.files.columns import Column, count_missing
+from netagg.files.levels import places_among
+from netagg.files.limits import MAX_COLUMNS
+from netagg.files.notation import Notation
+from netagg.files.typed import frame_sheet
+from netagg.words import counted, quoted
 
 
 @dataclass(frozen=True)

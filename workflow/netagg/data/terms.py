@@ -3,8 +3,8 @@
 from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass
 
-from netagg.config.base import suggestion
 from netagg.errors import InputError
+from netagg.words import suggestion
 
 INTERCEPT = "intercept"
 

@@ -5,10 +5,10 @@ from typing import NamedTuple
 
 import numpy as np
 
+from netagg.models.noise import Noise, of_logit
+from netagg.models.solver import Solution, Unconverged, combine, minimise
 from netagg.relay.agents import Agent, Protocol, forgetting
 from netagg.relay.network import Rows, best_candidate
-from netagg.relay.noise import Noise, of_logit
-from netagg.relay.solver import Solution, Unconverged, combine, minimise
 
 
 class Standing(NamedTuple):

@@ -5,9 +5,9 @@ from dataclasses import dataclass, field
 
 import numpy as np
 
+from netagg.models.noise import EXACT, Noise
+from netagg.models.solver import Columns, combine
 from netagg.relay.agents import Agent, forgetting
-from netagg.relay.noise import EXACT, Noise
-from netagg.relay.solver import Columns, combine
 
 
 @dataclass(frozen=True)

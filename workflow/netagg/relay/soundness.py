@@ -6,12 +6,12 @@ from typing import NamedTuple
 import numpy as np
 
 from netagg.errors import NetaggError
-from netagg.relay import kernels
+from netagg.models import kernels
+from netagg.models.metrics import orthogonality
+from netagg.models.noise import Noise
+from netagg.models.rank import against_floor, noise_floor, reciprocal
+from netagg.models.solver import SETTLED, Columns, Solution, combine, loss_and_residual
 from netagg.relay.fitting import Fitted
-from netagg.relay.metrics import orthogonality
-from netagg.relay.noise import Noise
-from netagg.relay.rank import against_floor, noise_floor, reciprocal
-from netagg.relay.solver import SETTLED, Columns, Solution, combine, loss_and_residual
 
 _TOLERANCE = 1e-9
 _BALANCED = 1e-10

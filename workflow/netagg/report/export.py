@@ -11,13 +11,13 @@ import pyarrow as pa
 from ruamel.yaml import YAML
 
 from netagg.errors import NetaggError
+from netagg.relay.withholding import shareable, withheld_terms
 from netagg.report.page import render_page
 from netagg.store.artefact import Artefact, Draft
 from netagg.store.files import write_atomically
 from netagg.store.folder import Store
-from netagg.study.withholding import shareable, withheld_terms
-from netagg.tables import concatenate, read_table
-from netagg.versions.history import Manifest
+from netagg.store.parquet import concatenate, read_table
+from netagg.store.versions.history import Manifest
 
 if TYPE_CHECKING:
     from netagg.report.results import StudyResults

@@ -8,9 +8,9 @@ import numpy as np
 import pandas as pd
 import pyarrow as pa
 
-from netagg.spreadsheet import MAX_ROWS, csv_bytes
+from netagg.files.spreadsheet import MAX_ROWS, csv_bytes
 from netagg.store.artefact import Artefact, Draft
-from netagg.tables import concatenate, read_table, write_table
+from netagg.store.parquet import concatenate, read_table, write_table
 
 
 def spell(value: Any) -> str:

@@ -12,8 +12,8 @@ import pandas as pd
 import pyarrow as pa
 from matplotlib.figure import Figure
 
+from netagg.files.spreadsheet import csv_bytes
 from netagg.report.style import figure_style, number, room
-from netagg.spreadsheet import csv_bytes
 from netagg.store.artefact import Draft
 
 MOST_ROWS = 200

@@ -2,8 +2,8 @@
 
 import pandas as pd
 
+from netagg.relay.withholding import MAX_LEVELS, MIN_ROWS
 from netagg.report.section import Section
-from netagg.study.withholding import MAX_LEVELS, MIN_ROWS
 
 
 def write_withheld(section: Section, withheld: pd.DataFrame) -> None:

@@ -7,9 +7,9 @@ from typing import Any
 import numpy as np
 from scipy import stats
 
-from netagg.config.base import suggestion
 from netagg.config.social_agents import CATEGORICAL
 from netagg.errors import InputError
+from netagg.words import suggestion
 
 _SCALAR = (stats.rv_continuous, stats.rv_discrete)
 _OTHER_NAMES = {"gaussian": "norm", "normal": "norm", "exponential": "expon", "student": "t"}

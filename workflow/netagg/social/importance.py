@@ -13,12 +13,12 @@ from functools import singledispatch
 import numpy as np
 from scipy.special import log_ndtr, logsumexp
 
+from netagg.config.streams import stream_seed
 from netagg.social.kernels import LANES, influence
 from netagg.social.quadrature import Atoms
 from netagg.social.ratios import Agents, trimmed
 from netagg.social.sampler import Signals, Tables, batch_from
 from netagg.social.steady import SteadyState
-from netagg.streams import stream_seed
 
 _WILD_SHARE = 6
 _LOOSEST_AIM = 0.05

@@ -6,12 +6,12 @@ from functools import singledispatch
 
 import numpy as np
 
+from netagg.config.streams import stream_seed
 from netagg.social import kernels
 from netagg.social.kernels import LANES
 from netagg.social.matrices import Matrix
 from netagg.social.quadrature import Atoms
 from netagg.social.ratios import Agents, normal_atoms
-from netagg.streams import stream_seed
 
 
 @dataclass(frozen=True)

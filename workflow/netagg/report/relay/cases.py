@@ -8,7 +8,7 @@ from typing import Any, TypeVar
 import numpy as np
 import pandas as pd
 
-from netagg.relay.audit import TOLERANCE
+from netagg.relay.theory.audit import TOLERANCE
 from netagg.report.results import StudyResults
 
 MEASURES = {

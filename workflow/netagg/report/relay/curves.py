@@ -8,7 +8,7 @@ import pandas as pd
 import seaborn as sns
 from matplotlib.axes import Axes
 
-from netagg.relay.audit import TOLERANCE
+from netagg.relay.theory.audit import TOLERANCE
 from netagg.report.relay.cases import CaseView, sample_note, spread, thinned
 from netagg.report.relay.panels import grid_shape, shared_legend, title
 from netagg.report.section import Section

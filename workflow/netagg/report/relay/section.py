@@ -1,8 +1,8 @@
 """The section of a logit-passing study, part by part."""
 
-from netagg.report.comparison import write_comparison
 from netagg.report.relay.audit import write_audit
 from netagg.report.relay.cases import MEASURES, case_views, sample_note, spread
+from netagg.report.relay.comparison import write_comparison
 from netagg.report.relay.curves import MOST_PANELS, draw_curves, draw_overview
 from netagg.report.relay.decay import write_decay
 from netagg.report.relay.designs import write_designs

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 import numpy as np
 import pandas as pd
 
-from netagg.relay.audit import TOLERANCE
+from netagg.relay.theory.audit import TOLERANCE
 from netagg.report.relay.cases import MEASURES, CaseView
 from netagg.report.runs import share, span, whole
 from netagg.report.style import number

@@ -1,0 +1,27 @@
+"""A data set drawn from a known population."""
+
+import numpy as np
+
+from netagg.config.streams import stream_seed
+from netagg.data.dataset import Dataset
+from netagg.data.design import Design
+from netagg.data.generate import Source, draw, population_arrays
+from netagg.data.terms import Term
+from netagg.errors import InputError
+
+
+def prepare_generated(data: Source, holdout: float, intercept: bool, seed: int, replicate: int) -> Dataset:
+    rows = int(data.rows)
+    loadings, coefficients = population_arrays(data)
+    features, label = draw(
+        loadings, coefficients, rows, stream_seed(seed, replicate, "data", data.model_dump())
+    )
+    held = round(rows * holdout)
+    if len(np.unique(label[: rows - held])) < 2:
+        raise InputError(
+            f"replicate {replicate} drew only one class among its training rows. Use more.", "data.rows"
+        )
+    names = data.feature_names()
+    spreads = [float(spread) or 1.0 for spread in np.linalg.norm(loadings, axis=1)]
+    design = Design(names, [Term(name, name) for name in names], intercept, rows - held, held, spreads)
+    return Dataset(design, features, label)

@@ -1,0 +1,163 @@
+"""The text of cells: tidying it, comparing it, and quoting it in messages."""
+
+import json
+import re
+import unicodedata
+from collections import Counter
+from collections.abc import Callable, Iterable, Sequence
+from datetime import date, timedelta
+from decimal import Decimal, InvalidOperation
+from numbers import Real
+from typing import Any
+
+import numpy as np
+import pandas as pd
+import pyarrow as pa
+import pyarrow.compute as pc
+
+MISSING = frozenset(
+    {"", "na", "n/a", "n.a.", "n.a", "#n/a", "#na", "<na>", "nan", "-nan", "nat", "null", "(null)", "\\n"}
+    | {"missing", "(missing)", "(blank)", "?", ".", "..", "-", "--", "---", "\N{EN DASH}", "\N{EM DASH}"}
+    | {"#div/0!", "#value!", "#ref!", "#name?", "#num!", "#null!"}
+)
+"""Lower-case spellings of a missing value."""
+
+NONE = "none"
+"""Missing among numbers and dates, but an ordinary level among words (none, mild, severe)."""
+
+_PADDING = " \t\r\n\0\x1a\N{NO-BREAK SPACE}\N{IDEOGRAPHIC SPACE}\N{ZERO WIDTH SPACE}\ufeff"
+_NUMBER = re.compile(r"[+-]?(\d+[.,]?\d*|[.,]\d+)(e[+-]?\d{1,3})?", re.ASCII)
+_MIXED = ["shown", "typed"]
+_NUMBERS = (Real, Decimal, np.bool_)
+_TYPED: dict[Any, Callable[[list[Any]], pa.Array]] = {
+    _NUMBERS: lambda cells: pa.array(np.array(cells, float), from_pandas=True),
+    (date, np.datetime64): lambda cells: pa.array(pd.to_datetime(cells, utc=True).tz_convert(None)),
+    timedelta: lambda cells: pa.array(pd.to_timedelta(cells) / pd.Timedelta(days=1), from_pandas=True),
+}
+
+
+def tidy(text: str) -> str:
+    """A name or a level as it is shown: one line, without padding."""
+    return " ".join(unicodedata.normalize("NFC", text).strip(_PADDING).split())
+
+
+def as_number(text: str) -> Decimal | None:
+    """The exact value of a plainly written number."""
+    try:
+        return Decimal(text.replace(",", ".")) if _NUMBER.fullmatch(text.lower()) else None
+    except InvalidOperation:
+        return None
+
+
+def fold(text: str, match_case: bool | None = False) -> str:
+    """What two spellings of one name or level share: `North`, ` north.` and `NORTH`, or `2` and `2.0`."""
+    key = tidy(unicodedata.normalize("NFKC", text))
+    if re.fullmatch(r"[+-]?\d+[.,]0{1,2}", key):
+        return re.split("[.,]", key)[0]
+    key = key.rstrip(".") or key
+    return key if match_case else key.casefold()
+
+
+def in_order(levels: Iterable[str]) -> list[str]:
+    """Levels with numbers first, by value, and then words from A to Z."""
+
+    def rank(level: str) -> tuple[bool, Decimal, str, str]:
+        number = as_number(level)
+        return number is None, number or Decimal(0), fold(level), level
+
+    return sorted(levels, key=rank)
+
+
+def trimmed(text: pa.Array) -> pa.Array:
+    """Cells without their padding."""
+    return pc.utf8_trim(text, _PADDING)
+
+
+def is_one_of(text: pa.Array, spellings: Iterable[str]) -> np.ndarray:
+    """Which trimmed cells have one of the spellings, in any letter case."""
+    known = pa.array([spelling.strip().lower() for spelling in spellings], text.type)
+    return flags(pc.is_in(pc.utf8_lower(text), known))
+
+
+def matches(text: pa.Array, pattern: str) -> np.ndarray:
+    """Which cells match a regular expression from end to end."""
+    return flags(pc.match_substring_regex(text, f"^(?:{pattern})$"))
+
+
+def may_hold(text: pa.ChunkedArray, characters: bytes) -> bool:
+    """False if no cell has any of the characters. It scans the raw bytes, far faster than cell by cell."""
+    for chunk in text.chunks:
+        stored = bytes(chunk.buffers()[2] or b"")
+        if any(character in stored for character in characters):
+            return True
+    return False
+
+
+def flags(truths: pa.Array) -> np.ndarray:
+    """Arrow's truth values for NumPy, with null as false."""
+    return np.asarray(truths.fill_null(False))
+
+
+def is_text(values: pa.Array) -> bool:
+    """Whether a column holds strings."""
+    return bool(pa.types.is_string(values.type) or pa.types.is_large_string(values.type))
+
+
+def is_mixed(values: pa.Array) -> bool:
+    """Whether a column holds typed cells beside text, as `from_cells` keeps them."""
+    return bool(pa.types.is_struct(values.type)) and [field.name for field in values.type] == _MIXED
+
+
+def shown(values: pa.ChunkedArray) -> pa.ChunkedArray:
+    """A mixed column as text, and any other as it is."""
+    return pc.struct_field(values, "shown") if is_mixed(values) else values
+
+
+def untyped(values: pa.ChunkedArray) -> pa.ChunkedArray:
+    """A mixed column's text without its typed cells, and any other column as it is."""
+    if not is_mixed(values):
+        return values
+    return pc.if_else(pc.struct_field(values, "typed").is_null(), shown(values), None)
+
+
+def spell(cell: Any) -> str:
+    """A typed cell as a CSV file would hold it."""
+    if isinstance(cell, float | np.floating):
+        return str(int(cell)) if float(cell).is_integer() and abs(float(cell)) < 2**53 else str(cell)
+    if isinstance(cell, Decimal):
+        return re.sub(r"\.0*$|(\.\d*[1-9])0+$", r"\1", f"{cell:f}")
+    if isinstance(cell, bool | np.bool_):
+        return str(cell).lower()
+    if isinstance(cell, date):
+        return cell.isoformat().removesuffix("T00:00:00")
+    return "" if cell is None else str(cell)
+
+
+def from_cells(cells: Sequence[Any]) -> pa.Array:
+    """A column from Python objects. Where it mixes types, the commonest keeps its values beside the text."""
+    types = Counter(map(type, cells))
+    del types[type(None)]
+    if len(types) <= 1 and set(types) <= {float, str, bool}:
+        return pa.array(cells)
+    counts = {base: sum(n for kind, n in types.items() if issubclass(kind, base)) for base in _TYPED}
+    base = max(counts, key=counts.__getitem__)
+    typed = _TYPED[base]([cell if isinstance(cell, base) else None for cell in cells])
+    if counts[base] == types.total() and base is not _NUMBERS:  # A long whole number needs its text.
+        return typed
+    text = pa.array([spell(cell) or None for cell in cells], pa.string())
+    return pa.StructArray.from_arrays([text, typed], _MIXED) if counts[base] else text
+
+
+def yaml_text(text: str) -> str:
+    """Text that YAML reads back unchanged, also inside brackets."""
+    plain = re.fullmatch(r"(\.\./)?[A-Za-z][\w./-]*( [\w.]+)*", text) and text.lower() not in {
+        "true",
+        "false",
+        "null",
+    }
+    return text if plain else json.dumps(text, ensure_ascii=False)
+
+
+def yaml_list(texts: Iterable[str]) -> str:
+    """A list to paste into a config."""
+    return f"[{', '.join(map(yaml_text, texts))}]"

@@ -1,0 +1,1 @@
+"""Losses, learners, channels and the compiled solver, on arrays."""

@@ -1,0 +1,100 @@
+"""Which directions among some columns are real, and which are redundancy or rounding."""
+
+from collections.abc import Sequence
+from typing import NamedTuple
+
+import numpy as np
+
+from netagg.models import kernels
+from netagg.models.kernels import Columns
+from netagg.models.noise import Noise, loadings
+from netagg.models.spread import typical
+
+PARENT_TOLERANCE = 1e-7
+"""Parents that differ by a smaller share of the largest singular value count as equal."""
+DATA_TOLERANCE = 1e-13
+"""The share of any column that may be rounding, whatever its `Noise`."""
+
+
+class Basis(NamedTuple):
+    to_columns: np.ndarray
+    """Takes weights on an orthonormal basis of the real directions to weights on the columns."""
+    identified: np.ndarray
+    sizes: np.ndarray
+    """Each column's root mean square."""
+
+
+def real_basis(columns: Columns, noises: Sequence[Noise], row_weights: np.ndarray) -> Basis:
+    """The basis is orthonormal once each row is multiplied by its weight."""
+    total = np.sqrt(row_weights @ row_weights) or 1.0
+    triangle = kernels.triangle(kernels.addresses(columns, len(row_weights)), row_weights) / total
+    sizes = np.hypot.reduce(triangle, axis=0, initial=0.0)
+    scale = reciprocal(sizes)
+    triangle *= scale
+    _, values, vectors = np.linalg.svd(triangle)
+    floor = noise_floor(triangle, noises, scale, values[0])
+    if values[-1] > np.linalg.norm(floor):
+        return Basis(scale[:, None] * vectors.T / values, np.ones(len(columns), bool), sizes)
+    ratios, directions = against_floor(triangle, floor)
+    rank = np.count_nonzero(ratios > 1)
+    dropped, kept = np.hsplit(np.linalg.qr(directions[:, ::-1]).Q, [len(columns) - rank])
+    _, values, vectors = np.linalg.svd(triangle @ kept, full_matrices=False)
+    # At right angles to the dropped directions the weights are smallest, but small real ones are tilted.
+    if np.linalg.norm(triangle @ dropped) > 1e-3 * values.min(initial=1.0):
+        kept = np.linalg.qr(directions[:, :rank]).Q
+        _, values, vectors = np.linalg.svd(triangle @ kept, full_matrices=False)
+    return Basis(scale[:, None] * (kept @ vectors.T) / values, (dropped**2).sum(axis=1) < 1e-8, sizes)
+
+
+def against_floor(unit: np.ndarray, floor: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """Generalised singular values, largest first: how many times its noise each direction (a column) is."""
+    whiten = np.linalg.inv(np.linalg.qr(floor, mode="r"))
+    _, ratios, directions = np.linalg.svd(unit @ whiten, full_matrices=False)
+    return ratios, whiten @ directions.T
+
+
+def reciprocal(sizes: np.ndarray) -> np.ndarray:
+    """0 for a column whose squares underflow, so that its size is not known."""
+    return np.asarray(np.divide(1.0, sizes, out=np.zeros_like(sizes), where=sizes > 1e-150))
+
+
+def noise_floor(unit: np.ndarray, noises: Sequence[Noise], scale: np.ndarray, largest: float) -> np.ndarray:
+    """The matrix F for which weights w on the `unit` columns make only noise if |unit w| < |F w|.
+
+    The columns were multiplied by `scale` to reach length 1, and `largest` is their largest singular value.
+    """
+    own = np.array([noise.own for noise in noises]) * scale
+    parts = [np.diag(np.hypot(own, DATA_TOLERANCE)), loadings(noises) * scale]
+    heard = np.flatnonzero([noise.heard for noise in noises])
+    relayed = np.array([noise.relayed for noise in noises])
+    if len(heard) > 1 and relayed.any():
+        # Relayed logits converge on each other, until all that parts them is how their solvers ended.
+        _, values, vectors = np.linalg.svd(unit[:, heard], full_matrices=False)
+        between = np.zeros((np.count_nonzero(values < 1e-4), len(noises)))
+        between[:, heard] = vectors[values < 1e-4]
+        parts.append(PARENT_TOLERANCE * largest * between * relayed)
+    return np.vstack(parts)
+
+
+class Evened(NamedTuple):
+    columns: list[np.ndarray]
+    noises: list[Noise]
+    units: list[float]
+    """What each column was divided by."""
+    row_weights: np.ndarray
+    """They bring each row's largest value to 1."""
+
+
+def evened(columns: Columns, noises: Sequence[Noise]) -> Evened:
+    """The same span with typical values near 1, so that a far value cannot hide the other rows."""
+    usuals = [typical(column) for column in columns]
+    shift = any(usual.median and not usual.distance for usual in usuals)  # A constant is in the span.
+    even, scaled, units, row_size = [], [], [], np.zeros(len(columns[0]))
+    for column, noise, usual in zip(columns, noises, usuals, strict=True):
+        middle = usual.median if shift and usual.distance else 0.0
+        unit = max(usual.distance, abs(usual.median - middle), 1e-300 * np.abs(column).max()) or 1.0
+        units.append(unit)
+        even.append((column - middle) / unit)
+        scaled.append(noise._replace(own=noise.own + DATA_TOLERANCE * abs(middle)).over(unit))
+        np.maximum(row_size, np.abs(even[-1]), out=row_size)
+    return Evened(even, scaled, units, 1 / np.where(row_size > 0, row_size, 1.0))

@@ -1,0 +1,212 @@
+"""One logistic fit on any columns, however they are scaled or related."""
+
+from collections.abc import Sequence
+from typing import NamedTuple
+
+import numpy as np
+
+from netagg.errors import NetaggError
+from netagg.models import kernels
+from netagg.models.kernels import Columns as Columns
+from netagg.models.noise import EXACT, Noise
+from netagg.models.rank import real_basis
+
+SETTLED = 20.0
+"""A row whose logit is this far on the side of its label adds next to nothing to the loss."""
+_FADING = 8.0
+"""The logit beyond which a row counts for less in a basis."""
+_MODERATE = 15.0
+"""Up to this logit, a row still counts for enough that no direction goes unseen."""
+_REACHES = (1e2, 1e5, 1e8, 1e11)
+"""How many times the size of the others a far row has in each stage. The last costs 1e-10 in loss at most."""
+_NO_GAIN = 1e-13
+
+
+class Unconverged(NetaggError):
+    """Newton's method did not reach a minimiser."""
+
+
+class Solution(NamedTuple):
+    weights: np.ndarray
+    loss: float
+    rank: int
+    root: np.ndarray
+    """Times its transpose, the weights' covariance. Nearly equal columns leave that too few digits."""
+    identified: np.ndarray
+    """False for a column that is zero, or that the other columns can stand in for."""
+    sizes: np.ndarray
+    """About each column's root mean square, on the rows that are not settled."""
+    proved_finite: bool
+    direct: bool = False
+    """Whether Newton's method converged on the columns as they are, with a well-conditioned Hessian."""
+
+    @property
+    def covariance(self) -> np.ndarray:
+        return np.asarray(self.root @ self.root.T)
+
+
+def combine(columns: Columns, weights: np.ndarray, rows: int) -> np.ndarray:
+    """Weights into logits, for fitting and for prediction alike. A matrix gives one logit for each row."""
+    weights = np.array(weights, dtype=float, order="C")
+    if weights.shape[-1] != len(columns):
+        raise ValueError(f"{weights.shape[-1]} weights for {len(columns)} columns")
+    logits = np.empty((*weights.shape[:-1], rows))
+    views = (weights, logits) if weights.ndim == 2 else (weights[None], logits[None])
+    kernels.combine(kernels.addresses(columns, rows), *views)
+    return logits
+
+
+def minimise(
+    columns: Columns,
+    label: np.ndarray,
+    start: np.ndarray | None = None,
+    noises: Sequence[Noise] | None = None,
+    steps: int = 1000,
+) -> Solution:
+    """Minimise log loss over the first len(label) rows. Redundant directions keep their `start`."""
+    start = np.zeros(len(columns)) if start is None else np.asarray(start, dtype=float)
+    noises = [EXACT] * len(columns) if noises is None else noises
+    run = _newton(columns, label, start, len(columns), steps)
+    if any(noise.shared for noise in noises) and _hears_noise(run.root, noises):
+        return _minimise_carefully(columns, label, start, noises, steps)
+    if run.outcome != kernels.CONVERGED:
+        return _minimise_carefully(columns, label, run.weights, noises, steps - run.steps)
+    identified = run.sizes > 0
+    rank, root = int(np.count_nonzero(identified)), run.root / len(label) ** 0.5
+    return Solution(run.weights, run.loss, rank, root, identified, run.sizes, True, direct=True)
+
+
+class _Run(NamedTuple):
+    outcome: int
+    loss: float
+    steps: int
+    weights: np.ndarray
+    root: np.ndarray
+    sizes: np.ndarray
+
+
+def _newton(columns: Columns, label: np.ndarray, start: np.ndarray, free: int, steps: int) -> _Run:
+    where = kernels.addresses([*columns, label], len(label))
+    weights, root, sizes = start.copy(), np.zeros((free, free)), np.zeros(free)
+    outcome, loss, taken = kernels.newton(where[:-1], where[-1], len(label), weights, root, sizes, steps)
+    return _Run(outcome, loss, taken, weights, root, sizes)
+
+
+def _hears_noise(root: np.ndarray, noises: Sequence[Noise]) -> bool:
+    """Whether some direction may be no larger than its noise, although the Hessian is well-conditioned."""
+    return bool(np.hypot.reduce(root, axis=1) @ [noise.total for noise in noises] > 0.1)
+
+
+def _minimise_carefully(
+    columns: Columns, label: np.ndarray, start: np.ndarray, noises: Sequence[Noise], steps: int
+) -> Solution:
+    """Fit in a basis, and go on with far rows drawn in for as long as that lowers the loss."""
+    best, far = _minimise_in_basis(columns, label, start, noises, steps, watch=True)
+    while far is not None:
+        trial = _minimise_drawn_in(columns, label, best.weights, noises, steps, far)
+        logit = combine(columns, trial.weights, len(label))
+        loss = loss_and_residual(logit, label)[0]
+        if not loss < best.loss + (_NO_GAIN if trial.rank > best.rank else -_NO_GAIN):
+            break
+        best, units = trial._replace(loss=loss, proved_finite=False), far.units
+        far = _far_rows(columns, logit, label)
+        if far is not None and np.all(far.units * _REACHES[0] > units):  # No nearer rows have turned out far.
+            break
+    return best
+
+
+def _minimise_in_basis(
+    columns: Columns, label: np.ndarray, weights: np.ndarray, noises: Sequence[Noise], steps: int, watch: bool
+) -> tuple[Solution, "_FarRows | None"]:
+    """Fit corrections to `weights` in an orthonormal basis of the real directions.
+
+    Rows with large logits fade from the basis, so it is made again while they move. With `watch`, it stops
+    early where far rows are settled, and gives them.
+    """
+    rows, before, proved_rank, converged_rank = len(label), np.inf, -1, -1
+    logit = combine(columns, weights, rows)
+    peak = largest_size(logit)
+    far = _far_rows(columns, logit, label) if watch and peak > SETTLED else None
+    while True:
+        basis = real_basis(columns, noises, np.ones(rows) if peak < _FADING else fading(logit))
+        rank = basis.to_columns.shape[1]
+        inputs = [*combine(columns, basis.to_columns.T, rows), logit]
+        # With far rows at the start, a step would be spoilt by their rounding: only the Hessian is wanted.
+        run = _newton(inputs, label, np.append(np.zeros(rank), 1.0), rank, steps if far is None else 1)
+        if far is None:
+            weights = weights + basis.to_columns @ run.weights[:-1]
+        logit = combine(columns, weights, rows)
+        loss = loss_and_residual(logit, label)[0]
+        converged = run.outcome == kernels.CONVERGED
+        whole = converged and peak < _MODERATE
+        peak = largest_size(logit)
+        # The rounding in a small direction can break ties, and so stop separated rows at a large logit.
+        if whole and (peak < _MODERATE or np.abs(basis.to_columns.T * basis.sizes).max() < 1e4):
+            proved_rank = rank
+        if far is None and run.outcome == kernels.UNFINISHED:
+            raise Unconverged("the fit did not converge")
+        if watch and far is None and peak > SETTLED:
+            far = _far_rows(columns, logit, label)
+        done = (whole and peak < _MODERATE) or (converged and rank <= converged_rank)
+        if done or far is not None or not loss < before - _NO_GAIN:
+            root = basis.to_columns @ run.root / np.sqrt(rows)
+            solution = Solution(weights, loss, rank, root, basis.identified, basis.sizes, rank <= proved_rank)
+            return solution, far
+        before, steps, converged_rank = loss, steps - run.steps - 1, rank if converged else -1
+
+
+def largest_size(logit: np.ndarray) -> float:
+    return float(max(logit.max(), -logit.min()))
+
+
+def fading(logit: np.ndarray) -> np.ndarray:
+    """Row weights that are 1 for ordinary logits, and beyond them fall as the root of the curvature does."""
+    return np.exp(np.minimum(0.0, _FADING - np.abs(logit)) / 2)
+
+
+class _FarRows(NamedTuple):
+    units: np.ndarray
+    """About each column's largest value on the rows that are not settled."""
+    sizes: np.ndarray
+    """Each row's largest value in those units."""
+
+
+def _far_rows(columns: Columns, logit: np.ndarray, label: np.ndarray) -> _FarRows | None:
+    """None unless some settled row is far."""
+    unsettled = logit * (2 * label - 1) < SETTLED
+    units, sizes = np.empty(len(columns)), np.ones(len(label))
+    for index, column in enumerate(columns):
+        values = np.abs(column[: len(label)])
+        peak = values.max(where=unsettled, initial=0.0) or values.max()
+        units[index] = np.ldexp(1.0, np.frexp(peak)[1])  # Dividing by it is exact.
+        np.maximum(sizes, values / units[index], out=sizes)
+    return _FarRows(units, sizes) if sizes.max() > _REACHES[0] else None
+
+
+def _minimise_drawn_in(
+    columns: Columns, label: np.ndarray, start: np.ndarray, noises: Sequence[Noise], steps: int, far: _FarRows
+) -> Solution:
+    """Shrink the far rows, whose curvature would hide the others, and let them out again in stages.
+
+    Such a row only demands that its logit keep its sign, which it does at any scale.
+    """
+    noises = [noise.over(unit) for noise, unit in zip(noises, far.units.tolist(), strict=True)]
+    weights = start * far.units
+    for reach in _REACHES:
+        shrink = np.minimum(1.0, reach / far.sizes)
+        nearer = [
+            column[: len(label)] / unit * shrink for column, unit in zip(columns, far.units, strict=True)
+        ]
+        solution, _ = _minimise_in_basis(nearer, label, weights, noises, steps, watch=False)
+        weights = solution.weights
+        if far.sizes.max() <= reach:
+            break
+    return solution._replace(
+        weights=weights / far.units, root=solution.root / far.units[:, None], sizes=solution.sizes * far.units
+    )
+
+
+def loss_and_residual(logit: np.ndarray, label: np.ndarray) -> tuple[float, np.ndarray]:
+    """Mean log loss and p - y, over the first len(label) rows."""
+    residual = np.empty(len(label))
+    return kernels.residuals(*kernels.addresses([logit, label], len(label)), residual), residual

@@ -1,0 +1,1 @@
+"""The workflow: plans, ids, steps and clusters."""

@@ -1,0 +1,263 @@
+"""The jobs of a logit-passing study: small runs in batches, and a large run in stages."""
+
+from bisect import bisect_right
+from collections.abc import Iterator, Sequence
+from itertools import islice, repeat
+from math import ceil
+from typing import Any, NamedTuple
+
+from netagg.config.generated import Generated
+from netagg.config.load import Case
+from netagg.config.network import ExplicitNetwork, LayeredNetwork, PathNetwork
+from netagg.config.relay import RelayStudy
+from netagg.errors import InputError
+from netagg.pipeline.plan.jobs import Batch, Planner
+from netagg.pipeline.plan.work import JOB_SECONDS, Work, fit_seconds, measure
+from netagg.store.files import digest
+from netagg.store.job import Cost
+
+MAX_STUDY_AGENTS = 10_000_000
+_RECORD_BYTES = 4_000  # An agent's row, and those of its coefficients, as Python objects.
+
+
+class _Run(NamedTuple):
+    case: int
+    replicate: int
+    study: RelayStudy
+    work: Work
+
+    @property
+    def source(self) -> str:
+        return (
+            "exact" if self.study.exact else "generate" if isinstance(self.study.data, Generated) else "table"
+        )
+
+
+def pack_relay(cases: Sequence[Case]) -> list[list[_Run]]:
+    """The runs of each batch."""
+    runs = []
+    for index, case in enumerate(cases):
+        assert isinstance(case.settings, RelayStudy)
+        work = measure(case.settings)
+        runs += [_Run(index, replicate, case.settings, work) for replicate in range(case.settings.replicates)]
+    if (total := sum(run.work.agents for run in runs)) > MAX_STUDY_AGENTS:
+        raise InputError(
+            f"{total:,} agents over all runs are more than the limit of {MAX_STUDY_AGENTS:,}.", "network"
+        )
+    return list(_pack(runs))
+
+
+def batch_size(runs: list[_Run]) -> tuple[int, int]:
+    """About how many jobs a batch makes, and how many times one of its stages reads another."""
+    if runs[0].source == "exact":
+        return 2, 0
+    starts, reach = _stage_starts(runs), _reach(runs[0].study)
+    links = len(starts) * (len(starts) - 1) // 2
+    if reach is not None and links:
+        links = min(links, len(starts) * ceil(reach / starts[1]))
+    return len(starts) + 4 + (runs[0].source == "table"), links
+
+
+def _stage_starts(runs: list[_Run]) -> Sequence[int]:
+    return runs[0].work.stage_starts if _is_large(runs[0]) else [0]
+
+
+def _is_large(run: _Run) -> bool:
+    return run.work.seconds > JOB_SECONDS / 2 or run.study.stage_agents is not None
+
+
+def _pack(runs: Sequence[_Run]) -> Iterator[list[_Run]]:
+    """Large runs go alone. Small ones with the same kind of data share batches of about equal work."""
+    yield from ([run] for run in runs if _is_large(run))
+    for source in ("generate", "table", "exact"):
+        small = [run for run in runs if run.source == source and not _is_large(run)]
+        total = sum(run.work.seconds for run in small)
+        # An even count keeps two cores busy to the end, once there is enough work to share.
+        share = total / (1 if total < JOB_SECONDS / 3 else 2 * ceil(total / JOB_SECONDS / 2))
+        batches: dict[int, list[_Run]] = {}
+        spent = 0.0
+        for run in small:
+            batches.setdefault(int((spent + run.work.seconds / 2) // share), []).append(run)
+            spent += run.work.seconds
+        yield from batches.values()
+
+
+def plan_batch(planner: Planner, name: str, runs: list[_Run]) -> Batch:
+    keys = [{"case": run.case, "replicate": run.replicate} for run in runs]
+    layouts: list[dict[str, Any]] = [
+        {
+            "network": run.study.network,
+            "features": run.study.features,
+            "stream": [planner.seed, run.replicate],
+        }
+        | ({} if run.source == "table" else {"data": run.study.data})
+        for run in runs
+    ]
+    agents = sum(run.work.likely_agents for run in runs)
+    light = Cost(1e-4 * agents, _RECORD_BYTES * agents)
+    if runs[0].source == "exact":
+        partition = planner.add("partition", name, {"runs": layouts}, cost=light, check=True)
+        cost = Cost(sum(run.work.seconds for run in runs), light.memory)
+        settings = {"runs": [{"data": run.study.data} for run in runs]}
+        exact = planner.add("exact", name, settings, {"partition": [partition]}, cost=cost)
+        return Batch(keys, [exact], {"partition": [partition]})
+
+    places, dataset, pooled = _plan_data(planner, name, runs)
+    parents = {"dataset": [dataset]}
+    is_table = runs[0].source == "table"
+    layouts = [
+        layout | {"dataset": place} if is_table else layout
+        for layout, place in zip(layouts, places, strict=True)
+    ]
+    partition = planner.add(
+        "partition", name, {"runs": layouts}, parents if is_table else {}, cost=light, check=True
+    )
+    parents |= {"pooled": [pooled], "partition": [partition]}
+    parents["stages"] = _plan_stages(planner, name, runs, places, parents)
+    if not is_table:
+        first = {place: index for index, place in reversed(list(enumerate(places)))}
+        planner.space[dataset] = [
+            {"partition": partition, "run": index, "columns": runs[index].work.width + 2}
+            for index in first.values()
+        ]
+
+    scored = [
+        {"dataset": place, "message": run.study.fit.message, "data": None if is_table else run.study.data}
+        for run, place in zip(runs, places, strict=True)
+    ]
+    # It goes through a table's columns a few at a time, to find the terms that are withheld.
+    rows, width = max((run.work.rows, run.work.width) for run in runs) if is_table else (0, 0)
+    cost = Cost(light.seconds + 2e-8 * rows * width * len(set(places)), light.memory + 80 * rows)
+    tables = [planner.add("evaluate", name, {"runs": scored}, parents, cost=cost)]
+    if compared := [
+        run | {"run": index, "drawn": getattr(runs[index].study.features, "kind", "") == "random"}
+        for index, run in enumerate(scored)
+        if is_table and runs[index].study.holdout
+    ]:
+        work = max((run.work for run in runs), key=lambda work: work.column_bytes(work.width))
+        seconds = sum(
+            (len(run.study.party_names()) / 2 + 2) * fit_seconds(run.work.rows, run.work.width)
+            for run in runs
+        )
+        cost = Cost(seconds, work.column_bytes(2 * work.width + work.heard + 16) + light.memory)
+        tables.append(planner.add("compare", name, {"runs": compared}, parents, cost=cost))
+    return Batch([key | {"dataset": place} for key, place in zip(keys, places, strict=True)], tables, parents)
+
+
+def _plan_data(planner: Planner, name: str, runs: list[_Run]) -> tuple[list[int], str, str]:
+    """Each run's place among the batch's distinct data sets, and the refs of those and their pooled fits."""
+    distinct: dict[tuple[str, int], _Run] = {}
+    of_case = {
+        case: digest(planner.without_paths([study.data, study.holdout, study.fit.intercept, study.fit.prior]))
+        for case, study in {run.case: run.study for run in runs}.items()
+    }
+    for run in runs:
+        distinct.setdefault((of_case[run.case], run.replicate), run)
+    place = {key: index for index, key in enumerate(distinct)}
+    datasets = [
+        {
+            "data": run.study.data,
+            "holdout": run.study.holdout,
+            "intercept": run.study.fit.intercept,
+            "replicate": run.replicate,
+        }
+        for run in distinct.values()
+    ]
+    works = [run.work for run in distinct.values()]
+    size = max(work.column_bytes(work.width + 4) for work in works)
+    is_table = runs[0].source == "table"
+    reading = Cost(
+        sum(work.rows * work.width for work in works) * (2e-7 if is_table else 3e-8),
+        size * (3 if is_table else 1.2),
+    )
+    settings = {"seed": planner.seed, "datasets": datasets}
+    dataset = planner.add(runs[0].source, name, settings, cost=reading, check=is_table)
+    redundant = any(run.study.data.kind != "hard" for run in runs)  # Such columns are copied into a basis.
+    fitting = Cost(
+        sum(2 * fit_seconds(work.rows, work.width) for work in works), size * (2.2 if redundant else 1.2)
+    )
+    priors = {"priors": [run.study.fit.prior for run in distinct.values()]}
+    pooled = planner.add("pooled", name, priors, {"dataset": [dataset]}, cost=fitting)
+    return [place[of_case[run.case], run.replicate] for run in runs], dataset, pooled
+
+
+def _plan_stages(
+    planner: Planner, name: str, runs: list[_Run], places: list[int], parents: dict[str, list[str]]
+) -> list[str]:
+    """A stage's id covers the stage before it and its own agents, and not how far the network goes on."""
+    starts = _stage_starts(runs)
+    networks = [digest(planner.without_paths(run.study.network)) for run in runs]
+    stages: list[str] = []
+    for number, start in enumerate(starts):
+        last = number == len(starts) - 1
+        stops = [
+            (None if run.work.open_ended else run.work.agents) if last else starts[number + 1] for run in runs
+        ]
+        parts = [
+            {"dataset": place, "start": start, "stop": stop, "keep": _kept(run.study)}
+            | {"silence": run.study.fit.silence, "message": run.study.fit.message}
+            for run, place, stop in zip(runs, places, stops, strict=True)
+        ]
+        reach = _reach(runs[0].study)
+        first = 0 if reach is None else max(0, bisect_right(starts, start - reach) - 1)
+        earlier = stages[first:-1]
+        counts = [(stop or run.work.likely_agents) - start for run, stop in zip(runs, stops, strict=True)]
+        cost = Cost(
+            sum(count * run.work.agent_seconds() for run, count in zip(runs, counts, strict=True)),
+            max(
+                run.work.column_bytes(run.work.width + 2 * (run.work.heard + run.work.inputs) + 8)
+                for run in runs
+            )
+            + _RECORD_BYTES * max(counts),
+        )
+        stage = planner.add(
+            "stage",
+            name,
+            {"runs": parts},
+            parents | {"previous": stages[-1:], "earlier": earlier},
+            unhashed=["partition", "earlier"],
+            also=[planner.software("partition"), *map(_own_agents, runs, networks, repeat(start), stops)],
+            cost=cost,
+        )
+        planner.space[stage] = [
+            {"partition": parents["partition"][0], "run": index, "start": start, "stop": stop}
+            | ({} if run.study.keep_logits == "all" else {"most": run.work.heard + 1})
+            for index, (run, stop) in enumerate(zip(runs, stops, strict=True))
+        ]
+        stages.append(stage)
+    return stages
+
+
+def _reach(study: RelayStudy) -> int | None:
+    """How many places back an agent can hear, where the kind of network settles that."""
+    network = study.network
+    return (
+        network.parents
+        if isinstance(network, PathNetwork)
+        else 2 * network.width
+        if isinstance(network, LayeredNetwork)
+        else None
+    )
+
+
+def _kept(study: RelayStudy) -> int | str:
+    """`all`, the number of a stage's last logit columns, or those that later agents have `heard`."""
+    return "all" if study.keep_logits == "all" else _reach(study) or "heard"
+
+
+def _own_agents(run: _Run, whole: str, start: int, stop: int | None) -> Any:
+    """The settings that decide the stage's agents, and which of their logits it keeps.
+
+    `whole` is the digest of the network.
+    """
+    network = run.study.network
+    if _kept(run.study) == "heard" or stop is None:
+        own: Any = whole
+    elif isinstance(network, ExplicitNetwork):
+        own = list(islice(network.agents.items(), start, stop))
+    else:
+        grows_at_end = (
+            network.kind in ("path", "layered", "random") or getattr(network, "direction", "") == "out"
+        )
+        own = network.model_dump(exclude={"depth", "passes", "agents"} if grows_at_end else None)
+    return [own, run.study.features]

@@ -1,0 +1,141 @@
+"""The jobs of a social-learning study: its cases in batches, each checked before anything is fitted."""
+
+from collections.abc import Iterator, Mapping
+from typing import Any, NamedTuple
+
+from netagg.config.generated import Generated
+from netagg.config.load import Config
+from netagg.config.relay import RelayStudy
+from netagg.config.social import SocialStudy
+from netagg.config.social_agents import FromStudy
+from netagg.errors import InputError
+from netagg.pipeline.plan.jobs import Batch, Planner
+from netagg.pipeline.plan.work import JOB_SECONDS, fit_seconds, measure
+from netagg.store.job import Cost
+from netagg.words import suggestion
+
+_KEY = "agents.from_study"
+
+
+class _Case(NamedTuple):
+    number: int
+    study: SocialStudy
+    cost: Cost
+
+
+def plan_social(
+    planner: Planner, name: str, config: Config, planned: Mapping[str, list[Batch]]
+) -> list[Batch]:
+    by_source: dict[FromStudy | None, list[_Case]] = {}
+    for number, case in enumerate(config.studies[name]):
+        study = case.settings
+        assert isinstance(study, SocialStudy)
+        source = study.agents if isinstance(study.agents, FromStudy) else None
+        cost = (
+            _party_cost(study, _table_study(source, config))
+            if source
+            else _cost(study, study.agent_count or 1)
+        )
+        by_source.setdefault(source, []).append(_Case(number, study, cost))
+    batches = []
+    for source, cases in by_source.items():
+        place, data, parties = (
+            _plan_parties(planner, name, source, config, planned) if source else ({}, {}, {})
+        )
+        for batch in _pack(cases):
+            settings = {"seed": planner.seed, "cases": [_as_computed(case.study) for case in batch]}
+            cost = Cost(sum(case.cost.seconds for case in batch), max(case.cost.memory for case in batch))
+            light = Cost(cost.seconds / 20, cost.memory / 4)
+            planner.add("social_check", name, settings | place, data, cost=light, check=True)
+            tables = planner.add("social", name, settings, parties, cost=cost)
+            batches.append(Batch([{"case": case.number} for case in batch], [tables], parties))
+    return batches
+
+
+def _as_computed(study: SocialStudy) -> SocialStudy:
+    """The parties' artefact stands for their study, so renaming that study recomputes nothing."""
+    return (
+        study.model_copy(update={"agents": FromStudy(from_study="")}) if study.agent_count is None else study
+    )
+
+
+def _table_study(source: FromStudy, config: Config) -> RelayStudy:
+    name = source.from_study
+    if name not in config.studies:
+        raise InputError(f"there is no study {name!r}. {suggestion(name, config.studies)}", _KEY)
+    if source.case >= len(cases := config.studies[name]):
+        raise InputError(f"study {name!r} has {len(cases)} case(s), which count from 0.", "agents.case")
+    study = cases[source.case].settings
+    if not isinstance(study, RelayStudy) or isinstance(study.data, Generated):
+        raise InputError(f"study {name!r} does not read a table, so it has no parties to take.", _KEY)
+    if not study.party_names():
+        raise InputError(
+            f"study {name!r} has no parties. Give data.path a file per party, or set features.columns.",
+            _KEY,
+        )
+    if not study.holdout:
+        raise InputError(f"signals are drawn from held-out rows, and study {name!r} has `holdout: 0`.", _KEY)
+    if source.replicate >= study.replicates:
+        raise InputError(
+            f"study {name!r} has {study.replicates} replicate(s), which count from 0.", "agents.replicate"
+        )
+    return study
+
+
+def _plan_parties(
+    planner: Planner, name: str, source: FromStudy, config: Config, planned: Mapping[str, list[Batch]]
+) -> tuple[dict[str, Any], dict[str, list[str]], dict[str, list[str]]]:
+    """The source run's place in its batch, the artefacts for a check, and the parties' own models."""
+    work = measure(_table_study(source, config))
+    batch, run = next(
+        (batch, run)
+        for batch in planned[source.from_study]
+        for run, key in enumerate(batch.runs)
+        if (key["case"], key["replicate"]) == (source.case, source.replicate)
+    )
+    place = {"run": run, "dataset": batch.runs[run]["dataset"]}
+    data = {role: batch.artefacts[role] for role in ("dataset", "partition")}
+    cost = Cost(2 * fit_seconds(work.rows, work.width), work.column_bytes(2 * work.width + 8))
+    parties = planner.add(
+        "social_parties", name, place, data | {"pooled": batch.artefacts["pooled"]}, cost=cost
+    )
+    return place, data, {"parties": [parties]}
+
+
+def _cost(study: SocialStudy, agents: int) -> Cost:
+    """Simulation grows with agents and steps until its budget stops it. Exact errors grow without limit."""
+    rivals, matrices = study.hypothesis_count - 1, len(study.policies) + 1
+    heard = agents if study.graph.kind == "complete" else max(8, agents * (study.graph.edge_probability or 0))
+    groups = study.agents if isinstance(study.agents, list) else []
+    gaussian = bool(groups) and all(group.family == "norm" and not group.signal_family for group in groups)
+    simulated = 0 if gaussian and study.simulation.method == "auto" else study.truth_count
+    seconds = 0.2 + 2e-9 * matrices * agents**3
+    for step_size in study.step_sizes:
+        draws = agents * rivals / step_size
+        seconds += (
+            matrices * study.simulation.effort * (min(0.5, 5e-5 * draws) + simulated * min(6, 3e-4 * draws))
+        )
+        seconds += matrices * 2e-9 * agents**2 * min(heard / step_size, 1e5)
+        seconds += min(3, 1e-3 * agents * study.truth_count * rivals**2) * (rivals > 2)
+    memory = 3e8 + 40 * agents**2 + 200 * agents * heard * matrices * len(study.step_sizes)
+    return Cost(seconds, memory + 3e4 * len(groups) * study.truth_count * rivals)
+
+
+def _party_cost(study: SocialStudy, table: RelayStudy) -> Cost:
+    """Errors are found on training rows, on held-out rows and for independent draws."""
+    parties = len(table.party_names())
+    once, ratios = _cost(study, parties), min(measure(table).rows, 240_000) * parties
+    weighing = 2e-8 * ratios * (parties + 100) * len(study.step_sizes)
+    return Cost(3 * once.seconds + weighing, once.memory + 100 * min(ratios, 2.4e7))
+
+
+def _pack(cases: list[_Case]) -> Iterator[list[_Case]]:
+    batch: list[_Case] = []
+    spent = 0.0
+    for case in cases:
+        if batch and spent + case.cost.seconds > 2 * JOB_SECONDS:
+            yield batch
+            batch, spent = [], 0.0
+        batch.append(case)
+        spent += case.cost.seconds
+    yield batch

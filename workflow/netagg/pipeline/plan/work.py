@@ -1,0 +1,159 @@
+"""How large a case of logit passing is, as far as its settings and file sizes tell."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from functools import cache, cached_property
+from math import ceil
+from pathlib import Path
+
+from netagg.config.features import CyclicFeatures, GreedyFeatures, PartyFeatures, RandomFeatures
+from netagg.config.generated import Generated
+from netagg.config.network import MAX_PARENTS, ExplicitNetwork, FileNetwork, PathNetwork, check_size
+from netagg.config.relay import RelayStudy
+from netagg.config.table import TableData
+from netagg.errors import InputError
+from netagg.relay.topology import file_wiring
+from netagg.store.inputs import input_files, signature
+
+JOB_SECONDS = 10.0
+"""The work that a batch or a stage aims at, on one fast core. Starting a job costs about one."""
+
+MAX_STAGES = 5_000
+_COLUMNS_PER_FILE = 20
+_BYTES_PER_CELL = 3
+
+
+@dataclass(frozen=True)
+class Work:
+    rows: float
+    width: float
+    """Features."""
+    agents: int
+    """Where `open_ended`, the fewest that there can be."""
+    open_ended: bool
+    """Whether the depth depends on a file's columns."""
+    heard: int
+    """Logit columns that a stage holds at once."""
+    inputs: float
+    """Columns that one agent fits."""
+    trials: float
+    """Fits for one agent."""
+    study: RelayStudy
+
+    def agent_seconds(self, inputs: float | None = None) -> float:
+        inputs = self.inputs if inputs is None else inputs
+        if self.study.exact:
+            return 8e-5 + self.trials * (3e-6 + 2e-9 * self.width * inputs**2)
+        return 2e-4 + self.rows * 1.2e-8 + self.trials * fit_seconds(self.rows, inputs)
+
+    @property
+    def likely_agents(self) -> float:
+        return self.agents * (self.width if self.open_ended else 1)
+
+    @property
+    def seconds(self) -> float:
+        setup = 0.01 + 3e-8 * self.rows * self.width + 2 * fit_seconds(self.rows, self.width)
+        return setup + self.likely_agents * self.agent_seconds()
+
+    def column_bytes(self, columns: float) -> float:
+        return 8 * self.rows * columns
+
+    @cached_property
+    def stage_starts(self) -> Sequence[int]:
+        """Boundaries that stay where they are when the network grows or changes at its end."""
+        network, step = self.study.network, self.study.stage_agents
+        starts: Sequence[int]
+        if isinstance(network, ExplicitNetwork) and not step:
+            starts = self._uneven_starts(network)
+        else:
+            starts = range(0, self.agents, step or ceil(JOB_SECONDS / self.agent_seconds()))
+        if len(starts) > MAX_STAGES:
+            raise InputError(
+                f"{len(starts):,} stages are more than the limit of {MAX_STAGES:,}. Raise it.", "stage_agents"
+            )
+        return starts
+
+    def _uneven_starts(self, network: ExplicitNetwork) -> list[int]:
+        starts, spent = [], JOB_SECONDS
+        for index, agent in enumerate(network.agents.values()):
+            if spent >= JOB_SECONDS:
+                starts.append(index)
+                spent = 0.0
+            spent += self.agent_seconds(len(agent.features) + len(agent.parents))
+        return starts
+
+
+def fit_seconds(rows: float, columns: float) -> float:
+    return 3e-5 + rows * (4e-9 + 1e-9 * columns + 2e-10 * columns**2)
+
+
+def _shape(study: RelayStudy) -> tuple[float, float]:
+    """Rows and features."""
+    data = study.data
+    if isinstance(data, Generated):
+        return 0 if data.rows == "infinite" else data.rows, data.width
+    if not isinstance(data, TableData):
+        return 20_000, _COLUMNS_PER_FILE
+    files = [data.path] if isinstance(data.path, Path) else [party.path for party in data.path.values()]
+    rows, widths = zip(*(_file_shape(file, signature(file)) for file in files), strict=True)
+    return max(rows), sum(widths)
+
+
+@cache
+def _file_shape(file: Path, _signature: str) -> tuple[float, float]:
+    """A guess at rows and columns: from the first lines of plain text, and otherwise from the size alone."""
+    size = sum(part.stat().st_size for part in input_files(file))
+    if file.is_file():
+        with file.open("rb") as stream:
+            head = stream.read(1 << 18)
+        if b"\0" not in head and (lines := max(head.count(b"\n"), head.count(b"\r"))):
+            return size * lines / len(head), 1 + max(map(head.count, b",;\t|")) // lines
+    return size / _BYTES_PER_CELL / _COLUMNS_PER_FILE, _COLUMNS_PER_FILE
+
+
+def measure(study: RelayStudy) -> Work:
+    """Refuses a network past the limits."""
+    rows, width = _shape(study)
+    network, features, parties = study.network, study.features, len(study.party_names())
+    by_party = isinstance(features, PartyFeatures) or (
+        isinstance(features, GreedyFeatures) and features.takes_parties(parties)
+    )
+    own = width / parties if by_party else 1.0
+    if isinstance(features, CyclicFeatures):
+        own = min(features.per_agent, width)
+    elif isinstance(features, RandomFeatures):
+        own = features.per_agent(int(width))
+    trials = (parties if by_party else width) if isinstance(features, GreedyFeatures) else 1
+
+    open_ended = False
+    if isinstance(network, PathNetwork):
+        assert features is not None
+        open_ended = network.depth is None and not by_party and not isinstance(study.data, Generated)
+        per_pass = 1 if open_ended else features.agents_per_pass(int(width), parties)
+        size = network.size(network.depth or (network.passes or 0) * per_pass)
+    elif isinstance(network, ExplicitNetwork):
+        size = _size([len(agent.parents) for agent in network.agents.values()])
+        own = sum(len(agent.features) for agent in network.agents.values()) / size[0]
+    elif isinstance(network, FileNetwork):
+        size = _graph_size(network.path, signature(network.path))
+    else:
+        size = network.size()
+    check_size(*size)
+    agents, most_parents, edges = size
+    if isinstance(network, PathNetwork):
+        heard, parents = most_parents, float(min(network.parents, MAX_PARENTS))
+    elif network.kind == "layered":
+        heard, parents = 2 * most_parents, float(most_parents)
+    else:
+        heard, parents = agents, edges / agents
+    return Work(rows, width, agents, open_ended, heard, own + parents + study.fit.intercept, trials, study)
+
+
+@cache
+def _graph_size(file: Path, _signature: str) -> tuple[int, int, int]:
+    """Every case of a sweep asks, and the file is read once."""
+    return _size([len(parents) for parents in file_wiring(file).values()])
+
+
+def _size(parent_counts: list[int]) -> tuple[int, int, int]:
+    return len(parent_counts), max(parent_counts), sum(parent_counts)

@@ -1,0 +1,93 @@
+"""Compute a version's artefacts again from their stored parents, and compare."""
+
+import json
+from collections.abc import Iterator
+from typing import Any
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from netagg.api.threads import one_thread
+from netagg.errors import NetaggError
+from netagg.pipeline.steps.runner import build, changed_inputs, changed_software
+from netagg.store.artefact import Artefact
+from netagg.store.files import read_record
+from netagg.store.folder import Store
+from netagg.store.job import Job
+from netagg.store.parquet import read_table
+from netagg.store.versions import records
+
+TOLERANCE = 1e-9
+
+
+def recompute(store: Store, version: str) -> Iterator[tuple[str, str]]:
+    """Each artefact's ref, and `identical`, `equal`, `skipped: ...` or `differs: ...`.
+
+    Pages and figures are left out: they hold no numbers but those of the tables.
+    """
+    folder = store.versions / version
+    if (folder / records.LOST_JOBS).exists():
+        raise NetaggError(
+            f"version {version} has lost its {records.JOBS}. A run of its config writes it again."
+        )
+    for job in map(Job.from_json, read_record(folder / records.JOBS)["jobs"]):
+        if job.rule in ("summarise", "report"):
+            continue
+        if changed := changed_inputs(job):
+            yield (
+                job.ref,
+                f"skipped: {changed[0]} has changed or is gone, so its stored columns are the start",
+            )
+            continue
+        yield job.ref, _outcome(store, job)
+
+
+def _outcome(store: Store, job: Job) -> str:
+    changed = changed_software(job)
+    with store.draft(job.provenance()) as draft, one_thread():
+        try:
+            build(job, store, draft)
+        except Exception as error:
+            if not changed or isinstance(error, OSError):
+                raise
+            return f"skipped: {changed[0]} has changed since, and cannot repeat this job"
+        outcome = _compare(store.open(job.ref), Artefact(draft.folder))
+    return (
+        f"{outcome} ({changed[0]} has changed since)"
+        if changed and outcome.startswith("differs")
+        else outcome
+    )
+
+
+def _compare(stored: Artefact, fresh: Artefact) -> str:
+    if stored.files == fresh.files:
+        return "identical"
+    for name in stored.files:
+        if name not in fresh.files or not _close(_values(stored, name), _values(fresh, name)):
+            return f"differs: {name}"
+    return "equal"
+
+
+def _values(artefact: Artefact, name: str) -> Any:
+    if name.endswith(".parquet"):
+        table = read_table(artefact, name)
+        return dict(zip(table.column_names, table.columns, strict=True))
+    return json.loads(artefact.read(name)) if name.endswith(".json") else artefact.read(name)
+
+
+def _close(old: Any, new: Any) -> bool:
+    """Equal but for rounding, as on another processor."""
+    if isinstance(old, dict) and isinstance(new, dict):
+        return all(key in new and _close(value, new[key]) for key, value in old.items())
+    if isinstance(old, list) and isinstance(new, list):
+        return len(old) == len(new) and all(map(_close, old, new))
+    if isinstance(old, pa.ChunkedArray) and old.type == new.type:
+        if pa.types.is_list(old.type):
+            return _close(pc.list_flatten(old), pc.list_flatten(new))
+        if not pa.types.is_floating(old.type):
+            return bool(old.equals(new))
+        old, new = old.to_numpy(), new.to_numpy()
+    if isinstance(old, float | np.ndarray) and isinstance(new, float | np.ndarray):
+        return np.shape(old) == np.shape(new) and np.allclose(old, new, TOLERANCE, TOLERANCE, equal_nan=True)
+    return bool(old == new)

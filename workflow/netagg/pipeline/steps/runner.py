@@ -1,0 +1,79 @@
+"""Run one job from its specification."""
+
+import json
+import sys
+import traceback
+from contextlib import nullcontext, suppress
+from importlib import import_module
+from pathlib import Path
+
+from netagg.errors import NetaggError, in_study
+from netagg.pipeline.plan.code import code_hash, installed_version
+from netagg.store.artefact import Draft
+from netagg.store.files import write_atomically
+from netagg.store.folder import Store
+from netagg.store.inputs import input_hash, signature
+from netagg.store.job import Job
+
+
+def main(ref: str) -> int:
+    """A failure's cause goes to the job's log, which the workflow shows when it stops."""
+    store = Store()
+    try:
+        job = Job.from_json(json.loads(store.spec(ref).read_bytes()))
+        with in_study(job.study) if job.study else nullcontext():
+            run_job(job, store)
+        return 0
+    except NetaggError as error:
+        cause = str(error)
+        with suppress(OSError):  # Tells a cluster run that another attempt would end the same way.
+            write_atomically(store.refusal, cause.encode())
+    except OSError as error:
+        cause = f"{error}. Nothing stored is harmed: mend that, and run the same command again."
+    except MemoryError:
+        cause = f"job {ref} ran out of memory."
+    except Exception:
+        cause = traceback.format_exc()
+    print(f"netagg: {cause}", file=sys.stderr)
+    with suppress(OSError):
+        store.log(ref).parent.mkdir(parents=True, exist_ok=True)
+        store.log(ref).write_text(cause, encoding="utf-8")
+    return 1
+
+
+def run_job(job: Job, store: Store) -> None:
+    if changed := changed_inputs(job) or changed_software(job):
+        raise NetaggError(f"{changed[0]} has changed since this run was planned. Run the same command again.")
+    step = import_module(f"netagg.pipeline.steps.{job.rule}")
+    if hasattr(step, "act"):
+        step.act(job, store)
+        return
+    if store.is_made(job.ref):  # A cluster tries a whole group again, finished jobs included.
+        return
+    with store.draft(job.provenance()) as draft:
+        build(job, store, draft)
+        store.admit(draft.folder, job.ref)
+
+
+def build(job: Job, store: Store, draft: Draft) -> None:
+    before = {path: signature(Path(path)) for path in job.inputs}
+    import_module(f"netagg.pipeline.steps.{job.rule}").run(job, store, draft)
+    for path in job.inputs:
+        if signature(Path(path)) != before[path]:
+            raise NetaggError(f"{path} changed while it was read. Run the same command again.")
+    draft.seal()
+
+
+def changed_inputs(job: Job) -> list[str]:
+    return [
+        path
+        for path, sha256 in job.inputs.items()
+        if not Path(path).exists() or input_hash(Path(path)) != sha256
+    ]
+
+
+def changed_software(job: Job) -> list[str]:
+    code = ["netagg's code"] if code_hash(job.rule) != job.code else []
+    return code + [
+        f"the package {name}" for name, version in job.packages.items() if installed_version(name) != version
+    ]

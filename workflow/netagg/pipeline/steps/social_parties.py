@@ -1,0 +1,18 @@
+"""Fit each party's own logistic model, and keep its log-likelihood ratios on rows of both classes."""
+
+from netagg.relay.layout import Layout
+from netagg.relay.pooled import Pooled
+from netagg.relay.sample import read_sample
+from netagg.social.study.parties import fit_parties
+from netagg.store.artefact import Draft
+from netagg.store.folder import Store
+from netagg.store.job import Job
+
+
+def run(job: Job, store: Store, out: Draft) -> None:
+    dataset, pooled, partition = (store.open(job.parent(role)) for role in ("dataset", "pooled", "partition"))
+    place = job.settings["dataset"]
+    sample = read_sample(dataset, place, Pooled.read(pooled, place).prior)
+    models, ratios = fit_parties(sample, Layout.read(partition, job.settings["run"]).parties)
+    models.write(out)
+    ratios.write(out)

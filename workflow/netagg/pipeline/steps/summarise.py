@@ -1,0 +1,29 @@
+"""Join a study's tables, and draw its section of the report."""
+
+from netagg.relay.withholding import shareable
+from netagg.report.results import StudyResults, gather_tables, publish_table
+from netagg.report.section import Section
+from netagg.report.withheld import write_withheld
+from netagg.store.artefact import Draft
+from netagg.store.folder import Store
+from netagg.store.job import Job
+
+
+def run(job: Job, store: Store, out: Draft) -> None:
+    name, cases = job.settings["name"], job.settings["cases"]
+    tables = gather_tables([store.open(ref) for ref in job.parents["tables"]], job.settings["runs"], cases)
+    for table_name, table in tables.items():
+        publish_table(out, table_name, table)
+    shared = shareable(tables)  # What draws the section never sees a withheld term.
+    results = StudyResults(name, cases, tables | shared)
+    with Section(name, out, **job.settings["figures"]) as section:
+        if cases[0]["settings"]["protocol"] == "relay":
+            from netagg.report.relay.section import write_relay
+
+            write_relay(section, results)
+        else:
+            from netagg.report.social.section import write_social
+
+            write_social(section, results)
+        if shared:
+            write_withheld(section, results["withheld"])

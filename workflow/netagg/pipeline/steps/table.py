@@ -1,0 +1,21 @@
+"""Read, join, split and encode a batch's tables."""
+
+from itertools import groupby
+
+from netagg.config.table import table_settings
+from netagg.data.prepare_table import prepare_table
+from netagg.data.table import load_table
+from netagg.store.artefact import Draft
+from netagg.store.folder import Store
+from netagg.store.job import Job
+
+
+def run(job: Job, store: Store, out: Draft) -> None:
+    for _, group in groupby(enumerate(job.settings["datasets"]), key=lambda item: repr(item[1]["data"])):
+        splits = list(group)
+        table = load_table(table_settings(splits[0][1]["data"]))
+        for index, split in splits:
+            prepare_table(
+                table, split["holdout"], split["intercept"], job.settings["seed"], split["replicate"]
+            ).write(out, index)
+        del table  # Before the next one is read.

@@ -1,0 +1,55 @@
+"""What columns that are nearly equal mean for the pooled model and its prior."""
+
+import numpy as np
+
+from netagg.errors import InputError
+from netagg.models.rank import evened, real_basis
+from netagg.models.solver import Solution, fading
+from netagg.relay.sample import Sample
+from netagg.relay.units import input_terms
+
+_NEARLY_EQUAL = 0.01
+_FAR = 1e10
+
+
+def narrowed_units(sample: Sample) -> dict[str, float]:
+    """The prior's unit for each number that the other columns nearly give: the spread of what they leave.
+
+    A start and an end time act through their difference, which a prior at their own spread would erase.
+    """
+    design, count = sample.design, len(sample.label)
+    terms = input_terms(design, design.features, (), False)
+    numbers = [index for index, term in enumerate(terms) if (term.center, term.scale) != (0.0, 1.0)]
+    if not numbers or count < 2 * len(terms):  # In so few rows, columns nearly give each other by chance.
+        return {}
+    columns = [column[:count] for column in sample.rows.own(design.features)]
+    even = evened(columns, sample.rows.noises(design.features))
+    basis = real_basis(even.columns, even.noises, even.row_weights)
+    inflation = np.linalg.norm(basis.to_columns, axis=1)
+    return {
+        terms[index].name: float(even.units[index] / inflation[index])
+        for index in numbers
+        if inflation[index] * basis.sizes[index] * _NEARLY_EQUAL > 1
+    }
+
+
+def refuse_lost_directions(sample: Sample, solution: Solution, logit: np.ndarray) -> None:
+    """A far code in two columns, on rows of both classes, needs weights that cancel to its last digit."""
+    design = sample.design
+    if solution.identified.all():
+        return
+    columns = [column[: design.train] for column in sample.rows.own(design.features)]
+    noises, weights = sample.rows.noises(design.features), fading(logit[: design.train])
+    even = evened(columns, noises)
+    if even.row_weights.min() > 1 / _FAR:
+        return
+    basis = real_basis(even.columns, even.noises, np.minimum(weights, even.row_weights))
+    if basis.to_columns.shape[1] > real_basis(columns, noises, weights).to_columns.shape[1]:
+        terms = input_terms(design, design.features, (), False)
+        far = [np.abs(column).max() > _FAR for column in even.columns] & ~solution.identified
+        names = ", ".join(repr(terms[index].name) for index in np.flatnonzero(far)[:10])
+        raise InputError(
+            f"the columns {names} share values so far from their others that no fit has the digits for both. "
+            "If those values are a code for a missing value, name it here.",
+            "data.missing",
+        )

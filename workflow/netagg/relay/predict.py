@@ -1,0 +1,46 @@
+"""Score new rows with a fitted network."""
+
+import warnings
+from collections.abc import Mapping
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import pandas as pd
+import pyarrow as pa
+
+from netagg.relay.fitted import Models
+from netagg.relay.network import Rows, sigmoid
+from netagg.relay.prepare_rows import prepare_files, prepare_frame
+
+
+def _used(models: Models, agent: str | None) -> set[str]:
+    """The features that an agent's logit depends on."""
+    return {name for earlier in models.behind(agent) for name in earlier.features}
+
+
+def _score(models: Models, agent: str | None, rows: Rows) -> dict[str, np.ndarray]:
+    _, logit = models.apply(agent, rows)
+    return {"probability": sigmoid(logit), "logit": logit}
+
+
+def predict_frame(models: Models, agent: str | None, frame: pd.DataFrame) -> pd.DataFrame:
+    """Scores under the frame's own index. A warning and `attrs` count unseen and missing values."""
+    rows, gaps = prepare_frame(models.design, _used(models, agent), frame)
+    scores = pd.DataFrame(_score(models, agent, rows), index=frame.index)
+    scores.attrs |= {name: counts for name, counts in gaps._asdict().items() if counts}
+    if sentences := gaps.sentences():
+        warnings.warn(" ".join(sentences), stacklevel=3)
+    return scores
+
+
+def predict_files(
+    models: Models,
+    agent: str | None,
+    data: Mapping[str, Any],
+    files: Mapping[str, Path],
+    overrides: Mapping[str, Any],
+) -> tuple[pa.Table, list[str]]:
+    """`row`, `probability` and `logit`, and sentences on the reading. `data` is the study's stored block."""
+    rows, ids, notes = prepare_files(models.design, _used(models, agent), data, files, overrides)
+    return pa.table({"row": ids, **_score(models, agent, rows)}), notes

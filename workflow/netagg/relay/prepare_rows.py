@@ -1,0 +1,68 @@
+"""New rows, prepared as a design's training rows were."""
+
+from collections.abc import Collection, Mapping
+from pathlib import Path
+from typing import Any, NamedTuple
+
+import numpy as np
+import pandas as pd
+
+from netagg.config.table import table_settings
+from netagg.data.design import Design
+from netagg.data.encoding import Encoding
+from netagg.data.new_rows import read_new_rows, rows_from_frame
+from netagg.data.notes import describe_files, describe_missing, describe_unseen
+from netagg.errors import InputError
+from netagg.files.columns import count_missing
+from netagg.relay.network import Rows
+from netagg.relay.sample import assemble
+
+
+class FileRows(NamedTuple):
+    rows: Rows
+    ids: np.ndarray
+    """Each row's id as text, or else its 0-based position."""
+    notes: list[str]
+
+
+class Gaps(NamedTuple):
+    """For each feature that has any, the new rows that it tells nothing about."""
+
+    unseen: dict[str, int]
+    """Those with a category that training did not see."""
+    missing: dict[str, int]
+
+    def sentences(self) -> list[str]:
+        return describe_unseen(self.unseen, "The new rows") + describe_missing(self.missing)
+
+
+def prepare_frame(design: Design, used: Collection[str], frame: pd.DataFrame) -> tuple[Rows, Gaps]:
+    """The `used` features."""
+    encoding = _encoding(design, used)
+    return _encoded(design, encoding, rows_from_frame(frame, encoding.notations))
+
+
+def prepare_files(
+    design: Design,
+    used: Collection[str],
+    data: Mapping[str, Any],
+    files: Mapping[str, Path],
+    overrides: Mapping[str, Any],
+) -> FileRows:
+    """The `used` features, in the first file's order. `data` is the study's stored block."""
+    encoding = _encoding(design, used)
+    new = read_new_rows(table_settings(data), files, encoding.notations, overrides, design.features)
+    rows, gaps = _encoded(design, encoding, new.features)
+    return FileRows(rows, new.rows, describe_files(new.files) + gaps.sentences())
+
+
+def _encoding(design: Design, used: Collection[str]) -> Encoding:
+    if design.encoding is None:
+        raise InputError("this study's data are generated, so it has no table to predict for.")
+    return Encoding.from_json(design.encoding).only(used)
+
+
+def _encoded(design: Design, encoding: Encoding, features: pd.DataFrame) -> tuple[Rows, Gaps]:
+    columns = dict(zip((term.name for term in encoding.terms), encoding.columns(features), strict=True))
+    rows = assemble(design, columns, np.zeros(len(features)), prior=False).rows
+    return rows, Gaps(encoding.unseen(features), count_missing(features))

@@ -1,0 +1,94 @@
+"""All that is kept of a fitted agent besides its logit column."""
+
+import json
+from collections.abc import Iterable
+from typing import Any
+
+import numpy as np
+
+from netagg.models.metrics import Evidence, Yardstick
+from netagg.models.noise import Noise
+from netagg.models.rank import PARENT_TOLERANCE
+from netagg.models.solver import largest_size
+from netagg.relay.agents import Agent
+from netagg.relay.fitting import Fitted, Standing
+from netagg.relay.pooled import Pooled, holdout_scores
+from netagg.relay.sample import Sample
+from netagg.relay.soundness import loss_error
+from netagg.relay.units import estimates, input_terms
+from netagg.store.artefact import Artefact, Draft
+from netagg.store.parquet import read_table, write_table
+
+_FIELDS = (
+    *Agent._fields,
+    *Standing._fields,
+    *Evidence._fields,
+    *("silent", "weights", "estimates", "std_errors", "holdout_loss", "holdout_auc", "peak"),
+)
+
+
+class Records:
+    """A list for each field, with one entry an agent."""
+
+    def __init__(self) -> None:
+        self.fields: dict[str, list[Any]] = {name: [] for name in _FIELDS}
+
+    def add(
+        self,
+        fitted: Fitted,
+        inputs: list[np.ndarray],
+        logit: np.ndarray,
+        sample: Sample,
+        pooled: Yardstick,
+    ) -> Evidence:
+        """Measure an agent while its columns are at hand, so that nothing need read them again."""
+        terms = input_terms(sample.design, fitted.agent.features, fitted.agent.parents, False)
+        estimate, std_error = estimates(sample.design, terms, fitted.solution)
+        evidence, noise = pooled.evidence(logit, inputs), fitted.standing.noise
+        values = (
+            *fitted.agent,
+            *(fitted.standing.loss, fitted.standing.constant, json.dumps(noise)),
+            *evidence,
+            *(fitted.silent, fitted.solution.weights.tolist(), estimate.tolist(), std_error.tolist()),
+            *holdout_scores(sample, logit),
+            largest_size(logit[: len(sample.label)]),
+        )
+        for column, value in zip(self.fields.values(), values, strict=True):
+            column.append(value)
+        return evidence
+
+    def numbers(self, field: str) -> np.ndarray:
+        return np.array(self.fields[field], dtype=float)
+
+    def agents(self) -> list[Agent]:
+        columns = zip(self.fields["name"], self.fields["features"], self.fields["parents"], strict=True)
+        return [Agent(name, tuple(features), tuple(parents)) for name, features, parents in columns]
+
+    def weights(self) -> dict[str, np.ndarray]:
+        return dict(zip(self.fields["name"], map(np.array, self.fields["weights"]), strict=True))
+
+    def noises(self) -> dict[str, Noise]:
+        """Format 1 has none: its fits took all that is below the parents' tolerance for noise."""
+        stored = [Noise(*json.loads(text)) for text in self.fields["noise"]]
+        unknown = [Noise(PARENT_TOLERANCE, relayed=True, heard=True)] * len(self.fields["name"])
+        return dict(zip(self.fields["name"], stored or unknown, strict=True))
+
+    def rounding(self, pooled: Pooled, rows: int) -> tuple[float, float]:
+        """How far rounding can move an agent's excess, and a mean of its residual times a logit."""
+        excess = loss_error(max(noise.total for noise in self.noises().values()) + pooled.noise, rows)
+        return excess, excess + 1e-11 * max(pooled.peak, *self.fields["peak"])
+
+    def standings(self) -> dict[str, Standing]:
+        standings = map(Standing, self.fields["loss"], self.fields["constant"], self.noises().values())
+        return dict(zip(self.fields["name"], standings, strict=True))
+
+    def write(self, out: Draft, index: int) -> None:
+        write_table(out, f"{index}/weights.parquet", self.fields)
+
+    @classmethod
+    def read(cls, stages: Iterable[Artefact], index: int) -> "Records":
+        records = cls()
+        for stage in stages:
+            for field, values in read_table(stage, f"{index}/weights.parquet").to_pydict().items():
+                records.fields[field] += values
+        return records

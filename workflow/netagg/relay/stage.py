@@ -1,0 +1,53 @@
+"""Fit a block of agents that follow each other, from stored columns into stored columns."""
+
+from collections.abc import Callable, Sequence
+
+import numpy as np
+
+from netagg.models.metrics import Yardstick
+from netagg.relay.agents import Agent, Protocol
+from netagg.relay.fitting import Standing, fit_agents
+from netagg.relay.records import Records
+from netagg.relay.sample import Sample
+from netagg.relay.soundness import Referee
+from netagg.store.artefact import Artefact, Draft
+from netagg.store.parquet import ColumnWriter, read_columns
+
+
+def kept_logits(agents: Sequence[Agent], later: Sequence[Agent], keep: int | str) -> set[str]:
+    """Whose logits are stored: `all`, so many last ones, or those that later agents have `heard`."""
+    names = [agent.name for agent in agents]
+    if isinstance(keep, int):
+        return set(names[-keep:])
+    return set(names) if keep == "all" else {names[-1], *(name for agent in later for name in agent.parents)}
+
+
+def fit_stage(
+    agents: Sequence[Agent],
+    protocol: Protocol,
+    sample: Sample,
+    pooled: Yardstick,
+    referee: Referee,
+    earlier: Sequence[Artefact],
+    kept: set[str],
+    out: Draft,
+    index: int,
+    progress: Callable[[], None],
+) -> None:
+    heard = {name for agent in agents for name in agent.parents} - {agent.name for agent in agents}
+    logits: dict[str, np.ndarray] = {}
+    standings: dict[str, Standing] = {}
+    for stage in earlier:
+        before = len(logits)
+        logits |= read_columns(stage, f"{index}/logits", heard)
+        if len(logits) > before:
+            standings |= Records.read([stage], index).standings()
+    records, writer = Records(), ColumnWriter(out, f"{index}/logits")
+    for fitted, inputs, logit in fit_agents(agents, sample.rows, sample.label, protocol, logits, standings):
+        evidence = records.add(fitted, inputs, logit, sample, pooled)
+        referee.check(fitted, inputs, logit, (evidence.train_loss, evidence.orthogonality))
+        if fitted.agent.name in kept:
+            writer.add(fitted.agent.name, logit)
+        progress()
+    writer.close()
+    records.write(out, index)

@@ -1,0 +1,138 @@
+"""The paper's claims, checked against measured values."""
+
+from collections.abc import Iterator, Mapping, Sequence
+from typing import NamedTuple
+
+import numpy as np
+
+from netagg.relay.agents import Agent
+from netagg.relay.theory.gaussian import Population
+
+TOLERANCE = 1e-9
+PROBABILITIES = "agents pass probabilities"
+_VACUOUS = "it holds, but never falls below log 2 minus the pooled loss, which no excess can exceed"
+
+STATEMENTS = {
+    "Lemma 3.1": "An agent's residuals are orthogonal to each of its inputs",
+    "Monotonicity": "An agent's loss lies between the pooled loss and its best parent's",
+    "Lemma 3.3": "Excess equals the mean KL divergence from the pooled model",
+    "Lemma 3.4": "Excess is at least twice the mean squared gap in probability",
+    "Lemma 3.5": "Excess is at most the residual's product with the pooled logit",
+    "Lemma 3.6": "That product is at most B Bx sqrt(m eps / 2)",
+    "Theorem 3.8": "Excess is at most B Bx M / sqrt(D)",
+    "M^2/D bound": "Excess is at most (B^2 Bx^2 M / 2 + log 2) / floor(D / M)",
+    "Lemma 4.1": "After pass p, the logit uses only the last p features",
+    "Lemma 4.2": "The logit is c (Z_k + noise), with noise variance at least 1/p",
+    "Lemma 4.3": "At the same c, the least noise has the least loss",
+    "Lemma 4.4": "The scale c lies strictly between 0 and 1",
+    "Theorem 4.5": "Infinite-sample excess is at least the floor",
+}
+
+
+class Claim(NamedTuple):
+    claim: str
+    verdict: str
+    """holds, violated, vacuous or not applicable."""
+    slack: float
+    """By how much the claim holds at the agent where it is tightest."""
+    agent: str | None
+    reason: str
+
+
+def not_applicable(claim: str, reason: str) -> Claim:
+    return Claim(claim, "not applicable", np.nan, None, reason)
+
+
+def _judge(claim: str, slack: np.ndarray, names: Sequence[str], absent: str, vacuous: str = "") -> Claim:
+    """The verdict on a claim from its slack at each agent, which is NaN where it does not apply."""
+    checked = int(np.count_nonzero(~np.isnan(slack)))
+    if not checked:
+        return not_applicable(claim, absent)
+    worst = int(np.nanargmin(slack))
+    if failed := int(np.count_nonzero(slack < -TOLERANCE)):
+        verdict, reason = "violated", f"fails at {failed:,} of {checked:,} agents"
+    elif vacuous:
+        verdict, reason = "vacuous", vacuous
+    else:
+        verdict, reason = "holds", "at every agent where it applies"
+    return Claim(claim, verdict, float(slack[worst]) + 0.0, names[worst], reason)
+
+
+def audit_upper(
+    agents: Sequence[Agent],
+    values: Mapping[str, np.ndarray],
+    pooled_loss: float,
+    probabilities: bool,
+    unbounded: str,
+) -> Iterator[Claim]:
+    """Section 3. `values` holds `excess`, `silent`, the bounds and, for a sample, the `Evidence`.
+
+    A bound applies wherever it has a value, and `unbounded` is the reason if that is nowhere.
+    """
+    names = [agent.name for agent in agents]
+    excess = np.where(values["silent"], np.nan, values["excess"])
+    by_name = dict(zip(names, values["excess"].tolist(), strict=True))
+    best_parent = np.array(
+        [min((by_name[name] for name in agent.parents), default=np.inf) for agent in agents]
+    )
+    slacks = {"Monotonicity": np.minimum(excess, best_parent - excess)}
+    if "kl" in values:
+        slacks |= {
+            "Lemma 3.1": np.where(values["silent"], np.nan, -values["orthogonality"]),
+            "Lemma 3.3": -np.abs(excess - values["kl"]),
+            "Lemma 3.4": excess - 2 * values["squared_gap"],
+            "Lemma 3.5": values["residual_term"] - excess,
+        }
+    for claim in ("Lemma 3.1", "Monotonicity", "Lemma 3.3", "Lemma 3.4", "Lemma 3.5"):
+        if claim not in slacks:
+            yield not_applicable(claim, "an exact study has no training rows")
+        elif probabilities and claim != "Lemma 3.1":
+            yield not_applicable(claim, PROBABILITIES)
+        else:
+            yield _judge(claim, slacks[claim], names, "every agent is silent")
+
+    # Without training rows, Lemma 3.6 is checked on the excess, which Lemma 3.5 puts below the residual term.
+    for claim, bound, bounded in (
+        ("Lemma 3.6", values["residual_bound"], values.get("residual_term", excess)),
+        ("Theorem 3.8", values["upper_bound"], excess),
+        ("M^2/D bound", values["rate_bound"], excess),
+    ):
+        informative = np.any(bound < np.log(2) - pooled_loss)
+        yield _judge(claim, bound - bounded, names, unbounded, "" if informative else _VACUOUS)
+
+
+def is_cyclic_path(agents: Sequence[Agent], features: Sequence[str]) -> bool:
+    """Whether the agents form the network of section 4.1."""
+    return all(
+        agent.features == (features[index % len(features)],)
+        and agent.parents == ((agents[index - 1].name,) if index else ())
+        for index, agent in enumerate(agents)
+    )
+
+
+def audit_passes(
+    names: Sequence[str], coefficients: np.ndarray, excess: np.ndarray, population: Population
+) -> Iterator[Claim]:
+    """Lemmas 4.1 to 4.4, from the exact coefficients and excess at the ends of passes 1 to k - 1."""
+    k = len(population.coefficients)
+    passes = np.arange(1, len(names) + 1)
+    outside = np.abs(coefficients) * (np.arange(k) < k - passes[:, None])
+    logits = coefficients @ population.loadings
+    scale = logits @ population.truth
+    noise, least_noise = (logits**2).sum(axis=1) - scale**2, scale**2 / passes
+    least_loss = population.loss(np.sqrt(scale**2 + least_noise), scale)
+    inside = np.minimum(scale, 1 - scale)
+    slacks = {
+        "Lemma 4.1": -outside.max(axis=1, initial=0.0),
+        "Lemma 4.2": noise - least_noise,
+        "Lemma 4.3": population.pooled_loss + excess - least_loss,
+        "Lemma 4.4": np.where(inside > 0, inside, inside - 2 * TOLERANCE),  # The inequality is strict.
+    }
+    for claim, slack in slacks.items():
+        yield _judge(claim, slack, names, "the path ends before its first pass does")
+
+
+def audit_floor(names: Sequence[str], excess: np.ndarray, floor: np.ndarray) -> Claim:
+    """Theorem 4.5 with its constant, which extends to any DAG on the hard instance."""
+    slack = np.where(floor > 0, excess - floor, np.nan)
+    return _judge("Theorem 4.5", slack, names, "the floor is 0 at every agent")

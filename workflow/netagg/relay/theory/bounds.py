@@ -1,0 +1,93 @@
+"""Depth, and the bounds on excess that follow from the paths of a network."""
+
+from collections.abc import Collection, Sequence
+from math import inf, log
+from typing import NamedTuple
+
+import numpy as np
+
+from netagg.relay.agents import Agent
+from netagg.relay.theory.coverage import PathSearch
+
+
+class Bounds(NamedTuple):
+    """For each agent, the least bound from any path to it or to an ancestor. NaN where there is none."""
+
+    upper_bound: np.ndarray
+    """Theorem 3.8."""
+    coverage: np.ndarray
+    covered_depth: np.ndarray
+    """The M and D that give it."""
+    rate_bound: np.ndarray
+    """The M^2/D bound that follows from Lemmas 3.5 and 3.6."""
+    window_bound: np.ndarray
+    """Lemma 3.6, which with Lemma 3.5 bounds the excess by the recent fall in loss."""
+    residual_bound: np.ndarray
+    """Lemma 3.6 on paths to the agent itself. It bounds the residual term, which a child does not inherit."""
+    complete: bool
+    """Whether every path was tried."""
+
+
+def longest_paths(agents: Sequence[Agent]) -> tuple[np.ndarray, list[str | None]]:
+    """Each agent's depth, and the first of its deepest parents."""
+    depth: dict[str, int] = {}
+    previous = []
+    for agent in agents:
+        previous.append(parent := max(agent.parents, key=depth.__getitem__, default=None))
+        depth[agent.name] = 1 if parent is None else depth[parent] + 1
+    return np.array(list(depth.values())), previous
+
+
+def upper_bounds(
+    agents: Sequence[Agent],
+    features: Sequence[str],
+    size: float,
+    loss: np.ndarray,
+    silent: Collection[str] = (),
+) -> Bounds:
+    """`size` is B times Bx. A child's loss is at most its parent's, so it inherits its parent's bounds.
+
+    Silent agents are no minimisers: they have no bounds, and paths avoid them.
+    """
+    search, losses = PathSearch(agents, features, silent), loss.tolist()
+    position = {agent.name: index for index, agent in enumerate(agents)}
+    theorem = [(inf, inf, inf)] * len(agents)  # M^2 / D, M and D.
+    rate, window, own = ([inf] * len(agents) for _ in range(3))
+    for index, (agent, paths) in enumerate(zip(agents, search, strict=True)):
+        if agent.name in silent:
+            continue
+        for path in paths:
+            own[index] = min(own[index], path.window * max(losses[path.window_start] - losses[index], 0.0))
+        for m, d in {pair for path in paths for pair in path.covered_ends()}:
+            theorem[index] = min(theorem[index], (m * m / d, m, d))
+            rate[index] = min(rate[index], (size**2 * m / 2 + log(2)) / (d // m))
+        window[index] = own[index]
+        for name in agent.parents:
+            parent = position[name]
+            theorem[index] = min(theorem[index], theorem[parent])
+            rate[index] = min(rate[index], rate[parent])
+            window[index] = min(window[index], window[parent])
+    found = np.column_stack([theorem, rate, window, own])
+    _, coverage, depth, rates, windows, owns = np.where(np.isinf(found), np.nan, found).T.copy()
+    return Bounds(
+        upper_bound=size * coverage / np.sqrt(depth),
+        coverage=coverage,
+        covered_depth=depth,
+        rate_bound=rates,
+        window_bound=size * np.sqrt(windows / 2),
+        residual_bound=size * np.sqrt(owns / 2),
+        complete=search.complete,
+    )
+
+
+def reachable_variance(agents: Sequence[Agent], features: Sequence[str]) -> np.ndarray:
+    """On the hard instance, the share of the true logit's variance within each agent's reach (Lemma 4.2)."""
+    k = len(features)
+    reached: dict[str, int] = {}
+    for agent in agents:
+        m = max((reached[parent] for parent in agent.parents), default=0)
+        while m < k and features[k - m - 1] in agent.features:
+            m += 1
+        reached[agent.name] = m
+    counts = np.array(list(reached.values()))
+    return np.where(counts < k, counts / (counts + 1), 1.0)

@@ -1,0 +1,98 @@
+"""Which of the paper's bounds and claims apply to a run, and what they come to."""
+
+from collections.abc import Mapping, Sequence
+from itertools import islice
+
+import numpy as np
+
+from netagg.errors import NetaggError
+from netagg.relay.agents import Agent
+from netagg.relay.network import replay, unit_rows
+from netagg.relay.pooled import Pooled
+from netagg.relay.theory import audit as checks
+from netagg.relay.theory import bounds
+from netagg.relay.theory.truth import Truth
+from netagg.store.parquet import ResultTable
+
+_BOUNDS = {"upper_bound": "Theorem 3.8", "rate_bound": "the M^2/D bound", "window_bound": "Lemma 3.6"}
+
+
+def bounds_of(
+    agents: Sequence[Agent],
+    features: Sequence[str],
+    values: Mapping[str, np.ndarray],
+    pooled: Pooled,
+    probabilities: bool,
+) -> tuple[dict[str, np.ndarray], str]:
+    """The upper bounds, and the reason to give if there are none. The audit and the figures both go by these.
+
+    Coverage describes the network, whatever its agents send.
+    """
+    size = pooled.coefficient_norm * pooled.feature_norm
+    found = whole = bounds.upper_bounds(agents, features, size, values["excess"])
+    columns = {"coverage": whole.coverage, "covered_depth": whole.covered_depth}
+    names = [*_BOUNDS, "residual_bound"]
+    if probabilities:
+        return columns | dict.fromkeys(names, np.full(len(agents), np.nan)), checks.PROBABILITIES
+    path = "path"
+    if silent := {agents[index].name for index in np.flatnonzero(values["silent"]).tolist()}:
+        found = bounds.upper_bounds(agents, features, size, values["excess"], silent)
+        path = "path of speaking agents"
+    reason = (
+        f"no {path} sees every feature"
+        if found.complete
+        else f"no {path} that sees every feature was found, among too many to try all"
+    )
+    return columns | {name: getattr(found, name) for name in names}, reason
+
+
+def floor_of(agents: Sequence[Agent], truth: Truth) -> np.ndarray:
+    variance = bounds.reachable_variance(agents, truth.features)
+    return np.where(variance < 1, truth.population.best_excess(variance), 0.0)
+
+
+def enforce_bounds(agents: Sequence[Agent], values: Mapping[str, np.ndarray]) -> None:
+    for column, bound in _BOUNDS.items():
+        for index in np.flatnonzero(values["excess"] > values[column] + checks.TOLERANCE)[:1]:
+            raise NetaggError(
+                f"agent {agents[index].name!r} has excess {values['excess'][index]:.6g}, above the "
+                f"{values[column][index]:.6g} of {bound}. That is a bug in netagg, so nothing is published."
+            )
+
+
+def audit(
+    agents: list[Agent],
+    values: Mapping[str, np.ndarray],
+    pooled_loss: float,
+    probabilities: bool,
+    unbounded: str,
+    truth: Truth | None,
+) -> ResultTable:
+    claims = list(checks.audit_upper(agents, values, pooled_loss, probabilities, unbounded))
+    if probabilities:
+        reason = checks.PROBABILITIES
+    elif truth is None or not truth.hard:
+        reason = "the data are not the hard instance"
+    else:
+        reason = "the network is not the cyclic path with one parent"
+        claims.append(
+            checks.audit_floor(
+                [agent.name for agent in agents], values["limit_excess"], values["lower_bound"]
+            )
+        )
+        if checks.is_cyclic_path(agents, truth.features):
+            claims += _audit_passes(agents, values["limit_excess"], truth)
+    judged = {claim.claim: claim for claim in claims}
+    rows = [judged.get(name) or checks.not_applicable(name, reason) for name in checks.STATEMENTS]
+    columns = dict(zip(checks.Claim._fields, zip(*rows, strict=True), strict=True))
+    return columns | {"slack": np.array(columns["slack"]), "statement": list(checks.STATEMENTS.values())}
+
+
+def _audit_passes(agents: list[Agent], excess: np.ndarray, truth: Truth) -> list[checks.Claim]:
+    k = len(truth.features)
+    ends = slice(k - 1, k * (k - 1), k)
+    weights = truth.limit(agents).weights
+    logits = replay(agents, weights, unit_rows(dict.fromkeys(truth.features, 1), intercept=False))
+    coefficients = np.reshape([logit for _, logit in islice(logits, ends.start, ends.stop, k)], (-1, k))
+    names = [agent.name for agent in agents[ends]]
+    return list(checks.audit_passes(names, coefficients, excess[ends], truth.population))

@@ -1,0 +1,84 @@
+"""The infinite-sample protocol for Gaussian features: a chain of projections, and one root for each."""
+
+from collections.abc import Mapping, Sequence
+from typing import NamedTuple
+
+import numpy as np
+
+from netagg.models.rank import PARENT_TOLERANCE
+from netagg.relay.agents import Agent, forgetting
+from netagg.relay.network import best_candidate
+from netagg.relay.theory.gaussian import Population
+
+
+class Limit(NamedTuple):
+    agents: list[Agent]
+    """With the features that greedy agents chose."""
+    weights: dict[str, np.ndarray]
+    excess: np.ndarray
+
+
+def run_limit(
+    agents: Sequence[Agent],
+    population: Population,
+    features: Sequence[str],
+    candidates: Sequence[tuple[str, ...]] = (),
+) -> Limit:
+    """Every agent's population minimiser. `features` names the rows of the population's loadings."""
+    vectors = dict(zip(features, population.loadings, strict=True))
+    offered = _stack(candidates, vectors, len(population.truth))
+    nothing = np.zeros(len(population.truth))
+    sent: dict[str, np.ndarray] = {}
+    variance: dict[str, float] = {}
+    placed, weights = [], {}
+    for agent in forgetting(agents, sent):
+        heard = [sent[name] for name in agent.parents]
+        best = max(agent.parents, key=variance.__getitem__, default=None)
+        start = nothing if best is None else sent[best]
+        if candidates:
+            shared = np.broadcast_to(
+                np.reshape(heard, (-1, len(start))), (len(offered), len(heard), len(start))
+            )
+            _, corrections = _project(np.concatenate([offered, shared], axis=1), population.truth - start)
+            choice = best_candidate((corrections**2).sum(axis=1), noise=(1e-13 * population.spread) ** 2)
+            agent = agent._replace(features=candidates[choice])
+        inputs = [*(vectors[name] for name in agent.features), *heard]
+        weight, projection = np.zeros(len(inputs)), start
+        if inputs:
+            step, correction = _project(np.array(inputs), population.truth - start)
+            # A correction that is only rounding must be exactly zero, or the next agent would rescale it.
+            if correction @ correction > (1e-13 * population.spread) ** 2:
+                weight, projection = step, start + correction
+        if best is not None:
+            weight[len(agent.features) + agent.parents.index(best)] += 1.0
+        sent[agent.name], variance[agent.name] = projection, float(projection @ projection)
+        weights[agent.name] = weight
+        placed.append(agent)
+
+    variances = np.array(list(variance.values()))
+    scale = dict(zip(variance, population.best_scale(np.sqrt(variances)).tolist(), strict=True))
+    for agent in placed:
+        weights[agent.name] *= [scale[agent.name]] * len(agent.features) + [
+            scale[agent.name] / scale[parent] for parent in agent.parents
+        ]
+    return Limit(placed, weights, population.best_excess(variances))
+
+
+def _stack(groups: Sequence[tuple[str, ...]], vectors: Mapping[str, np.ndarray], size: int) -> np.ndarray:
+    """The groups' vectors, padded with zeros to one shape."""
+    stack = np.zeros((len(groups), max(map(len, groups), default=0), size))
+    for index, group in enumerate(groups):
+        for place, name in enumerate(group):
+            stack[index, place] = vectors[name]
+    return stack
+
+
+def _project(inputs: np.ndarray, target: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """The least-squares weights and projection of `target` on the rows of `inputs`, or of each in a stack."""
+    norms = np.sqrt(np.vecdot(inputs, inputs))
+    norms[norms == 0] = np.inf
+    left, values, right = np.linalg.svd(inputs / norms[..., None], full_matrices=False)
+    kept = values > PARENT_TOLERANCE * values[..., :1]
+    parts = right @ target * kept
+    weights = np.matvec(left, parts / np.where(kept, values, 1.0)) / norms
+    return weights, np.vecmat(weights, inputs)

@@ -1,0 +1,44 @@
+"""What is known exactly about generated data."""
+
+from collections.abc import Iterable, Iterator, Sequence
+from itertools import groupby
+from typing import Any
+
+import numpy as np
+
+from netagg.config.generated import HardData, generated
+from netagg.data.generate import Source, population_arrays
+from netagg.relay.agents import Agent
+from netagg.relay.theory.gaussian import Population
+from netagg.relay.theory.limit import Limit, run_limit
+
+
+class Truth:
+    def __init__(self, data: Source) -> None:
+        self.population = Population(*population_arrays(data))
+        self.features = data.feature_names()
+        self.hard = isinstance(data, HardData)
+        self._last: tuple[object, Limit] | None = None
+
+    def limit(self, agents: list[Agent], candidates: Sequence[tuple[str, ...]] = ()) -> Limit:
+        """The infinite-sample protocol. The last answer is kept, since replicates ask for the same one."""
+        if self._last is None or self._last[0] != (agents, candidates):
+            self._last = (agents, candidates), run_limit(agents, self.population, self.features, candidates)
+        return self._last[1]
+
+    def excess(self, moments: np.ndarray) -> np.ndarray:
+        """The population excess of models, each given by a row of its `moments`."""
+        return self.population.loss(*moments.T) - self.population.pooled_loss
+
+    def moments(self, coefficients: np.ndarray) -> tuple[float, float, float]:
+        """A logit's spread, covariance with the true one, and intercept (any extra first coefficient)."""
+        extra = len(coefficients) - len(self.features)
+        logit = coefficients[extra:] @ self.population.loadings
+        return (logit @ logit) ** 0.5, logit @ self.population.truth, coefficients[0] if extra else 0.0
+
+
+def truths(settings: Iterable[dict[str, Any] | None]) -> Iterator[Truth | None]:
+    """One for each run's data settings, or None for a table. Neighbours with equal settings share one."""
+    for data, equal in groupby(settings):
+        truth = None if data is None else Truth(generated(data))
+        yield from (truth for _ in equal)

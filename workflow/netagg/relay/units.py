@@ -1,0 +1,48 @@
+"""Weights on the fitted columns, restated in the user's units."""
+
+from collections.abc import Sequence
+
+import numpy as np
+
+from netagg.data.design import Design
+from netagg.data.terms import INTERCEPT, Term
+from netagg.models.solver import Solution
+
+
+def input_terms(
+    design: Design, features: Sequence[str], parents: Sequence[str], probabilities: bool
+) -> list[Term]:
+    """An agent's terms, in the order of its weights."""
+    heard = "probability" if probabilities else "logit"
+    return [
+        *([Term(INTERCEPT, "")] if design.intercept else []),
+        *(term for name in features for term in design.terms_of[name]),
+        *(Term(f"{heard}({parent})", "") for parent in parents),
+    ]
+
+
+def to_user_units(design: Design, terms: Sequence[Term]) -> np.ndarray:
+    """The matrix that takes weights to estimates."""
+    matrix = np.diag([1 / term.scale for term in terms])
+    if design.intercept:
+        matrix[0] -= [term.center / term.scale for term in terms]
+    return matrix
+
+
+def estimates(design: Design, terms: Sequence[Term], solution: Solution) -> tuple[np.ndarray, np.ndarray]:
+    """Estimates and their standard errors, which are NaN for a term that the data do not pin down."""
+    matrix = to_user_units(design, terms)
+    errors = np.hypot.reduce(matrix @ solution.root, axis=1, initial=0.0)
+    return matrix @ solution.weights, np.where(solution.identified, errors, np.nan)
+
+
+def user_values(term: Term, column: np.ndarray, constant: np.ndarray) -> np.ndarray:
+    """A fitted column with its scaling undone. Whole numbers come back whole, as dummies and counts must."""
+    if (term.center, term.scale) == (0.0, 1.0):
+        return column
+    shift = term.center * constant
+    values = column * term.scale + shift
+    whole = np.round(values) + 0.0  # Not -0.0.
+    return np.where(
+        np.abs(values - whole) <= 4 * np.finfo(float).eps * (np.abs(whole) + np.abs(shift)), whole, values
+    )

@@ -1,0 +1,113 @@
+"""The figures of the held-out comparison."""
+
+import numpy as np
+import pandas as pd
+import seaborn as sns
+from matplotlib.ticker import MaxNLocator
+
+from netagg.report.relay.comparison_case import CaseComparison, model_name
+from netagg.report.section import Section
+from netagg.report.style import INK, PALETTE, as_label
+
+_COLOURS = {"alone": PALETTE[7], "stack": PALETTE[1], "network": PALETTE[0], "pooled": INK}
+_PANELS = {"excess": "Excess log loss", "auc": "AUC", "slope": "Calibration\nslope"}
+_MOST_PARTIES = 10
+_MOST_ROUNDS = 8
+
+
+def chosen_models(case: CaseComparison, parties: int, rounds: int) -> pd.DataFrame:
+    """The best parties, and the first rounds, the round that reaches the tolerance and the last."""
+    network = case.of_kind("network")
+    kept = {
+        *case.of_kind("alone").nsmallest(parties, "loss").index,
+        *network.index[: rounds - 1],
+        network.index[-1],
+    }
+    kept |= set(network.index[network["round"] == case.round_within])
+    return case.models[case.models.index.isin(kept) | ~case.models["model"].isin(["alone", "network"])]
+
+
+def _short(name: str, most: int) -> str:
+    """Cut in the middle, since parties that are named after their files often differ only at the end."""
+    end = 2 * most // 3
+    return as_label(name if len(name) <= most else f"{name[: most - end - 1]}…{name[-end:]}")
+
+
+def draw_comparison(section: Section, case: CaseComparison) -> None:
+    models = chosen_models(case, _MOST_PARTIES, _MOST_ROUNDS)
+    models = models[models["model"] != "baseline"].reset_index()
+    ends = [f"{measure}{end}" for measure in _PANELS for end in ("", "_low", "_high")]
+    caption = (
+        "Held-out scores with 95% intervals. Excess is log loss minus the pooled model's, and the green line "
+        f"marks the tolerance of {case.tolerance:g}. A calibration slope below 1 means overconfidence."
+    )
+    height = (0.9 + 0.26 * len(models)) * section.font_size / 10
+    with section.figure(
+        "compared-models", caption, models[["name", *ends]], height / section.width
+    ) as figure:
+        panels = figure.subplots(1, 3, sharey=True, width_ratios=[3, 2, 2])
+        places = np.arange(len(models))
+        for axes, (measure, title) in zip(panels, _PANELS.items(), strict=True):
+            axes.hlines(
+                places, models[f"{measure}_low"], models[f"{measure}_high"], models["model"].map(_COLOURS)
+            )
+            if models[measure].notna().any():
+                sns.scatterplot(
+                    models,
+                    x=measure,
+                    y=places,
+                    hue="model",
+                    palette=_COLOURS,
+                    legend=False,
+                    zorder=3,
+                    ax=axes,
+                )
+            else:
+                axes.set_xticks([])
+                axes.text(0.5, 0.5, "not defined", ha="center", transform=axes.transAxes)
+            axes.set(xlabel=title, ylabel="")
+        panels[0].axvline(case.tolerance, color=PALETTE[2], linewidth=1)
+        panels[0].axvline(0, color=INK, linewidth=0.6)
+        if models["slope"].notna().any():
+            panels[2].axvline(1, color=INK, linewidth=0.6)
+        for axes, measure in zip(panels, _PANELS, strict=True):
+            if models[measure].notna().any():
+                axes.xaxis.set_major_locator(MaxNLocator(3 if section.width > 0.6 * section.font_size else 2))
+        panels[0].set_yticks(places, [_short(name, 30) for name in models["name"]])
+        panels[0].set_ylim(len(models) - 0.5, -0.5)
+
+
+def draw_calibration(section: Section, case: CaseComparison) -> None:
+    curves = case.tables["calibration"]
+    best = case.of_kind("alone").nsmallest(1, "loss").index
+    curves = curves.assign(
+        name=[model_name(*row) for row in zip(curves["model"], curves["party"], strict=True)]
+    )
+    curves = curves[(curves["replicate"] == 0) & ((curves["model"] != "alone") | curves["name"].isin(best))]
+    if curves["bin"].max() < 2:
+        return
+    caption = (
+        "Calibration on the first split's held-out rows, in bins by prediction, with 95% intervals. "
+        "A calibrated model follows the diagonal."
+    )
+    values = curves[["name", "bin", "rows", "predicted", "observed", "observed_low", "observed_high"]]
+    groups = curves.groupby("name", sort=False)
+    with section.figure("calibration-curves", caption, values, 0.12 + 0.85 / max(len(groups), 3)) as figure:
+        panels = figure.subplots(1, len(groups), sharex=True, sharey=True, squeeze=False)[0]
+        top = min(1.02, 1.05 * max(curves["observed_high"].max(), curves["predicted"].max()))
+        for axes, (name, curve) in zip(panels, groups, strict=True):
+            colour = _COLOURS[curve["model"].iloc[0]]
+            axes.axline((0, 0), slope=1, color=INK, linewidth=0.6)
+            axes.vlines(
+                curve["predicted"], curve["observed_low"], curve["observed_high"], colour, linewidth=1
+            )
+            sns.scatterplot(curve, x="predicted", y="observed", color=colour, s=20, zorder=3, ax=axes)
+            axes.set(
+                title=_short(name, 19),
+                xlabel="",
+                ylabel="",
+                xlim=(-0.03 * top, top),
+                ylim=(-0.03 * top, top),
+            )
+        panels[0].set_ylabel("Observed share")
+        figure.supxlabel("Predicted probability")

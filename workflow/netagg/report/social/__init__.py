@@ -1,0 +1,1 @@
+"""A social study's section of the report."""

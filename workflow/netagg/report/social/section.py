@@ -1,0 +1,135 @@
+"""The section of a social-learning study."""
+
+import numpy as np
+import pandas as pd
+from scipy.special import logsumexp
+
+from netagg.report.results import StudyResults
+from netagg.report.section import Section
+from netagg.report.social import figures as social_figures
+from netagg.report.social.verdict import Case, error_words, listing, ranges, verdict
+
+_HEADLINE_CASES = 8
+_CLASSES = ["informative", "uninformative", "conflicting"]
+
+
+def write_social(section: Section, results: StudyResults) -> None:
+    cases = [Case(results, index) for index in range(len(results.cases))]
+    section.verdict(*verdict(cases))
+    for case in cases[:_HEADLINE_CASES]:
+        for row in case.deployed().itertuples():
+            label = f"mean error at step size {row.step_size:g}" + (f" ({case.label})" if case.label else "")
+            section.headline(label, row.error)
+    if len(cases) > 1:
+        _write_cases(section, cases)
+        section.heading(f"In detail: {cases[0].label}")
+    _write_errors(section, cases[0])
+    smallest = list(cases[0].deployed().itertuples())[-1]
+    section.heading("Weights")
+    if len(chosen := cases[0]["policies"].query("policy == 'recommended'")):
+        origins = listing((f"{row.origin} at {row.step_size:g}" for row in chosen.itertuples()), 8)
+        section.text(f"By step size, the recommended matrix is: {origins}.")
+    social_figures.weights(section, cases[0], smallest)
+    section.heading("Adaptation")
+    _write_adaptation(section, cases[0])
+    section.heading("Exponents")
+    _write_exponents(section, cases[0], smallest.step_size)
+
+
+def _summary(rows: pd.DataFrame) -> pd.DataFrame:
+    columns = {
+        "step size": rows["step_size"].map("{:g}".format),
+        "policy": rows["policy"],
+        "mean error": [error_words(row) for row in rows.itertuples()],
+        "method": rows["method"],
+        "worst truth": rows["worst_truth"],
+        "exponent": rows["exponent"],
+        "spectral gap": rows["spectral_gap"],
+    }
+    if "independent_error" in rows:
+        columns["error with independent draws"] = rows["independent_error"]
+    return pd.DataFrame(columns)
+
+
+def _write_cases(section: Section, cases: list[Case]) -> None:
+    rows = pd.concat([case.deployed().assign(label=case.label) for case in cases], ignore_index=True)
+    section.heading("Cases")
+    caption = "Steady-state error of the weights to deploy, for the first cases."
+    social_figures.error_curves(section, "error_by_case", caption, rows, "label")
+    table = _summary(rows)
+    table.insert(0, "case", rows["label"])
+    section.table(table, "The weights to deploy in each case.", folded=len(table) > 16)
+
+
+def _alone(case: Case) -> pd.DataFrame:
+    """The mean error without cooperation under the worst truth, where every agent's is known."""
+    groups = case["alone"].groupby(["step_size", "truth"], sort=False)["log10_error"]
+    means = groups.agg(lambda logs: logsumexp(logs * np.log(10), b=1 / len(logs)) / np.log(10))
+    rows = means.groupby("step_size", sort=False).max(skipna=False).reset_index()
+    return rows.assign(
+        policy="each agent alone", error=10 ** rows["log10_error"].where(lambda logs: logs > -300)
+    )
+
+
+def _write_errors(section: Section, case: Case) -> None:
+    section.heading("Errors")
+    caption = (
+        "The share of time that an agent is wrong in steady state. At small step sizes the line of a fixed "
+        "matrix turns straight, and falls the faster the greater its error exponent."
+    )
+    curves = pd.concat([case["policies"], _alone(case)], ignore_index=True)
+    social_figures.error_curves(section, "error_against_step_size", caption, curves, "policy")
+    caption = (
+        "Mean errors with their standard errors, which an approximation does not have. "
+        "The exponent rules only as the step size goes to 0. A small spectral gap means that beliefs spread "
+        "slowly, which can cost more than a better exponent gains."
+    )
+    section.table(_summary(case["policies"]), caption, folded=len(case["policies"]) > 20)
+
+
+def _write_adaptation(section: Section, case: Case) -> None:
+    drawn = case.deployed()
+    drawn = drawn[drawn["step_size"].isin(case["transient"]["step_size"])]
+    if len(drawn):
+        visible = drawn[drawn["error"] > 1e-3]
+        social_figures.course(section, case, list((visible if len(visible) else drawn[:1]).itertuples())[-1])
+    rows = case["adaptation"]
+    columns = {
+        "step size": rows["step_size"].map("{:g}".format),
+        "policy": rows["policy"],
+        "adaptation time": rows["measured"],
+        "method": rows["method"],
+        "the paper's formula": rows["formula"].round(),
+        "reaction to a change": rows["reaction"],
+        "its method": rows["reaction_method"],
+    }
+    power = 1 - case.settings["transient"]["shortfall"]
+    caption = (
+        "Steps from equal beliefs until the mean error is at most its steady value to the power "
+        f"{power:g}, and from a change of truth in steady state until it is at most a half."
+    )
+    section.table(pd.DataFrame(columns), caption, folded=len(rows) > 20)
+
+
+def _write_exponents(section: Section, case: Case, step_size: float) -> None:
+    rows = case["exponents"]
+    rows = rows[rows["step_size"] == step_size]
+    worst = rows.sort_values(["exponent", "drift"], kind="stable").drop_duplicates("policy").sort_index()
+    names = {"hypothesis": "hardest rival", "upper_bound": "upper bound", "lower_bound": "lower bound"}
+    columns = ["policy", "truth", "hypothesis", "exponent", "lower_bound", "upper_bound", "status"]
+    caption = (
+        "The error falls like exp(-exponent / step size). The bounds are the paper's Theorem 2, and hold for "
+        "any weights. There is no lower bound where an agent conflicts, and neither bound where agents see "
+        "the same row."
+    )
+    section.table(worst[columns].rename(columns=names), caption)
+    classes = case["classes"]
+    pairs = classes[["truth", "hypothesis"]].drop_duplicates().head(30)
+    members = classes.merge(pairs).groupby(["truth", "hypothesis", "class"])["agent"].agg(ranges)
+    members = members.unstack(fill_value="none").reindex(columns=_CLASSES, fill_value="none")
+    caption = (
+        "The agents by class, for each truth and rival hypothesis. A conflicting agent's evidence does not "
+        "favour the truth on average, and an uninformative one has none."
+    )
+    table = members.reset_index().rename(columns={"hypothesis": "rival"})
+    section.table(table, caption, folded=len(table) > 6)

@@ -1,0 +1,153 @@
+"""The agents that the settings describe, checked."""
+
+from dataclasses import dataclass
+from itertools import combinations
+
+import numpy as np
+
+from netagg.config.social import SocialStudy
+from netagg.config.social_agents import CATEGORICAL, AgentGroup, parameters_under
+from netagg.errors import InputError
+from netagg.social.families import Family, build_family
+from netagg.social.ratios import Agents, model_ratios
+from netagg.social.shared_rows import SharedRows
+from netagg.social.study.parties import PartyRatios
+
+
+@dataclass(frozen=True)
+class Model:
+    """One kind of agent. `signal` has a member for each truth of the study."""
+
+    likelihood: Family
+    signal: Family
+    categories: list[str] | None
+    key: str
+
+
+@dataclass(frozen=True)
+class Population:
+    """The agents of a study, and what the user calls them and the hypotheses."""
+
+    agents: Agents
+    for_design: Agents
+    """The same agents or, for a table's parties, those agents on other rows."""
+    names: list[str]
+    hypotheses: list[str]
+
+
+def describe(study: SocialStudy) -> tuple[list[Model], np.ndarray]:
+    """The distinct models, and each agent's place among them."""
+    assert isinstance(study.agents, list)
+    hypotheses, truths = study.hypothesis_count, study.truth_count
+    models: list[Model] = []
+    places: dict[str, int] = {}
+    kinds = []
+    for index, group in enumerate(study.agents):
+        settings = group.model_dump_json(exclude={"count", "name"})
+        if settings not in places:
+            places[settings] = len(models)
+            models.append(_model(group, hypotheses, truths, f"agents.{index}"))
+        kinds += [places[settings]] * group.count
+    return models, np.array(kinds)
+
+
+def agent_names(study: SocialStudy) -> list[str]:
+    assert isinstance(study.agents, list)
+    given = [group.name for group in study.agents for _ in range(group.count)]
+    return [name or str(number) for number, name in enumerate(given, start=1)]
+
+
+def hypothesis_names(study: SocialStudy) -> list[str]:
+    if study.agent_count is None:
+        return study.hypotheses or ["negative", "positive"]
+    return study.hypotheses or [str(number + 1) for number in range(study.hypothesis_count)]
+
+
+def modelled_population(study: SocialStudy) -> Population:
+    models, kinds = describe(study)
+    _check_distinguishable(models, hypothesis_names(study))
+    ratios = [
+        [model_ratios(model.likelihood, model.signal.member(truth), truth, model.key) for model in models]
+        for truth in range(study.truth_count)
+    ]
+    agents = Agents(ratios, kinds)
+    return Population(agents, agents, agent_names(study), hypothesis_names(study))
+
+
+def sampled_population(study: SocialStudy, ratios: PartyRatios) -> Population:
+    held_out, training = (SharedRows([-rows[0], rows[1]]) for rows in (ratios.held_out, ratios.training))
+    if not (held_out.variance + np.abs(held_out.mean)).any(axis=(1, 2)).all():
+        raise InputError("no agent can tell the classes apart: no party's model says anything.", "agents")
+    return Population(held_out, training, ratios.parties, hypothesis_names(study))
+
+
+def _model(group: AgentGroup, hypotheses: int, truths: int, key: str) -> Model:
+    members = [parameters_under(group.family, group.likelihood, one) for one in range(hypotheses)]
+    signal = likelihood = build_family(group.family, members, f"{key}.likelihood", f"{key}.family")
+    if group.signal is not None:
+        name = group.signal_family or group.family
+        seen = [parameters_under(name, group.signal, truth) for truth in range(truths)]
+        signal = build_family(name, seen, f"{key}.signal", f"{key}.signal.family")
+        if name == group.family:
+            _check_omitted(group, likelihood, signal, key)
+    supports = [_support(likelihood.member(one)) for one in range(hypotheses)]
+    for truth in range(truths if group.signal is not None else 1):
+        support = _support(signal.member(truth))
+        for hypothesis, other in enumerate(supports, start=1):
+            if other != support:
+                raise InputError(
+                    f"the supports differ: under truth {truth + 1} the signal takes {support}, but the "
+                    f"likelihood of hypothesis {hypothesis} takes {other}. They must be the same, or one "
+                    "reading could rule out a hypothesis for ever.",
+                    f"{key}.likelihood",
+                )
+    size = likelihood.parameters["p"].shape[1] if group.family == CATEGORICAL else None
+    if group.categories is not None and not len(set(group.categories)) == len(group.categories) == size:
+        raise InputError("should name each category of a categorical agent once.", f"{key}.categories")
+    return Model(likelihood, signal, group.categories, key)
+
+
+def _check_omitted(group: AgentGroup, likelihood: Family, signal: Family, key: str) -> None:
+    """A parameter left out of the signal could mean scipy's default or the likelihood's value."""
+    for name, values in signal.parameters.items():
+        if name not in (group.signal or {}) and (likelihood.parameters[name][: len(values)] != values).any():
+            raise InputError(
+                f"the likelihood sets {name} and the signal does not. Give the signal its {name} too.",
+                f"{key}.signal",
+            )
+
+
+def _support(member: Family) -> str:
+    """A support in words, which are equal exactly where supports are."""
+    low, high = member.support()[0] + 0.0
+    if not member.discrete:
+        return f"values from {low:.12g} to {high:.12g}"
+    if np.isfinite(low):
+        values = np.arange(low, min(high, low + 1000) + 1)
+        possible = member.log_density(values)[0] > -np.inf
+        # Far in a tail, a probability of 0 is only underflow.
+        if not possible.all() and (member.name == CATEGORICAL or possible.sum() == 1):
+            values = values[possible]
+            if np.ptp(values) >= len(values):
+                return "the whole numbers " + ", ".join(f"{value:g}" for value in values)
+            low, high = values[0], values[-1]
+    return f"whole numbers from {low:.12g} to {high:.12g}"
+
+
+def _check_distinguishable(models: list[Model], names: list[str]) -> None:
+    pairs = np.array(list(combinations(range(len(names)), 2)))
+    for model in models:
+        family = model.likelihood
+        values = np.unique(family.quartiles())
+        if family.discrete:
+            reach = family.support().max() + 1 if family.name == CATEGORICAL else 3
+            values = np.unique(values[:, None] + np.arange(reach))
+        logs = family.log_density(values)
+        pairs = pairs[np.isclose(logs[pairs[:, 0]], logs[pairs[:, 1]], rtol=0, atol=1e-13).all(axis=1)]
+        if not len(pairs):
+            return
+    first, second = (names[one] for one in pairs[0])
+    raise InputError(
+        f"no agent can tell hypotheses {first} and {second} apart: every likelihood is the same under both.",
+        "agents",
+    )

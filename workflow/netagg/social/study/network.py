@@ -1,0 +1,160 @@
+"""The graph of a social study and the user's own matrices, checked."""
+
+import math
+import re
+
+import numpy as np
+from scipy import sparse
+from scipy.sparse import csgraph
+
+from netagg.config.graph_files import read_graph
+from netagg.config.social import Graph, OwnPolicy, SocialStudy
+from netagg.config.streams import stream_seed
+from netagg.errors import InputError
+from netagg.social.matrices import Matrix, normalised
+from netagg.words import suggestion
+
+_ATTEMPTS = 100
+
+
+def build_network(study: SocialStudy, names: list[str], seed: int) -> tuple[Matrix, dict[str, Matrix]]:
+    """The adjacency matrix, and the user's own policies by name."""
+    adjacency = _adjacency(study.graph, names, seed)
+    return adjacency, _own_matrices(study, adjacency, names)
+
+
+def _adjacency(graph: Graph, names: list[str], seed: int) -> Matrix:
+    """1 at row l and column k where agent k hears agent l, with every self-loop."""
+    size, everyone = len(names), np.arange(len(names))
+    if graph.kind == "random":
+        return _random(graph, size, seed)
+    if graph.kind == "ring":
+        adjacency = _from_edges(everyone, (everyone + 1) % size, size, bool(graph.directed))
+    elif graph.kind == "star":
+        if (hub := graph.hub or 1) > size:
+            raise InputError(f"there are only {size} agents.", "graph.hub")
+        adjacency = _from_edges(np.full(size, hub - 1), everyone, size, directed=False)
+    elif graph.kind == "file":
+        adjacency = _from_file(graph, names)
+    elif graph.matrix is not None:
+        source, target = _sized(graph.matrix, size, "graph.matrix").nonzero()
+        adjacency = _from_edges(source, target, size, directed=True)
+    else:
+        adjacency = Matrix(np.ones((size, size)))
+    if cut := _cut(adjacency, names):
+        one_way = graph.kind == "file" and graph.directed is None and not _cut(adjacency + adjacency.T, names)
+        hint = (
+            " Edges are read as one-way; set graph.directed: false if they go both ways." if one_way else ""
+        )
+        raise InputError(f"the graph is not strongly connected: {cut}.{hint}", "graph")
+    return adjacency
+
+
+def _own_matrices(study: SocialStudy, adjacency: Matrix, names: list[str]) -> dict[str, Matrix]:
+    matrices = {}
+    for index, policy in enumerate(study.policies):
+        if not isinstance(policy, OwnPolicy):
+            continue
+        key = f"policies.{index}.matrix"
+        matrix = _sized(policy.matrix, len(names), key)
+        for source, target in zip(*(matrix - matrix.multiply(adjacency)).nonzero(), strict=True):
+            raise InputError(
+                f"it uses a missing edge: row {source + 1}, column {target + 1} is not 0, "
+                f"but in the graph agent {names[target]} does not hear agent {names[source]}.",
+                key,
+            )
+        if cut := _cut(matrix, names):
+            raise InputError(
+                f"the edges that it uses are not strongly connected: {cut}. "
+                "Every study reports the agents' errors without cooperation anyway.",
+                key,
+            )
+        if _period(matrix) > 1:
+            raise InputError(
+                "it is periodic, so beliefs never mix. Let some agent weigh its own belief.", key
+            )
+        matrices[policy.name] = normalised(matrix)
+    return matrices
+
+
+def agent_positions(labels: list[str], names: list[str], key: str) -> list[int]:
+    """The agents that a file means: by name, or by numbers that count from 1 or from 0."""
+    places = {name: place for place, name in enumerate(names)}
+    if all(label in places for label in labels):
+        return [places[label] for label in labels]
+    folded = {name.casefold(): place for name, place in places.items()}
+    loosely = [folded.get(label.casefold(), -1) for label in labels]
+    if len(folded) == len(names) and -1 not in loosely and len(set(loosely)) == len(labels):
+        return loosely
+    parts = [re.fullmatch(r"(\D*)(\d+)(?:\.0*)?", label) for label in labels]
+    if all(parts) and len({part[1] for part in parts if part}) == 1:
+        numbers = [int(part[2]) for part in parts if part]
+        first = 0 if sorted(numbers) == list(range(len(names))) else 1
+        if len(set(numbers)) == len(numbers) and all(0 <= number - first < len(names) for number in numbers):
+            return [number - first for number in numbers]
+    unknown = next(label for label in labels if label not in places)
+    numbered = all(name.isdigit() for name in names)
+    hint = (
+        f"Number them from 1 to {len(names)}, or give each a `name`."
+        if numbered
+        else suggestion(unknown, names)
+    )
+    raise InputError(f"{unknown!r} is not one of the agents. {hint}", key)
+
+
+def _sized(rows: list[list[float]], size: int, key: str) -> Matrix:
+    if len(rows) != size:
+        raise InputError(f"it has {len(rows)} rows, but there are {size} agents.", key)
+    return Matrix(np.array(rows))
+
+
+def _from_edges(source: np.ndarray, target: np.ndarray, size: int, directed: bool) -> Matrix:
+    edges = Matrix((np.ones(len(source)), (source, target)), shape=(size, size)) + sparse.eye_array(size)
+    return Matrix((edges if directed else edges + edges.T) > 0, dtype=float)
+
+
+def _from_file(graph: Graph, names: list[str]) -> Matrix:
+    assert graph.path is not None
+    read = read_graph(graph.path, "graph.path")
+    place = dict(zip(read, agent_positions(list(read), names, "graph.path"), strict=True))
+    edges = np.array([(place[source], place[target]) for source, target in read.edges], dtype=int).reshape(
+        -1, 2
+    )
+    return _from_edges(
+        edges[:, 0], edges[:, 1], len(names), read.is_directed() and graph.directed is not False
+    )
+
+
+def _random(graph: Graph, size: int, seed: int) -> Matrix:
+    """An Erdos-Renyi graph, drawn again until it is strongly connected."""
+    directed = bool(graph.directed)
+    usual = min(1.0, max(2 * math.log(size), 3) / size)
+    chance = graph.edge_probability or usual
+    for attempt in range(_ATTEMPTS):
+        generator = np.random.default_rng(stream_seed(seed, "social graph", size, directed, attempt))
+        drawn = generator.random((size, size), dtype=np.float32) < chance
+        source, target = np.nonzero(drawn if directed else np.triu(drawn))
+        adjacency = _from_edges(source, target, size, directed)
+        if csgraph.connected_components(adjacency, connection="strong")[0] == 1:
+            return adjacency
+    raise InputError(
+        f"the graph is not strongly connected in any of {_ATTEMPTS} draws. Try {usual:.2g} or more.",
+        "graph.edge_probability",
+    )
+
+
+def _cut(matrix: Matrix, names: list[str]) -> str:
+    """Two agents that nothing leads between, in words, or nothing if there are none."""
+    for forward in (True, False):
+        reached = csgraph.breadth_first_order(matrix if forward else matrix.T, 0, return_predecessors=False)
+        if len(reached) < len(names):
+            other = names[np.setdiff1d(np.arange(len(names)), reached)[0]]
+            source, target = (names[0], other) if forward else (other, names[0])
+            return f"nothing from agent {source} reaches agent {target}"
+    return ""
+
+
+def _period(matrix: Matrix) -> int:
+    distance = csgraph.shortest_path(matrix, indices=0, unweighted=True).astype(int)
+    source, target = matrix.nonzero()
+    return int(np.gcd.reduce(distance[source] + 1 - distance[target]))

@@ -1,0 +1,46 @@
+"""Run a network on readings."""
+
+import numpy as np
+import pandas as pd
+from scipy import sparse
+
+from netagg.errors import InputError
+from netagg.social.beliefs import log_beliefs
+from netagg.social.matrices import Matrix
+from netagg.social.study.readings import Readings
+from netagg.words import suggestion
+
+LEARNING = ("adaptive", "non-adaptive", "non-cooperative")
+
+
+def belief_table(
+    readings: Readings,
+    combination: pd.DataFrame,
+    step_size: float,
+    learning: str,
+    names: list[str],
+    hypotheses: list[str],
+) -> pd.DataFrame:
+    """One row for each time and agent. `combination` holds one matrix. A tie for the lead is no decision."""
+    if learning not in LEARNING:
+        raise InputError(f"unknown kind of learning {learning!r}. {suggestion(learning, LEARNING)}")
+    matrix = Matrix((combination["weight"], (combination["from"] - 1, combination["to"] - 1)))
+    if learning == "non-cooperative":
+        matrix = Matrix(sparse.eye_array(len(names)))
+    keep, gain = (1.0, 1.0) if learning == "non-adaptive" else (1 - step_size, step_size)
+    logs = log_beliefs(readings.log_likelihoods, matrix, keep, gain).reshape(-1, len(hypotheses))
+    agent = np.tile(np.arange(len(names)), len(readings.times))
+    best, tied = logs.argmax(axis=1), (logs == logs.max(axis=1, keepdims=True)).sum(axis=1) > 1
+    columns = {"time": readings.times.repeat(len(names)), "agent": agent + 1}
+    if not _only_numbered(names):
+        columns["name"] = np.array(names, dtype=object)[agent]
+    columns["decision"] = pd.arrays.IntegerArray(best + 1, tied)
+    if not _only_numbered(hypotheses):
+        columns["decision_name"] = np.where(tied, None, np.array(hypotheses, dtype=object)[best])
+    for prefix, values in (("belief", np.exp(logs)), ("log_belief", logs)):
+        columns |= {f"{prefix}_{number}": column for number, column in enumerate(values.T, start=1)}
+    return pd.DataFrame(columns)
+
+
+def _only_numbered(names: list[str]) -> bool:
+    return all(name == str(number) for number, name in enumerate(names, start=1))

@@ -1,0 +1,166 @@
+"""Record a version, and put its tables, figures and report in place."""
+
+import re
+import subprocess
+from contextlib import suppress
+from datetime import UTC, datetime
+from importlib.metadata import PackageNotFoundError, version
+from itertools import count
+from pathlib import Path
+from typing import Any
+
+from netagg.errors import NetaggError
+from netagg.store.artefact import RECORD
+from netagg.store.files import PARTIAL, Damaged, file_hash, write_atomically, write_record
+from netagg.store.folder import Store, move
+from netagg.store.inputs import InputHashes
+from netagg.store.strays import ID, entries, remove_files
+from netagg.store.versions import records
+from netagg.store.versions.history import (
+    Manifest,
+    current_version,
+    read_manifest,
+    version_ids,
+    wanted_versions,
+)
+
+
+def record_version(
+    store: Store, key: str, planned: Manifest, jobs: list[dict[str, Any]], folder: Path
+) -> Manifest:
+    """A version that is already recorded keeps its time and commit."""
+    artefacts = {}
+    for job in jobs:
+        ref = f"{job['rule']}/{job['id']}"
+        artefact = store.open(ref)
+        artefacts[ref] = {
+            "size": sum(file["size"] for file in artefact.files.values()),
+            "sha256": file_hash(artefact.folder / RECORD),
+            "parents": artefact.record["parents"],
+        }
+    known = records.recover(store, key, records.MANIFEST) or _describe(store, key, planned, folder)
+    manifest = known | {
+        "artefacts": artefacts
+    }  # A repair on another kind of processor can give other last bits.
+    listed = records.recover(store, key, records.JOBS) or {"jobs": jobs}
+    home = store.versions / key
+    with store.draft({}) as draft:
+        place = home if home.exists() else draft.folder
+        records.save(place, records.MANIFEST, manifest)
+        records.save(place, records.JOBS, listed)
+        if place != home:
+            move(place, home)
+    (home / records.LOST_JOBS).unlink(missing_ok=True)
+    for other in version_ids(store):
+        if not (store.versions / other / records.SPARES[records.MANIFEST]).exists():  # As in format 1.
+            records.mend(store, other)
+    return read_manifest(store, key)
+
+
+def _describe(store: Store, key: str, planned: Manifest, folder: Path) -> Manifest:
+    for study in planned["studies"].values():
+        section = store.open(study["summary"]).read_json("section.json")
+        study |= {"verdict": section["verdict"], "headlines": section["headlines"]}
+    facts = {
+        "version": key,
+        "created": datetime.now(UTC).isoformat(),
+        "git_commit": _git_commit(folder),
+        "netagg": _release(),
+    }
+    return facts | planned
+
+
+def _git_commit(folder: Path) -> str | None:
+    """The commit of the repository that holds the config, or else of the one that the run started in."""
+    for place in (folder, Path.cwd()):
+        with suppress(OSError, subprocess.CalledProcessError):
+            command = ["git", "-C", str(place), "rev-parse", "--verify", "HEAD"]
+            return subprocess.run(command, capture_output=True, text=True, check=True).stdout.strip()
+    return None
+
+
+def _release() -> str | None:
+    with suppress(PackageNotFoundError):
+        return version("netagg")
+    return None
+
+
+def published_files(store: Store, manifest: Manifest) -> dict[str, tuple[str, str]]:
+    """For each path in the results folder, the artefact and the file in it that it is a copy of."""
+    files = {"report.html": (manifest["report"], "report.html")}
+    for name, study in manifest["studies"].items():
+        for file in store.open(study["summary"]).files:
+            if file.startswith("published/"):
+                files[f"studies/{name}/{file.removeprefix('published/')}"] = study["summary"], file
+    return files
+
+
+def published_content(store: Store, manifest: Manifest) -> dict[str, bytes]:
+    return {
+        path: store.open(ref).read(file) for path, (ref, file) in published_files(store, manifest).items()
+    }
+
+
+def published_hashes(store: Store, manifest: Manifest) -> dict[Path, str]:
+    files = published_files(store, manifest)
+    listed = {ref: store.open(ref).files for ref in {ref for ref, _ in files.values()}}
+    return {store.root / path: listed[ref][name]["sha256"] for path, (ref, name) in files.items()}
+
+
+def is_in_place(store: Store, key: str) -> bool:
+    """Whether the version's records and published files are as written. Only changed ones are read."""
+    hashes, home = InputHashes(store, "published.json"), store.versions / key
+    try:
+        wanted = published_hashes(store, read_manifest(store, key))
+        wanted |= {home / spare: hashes.of(home / name) for name, spare in records.SPARES.items()}
+        wanted[store.manifest] = hashes.of(home / records.MANIFEST)
+        return all(hashes.of(path) == sha256 for path, sha256 in wanted.items())
+    except NetaggError:
+        return False
+    finally:
+        hashes.save()
+
+
+def clear_marker(store: Store) -> None:
+    """Without its marker, the next run publishes again."""
+    for marker in entries(store.markers, ID):
+        marker.unlink()
+
+
+def make_current(store: Store, manifest: Manifest) -> None:
+    """Everything is read and checked before anything is replaced."""
+    content, wanted = published_content(store, manifest), published_hashes(store, manifest)
+    outdated, in_the_way = _sort_out(store, wanted)
+    clear_marker(store)
+    for path in in_the_way:
+        places = (path.with_stem(f"{path.stem}.yours-{number}") for number in count(1))
+        path.rename(next(place for place in places if not place.exists()))
+    for name, data in content.items():
+        write_atomically(store.root / name, data)
+    for path in outdated:
+        remove_files(path.parent, [path.name])
+    write_record(store.manifest, manifest)
+    write_atomically(store.markers / manifest["version"], b"")
+
+
+def _sort_out(store: Store, wanted: dict[Path, str]) -> tuple[list[Path], list[Path]]:
+    """What other versions published and this one does not, and users' own files where this one's must go.
+
+    A file is netagg's if it has the bytes that some version published there, or if it stays published.
+    """
+    kept = wanted.keys() & _hashes_of(store, current_version(store))
+    found = {path for path in store.studies.glob("*/*") if path.is_file()} - kept
+    ours = {path for path in found if re.fullmatch(PARTIAL, path.name)}
+    for key in wanted_versions(store):
+        if ours == found:
+            break
+        hashes = _hashes_of(store, key)
+        ours |= {path for path in hashes.keys() & (found - ours) if file_hash(path) == hashes[path]}
+    return sorted(ours - wanted.keys()), sorted(wanted.keys() & (found - ours))
+
+
+def _hashes_of(store: Store, key: str | None) -> dict[Path, str]:
+    with suppress(Damaged):
+        if key and (manifest := records.recover(store, key, records.MANIFEST)):
+            return published_hashes(store, manifest)
+    return {}

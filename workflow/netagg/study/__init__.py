@@ -1,1 +1,0 @@
-"""Prepare, fit, evaluate and predict for one run: the path that the workflow and Python share."""
