@@ -69,6 +69,7 @@ def test_hostile_columns_agree_with_a_solver_in_120_digits(seed):
     constant = [np.full(len(label), Decimal(1))] * intercept
     best, logit = exact_fit([*constant, *columns.values()], label)
     assert fit.prior == (logit is None)
+    assert "violated" not in set(fit.claims["verdict"])
     if not fit.prior:
         losses = fit.logits.apply(log_loss, label=label)
         assert losses["last"] == pytest.approx(best, abs=1e-6)
@@ -78,7 +79,7 @@ def test_hostile_columns_agree_with_a_solver_in_120_digits(seed):
         assert losses["n1"] == pytest.approx(second, abs=1e-6)
 
 
-@pytest.mark.parametrize("far", [[1e37], [99999, 1e20, 3e37, 1e37], [1e120, 1e120]])
+@pytest.mark.parametrize("far", [[1e37], [99999, 1e20, 3e37, 1e37], [1e300, 1e300]])
 def test_far_values_on_the_side_of_their_label_change_nothing(plain, far):
     frame, label = plain
     rows = label.index[label == 1][: len(far)]
@@ -121,7 +122,7 @@ def test_a_shared_code_that_no_fit_has_the_digits_for_is_refused(plain):
         fit_all(frame, label)
 
 
-@pytest.mark.parametrize(("microseconds", "parents"), [(5e5, 1), (5e5, 4), (1e5, 2)])
+@pytest.mark.parametrize(("microseconds", "parents"), [(5e5, 1), (5e5, 4), (1e4, 2)])
 def test_a_start_and_an_end_held_by_two_parties(plain, microseconds, parents):
     frame, label = plain
     times, same = timed(frame, microseconds)

@@ -45,6 +45,7 @@ def evaluate_sample(
     agents = records.agents()
     values = {field: records.numbers(field) for field in (*Evidence._fields, "holdout_loss", "holdout_auc")}
     values["silent"] = records.numbers("silent") > 0
+    values["rounding"] = np.array(records.rounding(pooled, design.train))
     values["excess"] = values["train_excess"] = values["train_loss"] - pooled.loss
     values["holdout_excess"] = values["holdout_loss"] - pooled.holdout_loss
     status = ["silent" if silent else "converged" for silent in values["silent"]]

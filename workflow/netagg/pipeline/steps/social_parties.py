@@ -12,7 +12,8 @@ from netagg.store.job import Job
 def run(job: Job, store: Store, out: Draft) -> None:
     dataset, pooled, partition = (store.open(job.parent(role)) for role in ("dataset", "pooled", "partition"))
     place = job.settings["dataset"]
-    sample = read_sample(dataset, place, Pooled.read(pooled, place).prior)
+    model = Pooled.read(pooled, place)
+    sample = read_sample(dataset, place, model.prior, narrowed=model.narrowed)
     models, ratios = fit_parties(sample, Layout.read(partition, job.settings["run"]).parties)
     models.write(out)
     ratios.write(out)

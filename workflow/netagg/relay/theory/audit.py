@@ -43,13 +43,20 @@ def not_applicable(claim: str, reason: str) -> Claim:
     return Claim(claim, "not applicable", np.nan, None, reason)
 
 
-def _judge(claim: str, slack: np.ndarray, names: Sequence[str], absent: str, vacuous: str = "") -> Claim:
+def rounding(values: Mapping[str, np.ndarray]) -> list[float]:
+    """The error in a sample's excess, and in a mean of its residuals times a logit."""
+    return list(values.get("rounding", (0.0, 0.0)))
+
+
+def _judge(
+    claim: str, slack: np.ndarray, names: Sequence[str], absent: str, vacuous: str = "", error: float = 0.0
+) -> Claim:
     """The verdict on a claim from its slack at each agent, which is NaN where it does not apply."""
     checked = int(np.count_nonzero(~np.isnan(slack)))
     if not checked:
         return not_applicable(claim, absent)
     worst = int(np.nanargmin(slack))
-    if failed := int(np.count_nonzero(slack < -TOLERANCE)):
+    if failed := int(np.count_nonzero(slack < -TOLERANCE - error)):
         verdict, reason = "violated", f"fails at {failed:,} of {checked:,} agents"
     elif vacuous:
         verdict, reason = "vacuous", vacuous
@@ -75,6 +82,8 @@ def audit_upper(
     best_parent = np.array(
         [min((by_name[name] for name in agent.parents), default=np.inf) for agent in agents]
     )
+    in_excess, in_product = rounding(values)
+    errors = dict.fromkeys(("Lemma 3.1", "Lemma 3.3", "Lemma 3.5", "Lemma 3.6"), in_product)
     slacks = {"Monotonicity": np.minimum(excess, best_parent - excess)}
     if "kl" in values:
         slacks |= {
@@ -89,7 +98,9 @@ def audit_upper(
         elif probabilities and claim != "Lemma 3.1":
             yield not_applicable(claim, PROBABILITIES)
         else:
-            yield _judge(claim, slacks[claim], names, "every agent is silent")
+            yield _judge(
+                claim, slacks[claim], names, "every agent is silent", error=errors.get(claim, in_excess)
+            )
 
     # Without training rows, Lemma 3.6 is checked on the excess, which Lemma 3.5 puts below the residual term.
     for claim, bound, bounded in (
@@ -98,7 +109,14 @@ def audit_upper(
         ("M^2/D bound", values["rate_bound"], excess),
     ):
         informative = np.any(bound < np.log(2) - pooled_loss)
-        yield _judge(claim, bound - bounded, names, unbounded, "" if informative else _VACUOUS)
+        yield _judge(
+            claim,
+            bound - bounded,
+            names,
+            unbounded,
+            "" if informative else _VACUOUS,
+            errors.get(claim, in_excess),
+        )
 
 
 def is_cyclic_path(agents: Sequence[Agent], features: Sequence[str]) -> bool:

@@ -44,11 +44,14 @@ def upper_bounds(
     size: float,
     loss: np.ndarray,
     silent: Collection[str] = (),
+    rounding: float = 0.0,
 ) -> Bounds:
     """`size` is B times Bx. A child's loss is at most its parent's, so it inherits its parent's bounds.
 
-    Silent agents are no minimisers: they have no bounds, and paths avoid them.
+    Silent agents are no minimisers: they have no bounds, and paths avoid them. `rounding` is a loss's error.
     """
+    # Nearly equal columns make B so large that a fall in loss too small to measure still allows an excess.
+    unseen = rounding + 1e-15 if size > 1e3 else 0.0
     search, losses = PathSearch(agents, features, silent), loss.tolist()
     position = {agent.name: index for index, agent in enumerate(agents)}
     theorem = [(inf, inf, inf)] * len(agents)  # M^2 / D, M and D.
@@ -57,10 +60,11 @@ def upper_bounds(
         if agent.name in silent:
             continue
         for path in paths:
-            own[index] = min(own[index], path.window * max(losses[path.window_start] - losses[index], 0.0))
+            fall = max(losses[path.window_start] - losses[index], 0.0) + unseen
+            own[index] = min(own[index], path.window * fall)
         for m, d in {pair for path in paths for pair in path.covered_ends()}:
             theorem[index] = min(theorem[index], (m * m / d, m, d))
-            rate[index] = min(rate[index], (size**2 * m / 2 + log(2)) / (d // m))
+            rate[index] = min(rate[index], (size * size * m / 2 + log(2)) / (d // m))
         window[index] = own[index]
         for name in agent.parents:
             parent = position[name]

@@ -28,15 +28,15 @@ def bounds_of(
 
     Coverage describes the network, whatever its agents send.
     """
-    size = pooled.coefficient_norm * pooled.feature_norm
-    found = whole = bounds.upper_bounds(agents, features, size, values["excess"])
+    size, rounding = pooled.coefficient_norm * pooled.feature_norm, checks.rounding(values)[0]
+    found = whole = bounds.upper_bounds(agents, features, size, values["excess"], (), rounding)
     columns = {"coverage": whole.coverage, "covered_depth": whole.covered_depth}
     names = [*_BOUNDS, "residual_bound"]
     if probabilities:
         return columns | dict.fromkeys(names, np.full(len(agents), np.nan)), checks.PROBABILITIES
     path = "path"
     if silent := {agents[index].name for index in np.flatnonzero(values["silent"]).tolist()}:
-        found = bounds.upper_bounds(agents, features, size, values["excess"], silent)
+        found = bounds.upper_bounds(agents, features, size, values["excess"], silent, rounding)
         path = "path of speaking agents"
     reason = (
         f"no {path} sees every feature"
@@ -52,8 +52,9 @@ def floor_of(agents: Sequence[Agent], truth: Truth) -> np.ndarray:
 
 
 def enforce_bounds(agents: Sequence[Agent], values: Mapping[str, np.ndarray]) -> None:
+    allowed = checks.TOLERANCE + checks.rounding(values)[0]
     for column, bound in _BOUNDS.items():
-        for index in np.flatnonzero(values["excess"] > values[column] + checks.TOLERANCE)[:1]:
+        for index in np.flatnonzero(values["excess"] > values[column] + allowed)[:1]:
             raise NetaggError(
                 f"agent {agents[index].name!r} has excess {values['excess'][index]:.6g}, above the "
                 f"{values[column][index]:.6g} of {bound}. That is a bug in netagg, so nothing is published."
