@@ -6,7 +6,7 @@ import pytest
 
 import netagg
 from netagg.store.artefact import Draft
-from netagg.store.files import read_record
+from netagg.store.integrity import read_record
 
 
 def test_the_manifest_says_what_made_a_version(original):

@@ -9,7 +9,7 @@ from typing import Annotated, Any
 
 import typer
 
-from netagg.cli.files import FileOptionList, file_options, party_file
+from netagg.cli.options import FileOptionList, file_options, party_file
 from netagg.errors import InputError, NetaggError
 
 _TOP = """\

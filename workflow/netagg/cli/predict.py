@@ -5,8 +5,7 @@ from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
-from netagg.cli.files import FileOptionList, file_options, party_files
-from netagg.cli.options import ResultsFolder
+from netagg.cli.options import FileOptionList, ResultsFolder, file_options, party_files
 from netagg.errors import InputError, in_study
 
 if TYPE_CHECKING:
@@ -102,7 +101,7 @@ def _write(table: "pa.Table", out: Path, force: bool) -> None:
     import pyarrow.parquet as pq
 
     from netagg.files.spreadsheet import csv_bytes
-    from netagg.store.files import write_atomically
+    from netagg.store.integrity import write_atomically
 
     as_csv = out.suffix.lower() == ".csv"
     if out.exists() and not force:

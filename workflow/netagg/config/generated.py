@@ -83,10 +83,9 @@ class GaussianData(Generated):
         return self
 
 
-def generated(settings: dict[str, Any]) -> HardData | GaussianData:
+GeneratedData = HardData | GaussianData
+
+
+def generated(settings: dict[str, Any]) -> GeneratedData:
     """The settings that a job's specification holds as plain data."""
-    return (
-        HardData.model_validate(settings)
-        if settings["kind"] == "hard"
-        else GaussianData.model_validate(settings)
-    )
+    return (HardData if settings["kind"] == "hard" else GaussianData).model_validate(settings)

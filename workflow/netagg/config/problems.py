@@ -9,7 +9,7 @@ from netagg.config.base import UnknownKeyError
 from netagg.errors import InputError
 from netagg.words import suggestion
 
-Model = TypeVar("Model", bound=BaseModel)
+Block = TypeVar("Block", bound=BaseModel)
 
 MOST_SHOWN = 30
 
@@ -27,7 +27,7 @@ class SettingsError(InputError):
         return type(self), (self.problems,)
 
 
-def validated(model: type[Model], block: Any, context: dict[str, Any] | None = None) -> Model:
+def validated(model: type[Block], block: Any, context: dict[str, Any] | None = None) -> Block:
     """The settings, or a `SettingsError`."""
     try:
         return model.model_validate(block, context=context)

@@ -57,7 +57,10 @@ class Threshold(Settings):
     at_least: float
 
 
-def _positive(value: Any, _: Any) -> str | list[str] | Threshold | None:
+PositiveClass = str | list[str] | Threshold | None
+
+
+def _positive(value: Any, _: Any) -> PositiveClass:
     if value is None or isinstance(value, Threshold):
         return value
     if isinstance(value, dict):
@@ -66,9 +69,6 @@ def _positive(value: Any, _: Any) -> str | list[str] | Threshold | None:
     if not values or not all(isinstance(item, str | int | float) for item in values):
         raise ValueError("should be a value of the label, a list of values, or {at_least: NUMBER}")
     return [str(item) for item in _spelled(value)] if isinstance(value, list) else str(_spelled(value))
-
-
-Positive = Annotated[str | list[str] | Threshold | None, WrapValidator(_positive)]
 
 
 class ColumnOptions(Settings):
@@ -126,7 +126,7 @@ class TableData(FileOptions):
     kind: Literal["table"]
     path: Annotated[Path | dict[str, PartyFile], WrapValidator(_files)]
     label: str
-    positive: Positive = None
+    positive: Annotated[PositiveClass, WrapValidator(_positive)] = None
     id_match: Literal["exact", "loose"] | None = None
     """Whether ids that differ only in leading zeros or letter case are the same id."""
 
@@ -153,7 +153,7 @@ class StatsmodelsData(ColumnOptions):
     kind: Literal["statsmodels"]
     name: str
     label: str
-    positive: Positive = None
+    positive: Annotated[PositiveClass, WrapValidator(_positive)] = None
 
     def party_names(self) -> list[str]:
         """No parties: the data set is a single table."""

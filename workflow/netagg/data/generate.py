@@ -2,14 +2,13 @@
 
 import numpy as np
 
-from netagg.config.generated import GaussianData, HardData
+from netagg.config.generated import GaussianData, GeneratedData, HardData
 from netagg.errors import InputError
 
-Source = HardData | GaussianData
 _CHUNK = 16_384
 
 
-def population_arrays(data: Source) -> tuple[np.ndarray, np.ndarray]:
+def population_arrays(data: GeneratedData) -> tuple[np.ndarray, np.ndarray]:
     """The loadings that turn independent standard normals into the features, and the true coefficients."""
     if isinstance(data, HardData):
         return np.eye(data.k) - np.eye(data.k, k=-1), np.ones(data.k)

@@ -6,15 +6,13 @@ import numpy as np
 import pandas as pd
 import pyarrow as pa
 
-from netagg.config.table import Threshold
+from netagg.config.table import PositiveClass, Threshold
 from netagg.errors import InputError
 from netagg.files.cells import NONE, as_number, fold, spell, yaml_list, yaml_text
 from netagg.files.columns import Column, TooManyLevelsError, kind_of, read_column, read_levels
 from netagg.files.notation import Notation
 from netagg.files.sheet import Sheet
 from netagg.words import quoted, some
-
-Positive = str | list[str] | Threshold | None
 
 _TRUTH = dict.fromkeys(["1", "true", "yes", "t", "y"], "1") | dict.fromkeys(
     ["0", "false", "no", "f", "n"], "0"
@@ -53,7 +51,7 @@ class Label:
     """The positive class in words."""
 
 
-def read_label(sheet: Sheet, name: str, asked: Notation, positive: Positive) -> Label:
+def read_label(sheet: Sheet, name: str, asked: Notation, positive: PositiveClass) -> Label:
     """The label in a column. 0/1, -1/1, true/false and yes/no need no `positive`."""
     if isinstance(positive, Threshold):
         values = read_column(sheet, name, replace(asked, kind="number")).values

@@ -2,15 +2,16 @@
 
 import numpy as np
 
+from netagg.config.generated import GeneratedData
 from netagg.config.streams import stream_seed
 from netagg.data.dataset import Dataset
 from netagg.data.design import Design
-from netagg.data.generate import Source, draw, population_arrays
+from netagg.data.generate import draw, population_arrays
 from netagg.data.terms import Term
 from netagg.errors import InputError
 
 
-def prepare_generated(data: Source, holdout: float, intercept: bool, seed: int, replicate: int) -> Dataset:
+def prepare_generated(data: GeneratedData, holdout: float, intercept: bool, seed: int, replicate: int) -> Dataset:
     rows = int(data.rows)
     loadings, coefficients = population_arrays(data)
     features, label = draw(

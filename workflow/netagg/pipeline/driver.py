@@ -14,8 +14,8 @@ from typing import TYPE_CHECKING, Any
 
 from netagg.errors import NetaggError
 from netagg.store.artefact import STAMP
-from netagg.store.files import write_atomically, write_record
 from netagg.store.folder import Store
+from netagg.store.integrity import write_atomically, write_record
 from netagg.store.job import Job
 from netagg.store.lock import locked
 from netagg.store.versions.publish import is_in_place

@@ -12,11 +12,11 @@ from netagg.api.threads import one_thread
 from netagg.errors import NetaggError
 from netagg.pipeline.steps.runner import build, changed_inputs, changed_software
 from netagg.store.artefact import Artefact
-from netagg.store.files import read_record
 from netagg.store.folder import Store
+from netagg.store.integrity import read_record
 from netagg.store.job import Job
 from netagg.store.parquet import read_table
-from netagg.store.versions import records
+from netagg.store.versions import version_files
 
 TOLERANCE = 1e-9
 
@@ -27,11 +27,11 @@ def recompute(store: Store, version: str) -> Iterator[tuple[str, str]]:
     Pages and figures are left out: they hold no numbers but those of the tables.
     """
     folder = store.versions / version
-    if (folder / records.LOST_JOBS).exists():
+    if (folder / version_files.LOST_JOBS).exists():
         raise NetaggError(
-            f"version {version} has lost its {records.JOBS}. A run of its config writes it again."
+            f"version {version} has lost its {version_files.JOBS}. A run of its config writes it again."
         )
-    for job in map(Job.from_json, read_record(folder / records.JOBS)["jobs"]):
+    for job in map(Job.from_json, read_record(folder / version_files.JOBS)["jobs"]):
         if job.rule in ("summarise", "report"):
             continue
         if changed := changed_inputs(job):

@@ -14,13 +14,13 @@ from netagg.errors import NetaggError
 from netagg.relay.withholding import shareable, withheld_terms
 from netagg.report.page import render_page
 from netagg.store.artefact import Artefact, Draft
-from netagg.store.files import write_atomically
 from netagg.store.folder import Store
+from netagg.store.integrity import write_atomically
 from netagg.store.parquet import concatenate, read_table
 from netagg.store.versions.history import Manifest
 
 if TYPE_CHECKING:
-    from netagg.report.results import StudyResults
+    from netagg.report.study_results import StudyResults
 
 _RECORDED = "published/withheld.parquet"
 """A table study's summary without this file is from store format 1, whose figure of terms shows them all."""
@@ -59,7 +59,7 @@ def _shared_summary(store: Store, manifest: Manifest, name: str, folder: Path) -
     withheld = read_table(summary, _RECORDED) if is_recorded else _from_columns(store, study)
     if not withheld:
         return summary
-    from netagg.report.results import StudyResults, publish_table
+    from netagg.report.study_results import StudyResults, publish_table
 
     tables = {"withheld": withheld} | {
         Path(file).stem: read_table(summary, file)

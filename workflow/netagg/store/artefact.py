@@ -6,7 +6,7 @@ from functools import cached_property
 from pathlib import Path
 from typing import Any
 
-from netagg.store.files import Damaged, file_hash, read_record, record_bytes
+from netagg.store.integrity import Damaged, file_hash, read_record, record_bytes
 from netagg.store.strays import files_in
 
 RECORD = "artefact.json"

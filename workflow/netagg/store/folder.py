@@ -9,7 +9,7 @@ from typing import Any
 
 from netagg.errors import NetaggError
 from netagg.store.artefact import RECORD, STAMP, Artefact, Draft
-from netagg.store.files import ClaimsNewerFormat, Damaged, read_record
+from netagg.store.integrity import ClaimsNewerFormat, Damaged, read_record
 from netagg.store.strays import entries
 
 RESULTS = Path("results")

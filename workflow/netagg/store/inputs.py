@@ -7,8 +7,8 @@ from contextlib import suppress
 from pathlib import Path
 
 from netagg.errors import InputError
-from netagg.store.files import Damaged, digest, file_hash, read_record, write_record
 from netagg.store.folder import Store
+from netagg.store.integrity import Damaged, digest, file_hash, read_record, write_record
 
 _SETTLED_NS = 2_000_000_000  # A second change within one tick of the disk's clock would not move ctime.
 

@@ -3,7 +3,7 @@
 from dataclasses import dataclass, field, replace
 from typing import Any
 
-from netagg.store.files import FORMAT
+from netagg.store.integrity import FORMAT
 
 
 @dataclass(frozen=True)

@@ -4,8 +4,8 @@ from contextlib import suppress
 from pathlib import Path
 
 from netagg.store.artefact import STAMP, Artefact
-from netagg.store.files import Damaged
 from netagg.store.folder import Store, move
+from netagg.store.integrity import Damaged
 from netagg.store.strays import ID, entries
 
 

@@ -13,9 +13,9 @@ from netagg.pipeline.plan.code import installed_version, sources
 from netagg.pipeline.plan.jobs import Batch, Planner, plain
 from netagg.pipeline.plan.relay import batch_size, pack_relay, plan_batch
 from netagg.pipeline.plan.social import plan_social
-from netagg.store.files import digest
 from netagg.store.folder import Store
 from netagg.store.inputs import InputHashes
+from netagg.store.integrity import digest
 from netagg.store.job import Cost, Job
 
 MAX_JOBS = 20_000

@@ -6,7 +6,7 @@ from functools import cache
 from importlib.metadata import version
 from pathlib import Path
 
-from netagg.store.files import digest
+from netagg.store.integrity import digest
 
 PACKAGE = Path(__file__).resolve().parents[2]
 

@@ -9,8 +9,8 @@ from typing import Any
 from pydantic import BaseModel
 
 from netagg.pipeline.plan.code import code_hash, installed_version, package_names
-from netagg.store.files import FORMAT, digest
 from netagg.store.inputs import InputHashes
+from netagg.store.integrity import FORMAT, digest
 from netagg.store.job import Cost, Job
 
 

@@ -13,7 +13,7 @@ from netagg.config.relay import RelayStudy
 from netagg.errors import InputError
 from netagg.pipeline.plan.jobs import Batch, Planner
 from netagg.pipeline.plan.work import JOB_SECONDS, Work, fit_seconds, measure
-from netagg.store.files import digest
+from netagg.store.integrity import digest
 from netagg.store.job import Cost
 
 MAX_STUDY_AGENTS = 10_000_000

@@ -9,8 +9,8 @@ from collections import Counter
 from functools import cache
 
 from netagg.errors import InputError, in_study
-from netagg.store.files import write_atomically
 from netagg.store.folder import Store
+from netagg.store.integrity import write_atomically
 from netagg.store.job import Job
 
 

@@ -10,9 +10,9 @@ from pathlib import Path
 from netagg.errors import NetaggError, in_study
 from netagg.pipeline.plan.code import code_hash, installed_version
 from netagg.store.artefact import Draft
-from netagg.store.files import write_atomically
 from netagg.store.folder import Store
 from netagg.store.inputs import input_hash, signature
+from netagg.store.integrity import write_atomically
 from netagg.store.job import Job
 
 

@@ -1,8 +1,8 @@
 """Join a study's tables, and draw its section of the report."""
 
 from netagg.relay.withholding import shareable
-from netagg.report.results import StudyResults, gather_tables, publish_table
 from netagg.report.section import Section
+from netagg.report.study_results import StudyResults, gather_tables, publish_table
 from netagg.report.withheld import write_withheld
 from netagg.store.artefact import Draft
 from netagg.store.folder import Store

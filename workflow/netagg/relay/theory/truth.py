@@ -6,15 +6,15 @@ from typing import Any
 
 import numpy as np
 
-from netagg.config.generated import HardData, generated
-from netagg.data.generate import Source, population_arrays
+from netagg.config.generated import GeneratedData, HardData, generated
+from netagg.data.generate import population_arrays
 from netagg.relay.agents import Agent
 from netagg.relay.theory.gaussian import Population
 from netagg.relay.theory.limit import Limit, run_limit
 
 
 class Truth:
-    def __init__(self, data: Source) -> None:
+    def __init__(self, data: GeneratedData) -> None:
         self.population = Population(*population_arrays(data))
         self.features = data.feature_names()
         self.hard = isinstance(data, HardData)

@@ -9,7 +9,7 @@ import numpy as np
 import pandas as pd
 
 from netagg.relay.theory.audit import TOLERANCE
-from netagg.report.results import StudyResults
+from netagg.report.study_results import StudyResults
 
 MEASURES = {
     "train_excess": "training excess",

@@ -10,9 +10,9 @@ from netagg.relay.theory.audit import TOLERANCE
 from netagg.report.relay.cases import sample_note, spread
 from netagg.report.relay.comparison_case import CaseComparison, settled_from, table_cases
 from netagg.report.relay.comparison_figures import chosen_models, draw_calibration, draw_comparison
-from netagg.report.results import StudyResults
 from netagg.report.runs import share, span, whole
 from netagg.report.section import MOST_ROWS, Section
+from netagg.report.study_results import StudyResults
 from netagg.report.style import number
 from netagg.words import counted, first_few
 

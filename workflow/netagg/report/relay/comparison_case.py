@@ -6,8 +6,8 @@ from functools import cached_property
 import numpy as np
 import pandas as pd
 
-from netagg.report.results import StudyResults
 from netagg.report.runs import vary
+from netagg.report.study_results import StudyResults
 
 _NAMES = {"baseline": "No features", "stack": "One-shot stack", "network": "Network", "pooled": "Pooled"}
 

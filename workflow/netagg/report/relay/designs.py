@@ -9,9 +9,9 @@ import seaborn as sns
 
 from netagg.report.relay.cases import MEASURES, CaseView, sample_note, spread, thinned
 from netagg.report.relay.panels import shared_legend
-from netagg.report.results import StudyResults
 from netagg.report.runs import share
 from netagg.report.section import Section
+from netagg.report.study_results import StudyResults
 from netagg.report.style import INK, as_label, colours, log_axis, number
 from netagg.words import counted
 

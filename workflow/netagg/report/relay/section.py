@@ -6,11 +6,11 @@ from netagg.report.relay.comparison import write_comparison
 from netagg.report.relay.curves import MOST_PANELS, draw_curves, draw_overview
 from netagg.report.relay.decay import write_decay
 from netagg.report.relay.designs import write_designs
-from netagg.report.relay.leak import write_leak
+from netagg.report.relay.noise_leak import write_noise_leak
 from netagg.report.relay.structure import write_networks, write_usage
 from netagg.report.relay.verdict import bounds_verdict, excess_reached, outcome_table
-from netagg.report.results import StudyResults
 from netagg.report.section import MOST_ROWS, Section
+from netagg.report.study_results import StudyResults
 
 
 def write_relay(section: Section, results: StudyResults) -> None:
@@ -35,7 +35,7 @@ def write_relay(section: Section, results: StudyResults) -> None:
     caption = "Each case's output agent. Losses and excesses are means over its runs, and ranges span them."
     caption += sample_note(min(len(cases), MOST_ROWS), len(cases))
     section.table(outcome_table(spread(cases, MOST_ROWS)), caption, folded=len(cases) > 16)
-    write_leak(section, cases)
+    write_noise_leak(section, cases)
     write_designs(section, results, cases)
     write_decay(section, cases)
     write_networks(section, cases)

@@ -4,10 +4,10 @@ import numpy as np
 import pandas as pd
 from scipy.special import logsumexp
 
-from netagg.report.results import StudyResults
 from netagg.report.section import Section
 from netagg.report.social import figures as social_figures
 from netagg.report.social.verdict import Case, error_words, listing, ranges, verdict
+from netagg.report.study_results import StudyResults
 
 _HEADLINE_CASES = 8
 _CLASSES = ["informative", "uninformative", "conflicting"]

@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from netagg.report.results import StudyResults
+from netagg.report.study_results import StudyResults
 from netagg.report.style import number
 from netagg.words import counted
 

@@ -7,11 +7,11 @@ from typing import NamedTuple
 
 from netagg.errors import NetaggError
 from netagg.store.artefact import RECORD, STAMP, Artefact
-from netagg.store.files import Damaged
 from netagg.store.folder import Store
+from netagg.store.integrity import Damaged
 from netagg.store.leftovers import set_aside
 from netagg.store.strays import entries, files_in, remove_files
-from netagg.store.versions import records
+from netagg.store.versions import version_files
 from netagg.store.versions.history import current_version, manifests, protected_versions, wanted_versions
 
 _SECONDS = {"s": 1, "m": 60, "h": 3600, "d": 86400, "w": 7 * 86400}
@@ -40,8 +40,8 @@ def parse_age(text: str) -> timedelta:
 def find_garbage(store: Store, age: timedelta | None) -> list[Garbage]:
     """Versions come first, so that a removal that is cut short leaves no version without its artefacts."""
     dropped = [] if age is None else _older_than(store, age)
-    garbage = [Garbage(store.versions / version, list(records.FILES)) for version in dropped]
-    needs = [records.needs(store, version) for version in wanted_versions(store) if version not in dropped]
+    garbage = [Garbage(store.versions / version, list(version_files.FILES)) for version in dropped]
+    needs = [version_files.needs(store, version) for version in wanted_versions(store) if version not in dropped]
     if None not in needs:
         needed = {ref for refs in needs for ref in refs or ()}
         folders = [*(store.path(ref) for ref in store.refs() if ref not in needed), *set_aside(store)]
@@ -52,7 +52,7 @@ def find_garbage(store: Store, age: timedelta | None) -> list[Garbage]:
 
 def unreadable_versions(store: Store) -> list[str]:
     """While there is one, any artefact may be needed."""
-    return [version for version in wanted_versions(store) if records.needs(store, version) is None]
+    return [version for version in wanted_versions(store) if version_files.needs(store, version) is None]
 
 
 def _older_than(store: Store, age: timedelta) -> list[str]:

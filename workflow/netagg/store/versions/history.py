@@ -6,11 +6,11 @@ from pathlib import Path
 from typing import Any
 
 from netagg.errors import NetaggError
-from netagg.store.files import Damaged, read_record, write_atomically
 from netagg.store.folder import Store
+from netagg.store.integrity import Damaged, read_record, write_atomically
 from netagg.store.lock import release_held
 from netagg.store.strays import ID, entries, remove_files
-from netagg.store.versions import records
+from netagg.store.versions import version_files
 
 Manifest = dict[str, Any]
 
@@ -19,7 +19,7 @@ _NAME = r"\w([\w.-]{0,58}\w)?"
 
 def version_ids(store: Store) -> list[str]:
     folders = entries(store.versions, ID)
-    return [folder.name for folder in folders if any((folder / name).exists() for name in records.FILES)]
+    return [folder.name for folder in folders if any((folder / name).exists() for name in version_files.FILES)]
 
 
 def protected_versions(store: Store) -> set[str]:
@@ -41,12 +41,12 @@ def require_results(store: Store) -> None:
 
 
 def read_manifest(store: Store, version: str) -> Manifest:
-    return read_record(store.versions / version / records.MANIFEST)
+    return read_record(store.versions / version / version_files.MANIFEST)
 
 
 def manifests(store: Store) -> list[Manifest]:
     """Every version that has a sound copy of its manifest, newest first."""
-    found = (records.recover(store, version, records.MANIFEST) for version in wanted_versions(store))
+    found = (version_files.recover(store, version, version_files.MANIFEST) for version in wanted_versions(store))
     return sorted(filter(None, found), key=lambda manifest: manifest["created"], reverse=True)
 
 

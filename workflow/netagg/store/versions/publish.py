@@ -11,11 +11,11 @@ from typing import Any
 
 from netagg.errors import NetaggError
 from netagg.store.artefact import RECORD
-from netagg.store.files import PARTIAL, Damaged, file_hash, write_atomically, write_record
 from netagg.store.folder import Store, move
 from netagg.store.inputs import InputHashes
+from netagg.store.integrity import PARTIAL, Damaged, file_hash, write_atomically, write_record
 from netagg.store.strays import ID, entries, remove_files
-from netagg.store.versions import records
+from netagg.store.versions import version_files
 from netagg.store.versions.history import (
     Manifest,
     current_version,
@@ -38,22 +38,22 @@ def record_version(
             "sha256": file_hash(artefact.folder / RECORD),
             "parents": artefact.record["parents"],
         }
-    known = records.recover(store, key, records.MANIFEST) or _describe(store, key, planned, folder)
+    known = version_files.recover(store, key, version_files.MANIFEST) or _describe(store, key, planned, folder)
     manifest = known | {
         "artefacts": artefacts
     }  # A repair on another kind of processor can give other last bits.
-    listed = records.recover(store, key, records.JOBS) or {"jobs": jobs}
+    listed = version_files.recover(store, key, version_files.JOBS) or {"jobs": jobs}
     home = store.versions / key
     with store.draft({}) as draft:
         place = home if home.exists() else draft.folder
-        records.save(place, records.MANIFEST, manifest)
-        records.save(place, records.JOBS, listed)
+        version_files.save(place, version_files.MANIFEST, manifest)
+        version_files.save(place, version_files.JOBS, listed)
         if place != home:
             move(place, home)
-    (home / records.LOST_JOBS).unlink(missing_ok=True)
+    (home / version_files.LOST_JOBS).unlink(missing_ok=True)
     for other in version_ids(store):
-        if not (store.versions / other / records.SPARES[records.MANIFEST]).exists():  # As in format 1.
-            records.mend(store, other)
+        if not (store.versions / other / version_files.SPARES[version_files.MANIFEST]).exists():  # As in format 1.
+            version_files.mend(store, other)
     return read_manifest(store, key)
 
 
@@ -112,8 +112,8 @@ def is_in_place(store: Store, key: str) -> bool:
     hashes, home = InputHashes(store, "published.json"), store.versions / key
     try:
         wanted = published_hashes(store, read_manifest(store, key))
-        wanted |= {home / spare: hashes.of(home / name) for name, spare in records.SPARES.items()}
-        wanted[store.manifest] = hashes.of(home / records.MANIFEST)
+        wanted |= {home / spare: hashes.of(home / name) for name, spare in version_files.SPARES.items()}
+        wanted[store.manifest] = hashes.of(home / version_files.MANIFEST)
         return all(hashes.of(path) == sha256 for path, sha256 in wanted.items())
     except NetaggError:
         return False
@@ -161,6 +161,6 @@ def _sort_out(store: Store, wanted: dict[Path, str]) -> tuple[list[Path], list[P
 
 def _hashes_of(store: Store, key: str | None) -> dict[Path, str]:
     with suppress(Damaged):
-        if key and (manifest := records.recover(store, key, records.MANIFEST)):
+        if key and (manifest := version_files.recover(store, key, version_files.MANIFEST)):
             return published_hashes(store, manifest)
     return {}

@@ -6,9 +6,9 @@ from pathlib import Path
 from typing import NamedTuple
 
 from netagg.store.artefact import RECORD
-from netagg.store.files import Damaged, file_hash, read_record, sound_part, write_atomically, write_record
 from netagg.store.folder import Store
-from netagg.store.versions import records
+from netagg.store.integrity import Damaged, file_hash, read_record, sound_part, write_atomically, write_record
+from netagg.store.versions import version_files
 from netagg.store.versions.history import (
     Manifest,
     current_version,
@@ -35,7 +35,7 @@ def find_problems(store: Store) -> list[Problem]:
     for version in wanted_versions(store):
         problems += _check_records(store, version)
         problems += _check_readable(*filter(Path.exists, _spares(store, version)))
-        needed |= dict.fromkeys(records.needs(store, version) or [], version)
+        needed |= dict.fromkeys(version_files.needs(store, version) or [], version)
     for ref in sorted({*filter(store.is_made, store.refs()), *needed}):
         problems += _check_artefact(store, ref, needed.get(ref))
     problems += [Problem(path, "is missing") for path in _lost_names(store)]
@@ -59,14 +59,14 @@ def _lost_names(store: Store) -> list[Path]:
 
 
 def _spares(store: Store, version: str) -> list[Path]:
-    return [store.versions / version / spare for spare in records.SPARES.values()]
+    return [store.versions / version / spare for spare in version_files.SPARES.values()]
 
 
 def _check_records(store: Store, version: str) -> Iterator[Problem]:
     folder = store.versions / version
-    yield from _check_readable(folder / records.MANIFEST)
-    if (folder / records.JOBS).exists() or not (folder / records.LOST_JOBS).exists():
-        yield from _check_readable(folder / records.JOBS)
+    yield from _check_readable(folder / version_files.MANIFEST)
+    if (folder / version_files.JOBS).exists() or not (folder / version_files.LOST_JOBS).exists():
+        yield from _check_readable(folder / version_files.JOBS)
 
 
 def _check_readable(*paths: Path) -> Iterator[Problem]:
@@ -128,17 +128,17 @@ def repair(store: Store) -> Iterator[str]:
 
 def _repair_records(store: Store, version: str) -> Iterator[str]:
     folder = store.versions / version
-    yield from (f"wrote {path} from a sound copy" for path in records.mend(store, version))
-    if not records.recover(store, version, records.MANIFEST):
+    yield from (f"wrote {path} from a sound copy" for path in version_files.mend(store, version))
+    if not version_files.recover(store, version, version_files.MANIFEST):
         yield (
             f"version {version} has no sound manifest, and a run of its config records it again. "
             f"To give it up, remove any name of it, and {folder}"
         )
     elif any(_check_records(store, version)):
-        write_atomically(folder / records.LOST_JOBS, b"")
-        for name in (records.JOBS, records.SPARES[records.JOBS]):
+        write_atomically(folder / version_files.LOST_JOBS, b"")
+        for name in (version_files.JOBS, version_files.SPARES[version_files.JOBS]):
             (folder / name).unlink(missing_ok=True)
-        yield f"version {version} has lost {records.JOBS}, which only `verify --recompute` reads"
+        yield f"version {version} has lost {version_files.JOBS}, which only `verify --recompute` reads"
 
 
 def _repair_artefacts(store: Store, version: str | None) -> Iterator[str]:

@@ -4,8 +4,8 @@ import json
 from pathlib import Path
 from typing import Any
 
-from netagg.store.files import record_bytes, sound_part, write_atomically
 from netagg.store.folder import Store
+from netagg.store.integrity import record_bytes, sound_part, write_atomically
 
 MANIFEST, JOBS = "manifest.json", "jobs.json"
 SPARES = {MANIFEST: "manifest.spare", JOBS: "jobs.spare"}

@@ -30,7 +30,7 @@ def _deepest_dip(case: CaseView) -> float:
     return float(np.max(1 - excess[floor > 0] / floor[floor > 0], initial=0.0))
 
 
-def write_leak(section: Section, cases: Sequence[CaseView]) -> None:
+def write_noise_leak(section: Section, cases: Sequence[CaseView]) -> None:
     cases = [case for case in cases if case.has("lower_bound") and case.has("population_excess")]
     dips: dict[bool, float] = {}
     for case in cases:
