@@ -11,7 +11,9 @@ from netagg.data.terms import Term
 from netagg.errors import InputError
 
 
-def prepare_generated(data: GeneratedData, holdout: float, intercept: bool, seed: int, replicate: int) -> Dataset:
+def prepare_generated(
+    data: GeneratedData, holdout: float, intercept: bool, seed: int, replicate: int
+) -> Dataset:
     rows = int(data.rows)
     loadings, coefficients = population_arrays(data)
     features, label = draw(

@@ -41,7 +41,9 @@ def find_garbage(store: Store, age: timedelta | None) -> list[Garbage]:
     """Versions come first, so that a removal that is cut short leaves no version without its artefacts."""
     dropped = [] if age is None else _older_than(store, age)
     garbage = [Garbage(store.versions / version, list(version_files.FILES)) for version in dropped]
-    needs = [version_files.needs(store, version) for version in wanted_versions(store) if version not in dropped]
+    needs = [
+        version_files.needs(store, version) for version in wanted_versions(store) if version not in dropped
+    ]
     if None not in needs:
         needed = {ref for refs in needs for ref in refs or ()}
         folders = [*(store.path(ref) for ref in store.refs() if ref not in needed), *set_aside(store)]

@@ -19,7 +19,9 @@ _NAME = r"\w([\w.-]{0,58}\w)?"
 
 def version_ids(store: Store) -> list[str]:
     folders = entries(store.versions, ID)
-    return [folder.name for folder in folders if any((folder / name).exists() for name in version_files.FILES)]
+    return [
+        folder.name for folder in folders if any((folder / name).exists() for name in version_files.FILES)
+    ]
 
 
 def protected_versions(store: Store) -> set[str]:
@@ -46,7 +48,9 @@ def read_manifest(store: Store, version: str) -> Manifest:
 
 def manifests(store: Store) -> list[Manifest]:
     """Every version that has a sound copy of its manifest, newest first."""
-    found = (version_files.recover(store, version, version_files.MANIFEST) for version in wanted_versions(store))
+    found = (
+        version_files.recover(store, version, version_files.MANIFEST) for version in wanted_versions(store)
+    )
     return sorted(filter(None, found), key=lambda manifest: manifest["created"], reverse=True)
 
 

@@ -38,7 +38,9 @@ def record_version(
             "sha256": file_hash(artefact.folder / RECORD),
             "parents": artefact.record["parents"],
         }
-    known = version_files.recover(store, key, version_files.MANIFEST) or _describe(store, key, planned, folder)
+    known = version_files.recover(store, key, version_files.MANIFEST) or _describe(
+        store, key, planned, folder
+    )
     manifest = known | {
         "artefacts": artefacts
     }  # A repair on another kind of processor can give other last bits.
@@ -52,7 +54,9 @@ def record_version(
             move(place, home)
     (home / version_files.LOST_JOBS).unlink(missing_ok=True)
     for other in version_ids(store):
-        if not (store.versions / other / version_files.SPARES[version_files.MANIFEST]).exists():  # As in format 1.
+        if not (
+            store.versions / other / version_files.SPARES[version_files.MANIFEST]
+        ).exists():  # As in format 1.
             version_files.mend(store, other)
     return read_manifest(store, key)
 
