@@ -13,13 +13,13 @@ from threadpoolctl import threadpool_limits
 
 from netagg.config.load import load_config
 from netagg.config.social import SocialStudy
-from netagg.social.design import Design
 from netagg.social.exponents import bounds, network_exponents
+from netagg.social.policies import Policies
 from netagg.social.rates import Effort, error_rates
 from netagg.social.sampler import Recursion, plain_signals
-from netagg.social.study.models import modelled_population
-from netagg.social.study.network import build_network
-from netagg.social.transient import simulate_course
+from netagg.social.study.graph import build_graph
+from netagg.social.study.roster import modelled_roster
+from netagg.social.transient import simulate_curve
 
 EXAMPLES = Path(__file__).resolve().parents[2] / "config" / "examples"
 STEP_SIZE = 0.01
@@ -32,8 +32,8 @@ def timed(function, *arguments):
 
 
 def design_of(study):
-    population = modelled_population(study)
-    return Design(population.agents, *build_network(study, population.names, 0))
+    roster = modelled_roster(study)
+    return Policies(roster.agents, *build_graph(study, roster.names, 0))
 
 
 def study_of(family, locations, graph, noisy=False):
@@ -70,7 +70,7 @@ def with_numpy(family, locations, matrix, steps, runs):
 def with_netagg(agents, matrix, steps, runs):
     """This also builds its tables, and counts errors at 250 times where NumPy counts them once."""
     recursion = Recursion(matrix, 1 - STEP_SIZE, STEP_SIZE)
-    return simulate_course(agents, {0: plain_signals(agents, 0)}, recursion, [0], steps, runs, 0).error[0, -1]
+    return simulate_curve(agents, {0: plain_signals(agents, 0)}, recursion, [0], steps, runs, 0).error[0, -1]
 
 
 def simulation():

@@ -4,12 +4,12 @@ from pathlib import Path
 
 import numpy as np
 from ruamel.yaml import YAML
+from scipy.sparse import csr_array
 
 from netagg.config.social import SocialStudy
-from netagg.social.design import Design
-from netagg.social.matrices import Matrix
-from netagg.social.study.models import modelled_population
-from netagg.social.study.network import build_network
+from netagg.social.policies import Policies
+from netagg.social.study.graph import build_graph
+from netagg.social.study.roster import modelled_roster
 
 EXAMPLES = Path(__file__).resolve().parents[2] / "config" / "examples"
 
@@ -33,19 +33,19 @@ def settings(agents, graph="ring", **more):
 
 
 def agents_of(groups):
-    return modelled_population(settings(groups)).agents
+    return modelled_roster(settings(groups)).agents
 
 
 def design_of(study):
     study = SocialStudy.model_validate(study)
-    population = modelled_population(study)
-    return Design(population.agents, *build_network(study, population.names, 0))
+    roster = modelled_roster(study)
+    return Policies(roster.agents, *build_graph(study, roster.names, 0))
 
 
 def authors_matrix(adjacency, perron):
     matrix = adjacency.toarray() * perron[:, None]
     np.fill_diagonal(matrix, 0)
-    return Matrix(matrix + np.diag(1 - matrix.sum(axis=0)))
+    return csr_array(matrix + np.diag(1 - matrix.sum(axis=0)))
 
 
 def metropolis_matrix(adjacency, perron):
@@ -53,7 +53,7 @@ def metropolis_matrix(adjacency, perron):
     degree = edges.sum(axis=0)
     matrix = edges * np.minimum(1 / degree, (perron / degree)[:, None] / perron)
     np.fill_diagonal(matrix, 0)
-    return Matrix(matrix + np.diag(1 - matrix.sum(axis=0)))
+    return csr_array(matrix + np.diag(1 - matrix.sum(axis=0)))
 
 
 def matrix_of(tables, policy=None):

@@ -2,9 +2,9 @@
 
 import numpy as np
 import pytest
+from scipy.sparse import csr_array
 
 from netagg.social.forecast import forecast
-from netagg.social.matrices import Matrix
 from netagg.social.rates import Effort, error_rates
 from netagg.social.study import frames
 from social.setups import agents_of, design_of, group, settings
@@ -54,7 +54,7 @@ def test_sixty_agents_on_a_ring(ring, effort):
 
 def test_an_error_seen_in_a_few_runs_has_only_a_bound():
     """One agent errs 2.3e-4 of the time, which the least effort sees in a handful of runs."""
-    agents, alone = agents_of([group("norm", {"loc": [0, 1]}, {"loc": -0.3})]), Matrix(np.ones((1, 1)))
+    agents, alone = agents_of([group("norm", {"loc": [0, 1]}, {"loc": -0.3})]), csr_array(np.ones((1, 1)))
     expected = forecast(agents, alone, 0.1)
     for seed in range(20):
         rates = error_rates(agents, alone, 0.1, expected, Effort(scale=1e-4, method="plain"), seed)

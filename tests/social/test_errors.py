@@ -8,15 +8,15 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 from scipy import linalg, special, stats
+from scipy.sparse import csr_array
 
 from netagg.social.forecast import forecast
-from netagg.social.matrices import Matrix
 from netagg.social.orthant import log_union
 from netagg.social.rates import Effort, error_rates
 from netagg.social.sampler import Recursion, plain_signals
-from netagg.social.study.models import modelled_population
+from netagg.social.study.roster import modelled_roster
 from netagg.social.study.run import run_study
-from netagg.social.transient import simulate_course
+from netagg.social.transient import simulate_curve
 from social.setups import (
     agents_of,
     authors_matrix,
@@ -28,7 +28,7 @@ from social.setups import (
     settings,
 )
 
-ALONE = Matrix(np.ones((1, 1)))
+ALONE = csr_array(np.ones((1, 1)))
 
 
 @pytest.fixture(scope="module")
@@ -70,7 +70,7 @@ def test_moments_against_lyapunovs_equation(seed, step_size):
     keep, means, variances = 1 - step_size, agents.mean.ravel(), agents.variance.ravel()
     mean = np.linalg.solve(np.eye(5) - keep * listening, step_size * listening @ means)
     source = step_size**2 * listening @ np.diag(variances) @ listening.T
-    found = forecast(agents, Matrix(listening.T), step_size)
+    found = forecast(agents, csr_array(listening.T), step_size)
     assert found.mean.ravel() == pytest.approx(mean, abs=1e-7)
     assert found.variance.ravel() == pytest.approx(
         np.diag(linalg.solve_discrete_lyapunov(keep * listening, source))
@@ -172,7 +172,7 @@ def test_coin_flips_against_enumeration(chance, method):
 def test_no_error_is_ever_zero():
     def errors(agents, **more):
         study = settings(agents, "complete", policies=["uniform"], transient={"runs": 64}, **more)
-        return run_study(study, 0, modelled_population(study))
+        return run_study(study, 0, modelled_roster(study))
 
     tiny = errors([normal([0, 3], count=4)], step_sizes=[0.01])
     assert tiny["errors"]["error"].isna().all()
@@ -191,7 +191,7 @@ def test_no_error_is_ever_zero():
 
 def course_of(agents, recursion, truths, steps, runs):
     signals = {truth: plain_signals(agents, truth) for truth in truths}
-    return simulate_course(agents, signals, recursion, truths, steps, runs, 0)
+    return simulate_curve(agents, signals, recursion, truths, steps, runs, 0)
 
 
 @pytest.mark.parametrize(("keep", "gain"), [(0.9, 0.1), (1, 1)])
@@ -237,7 +237,7 @@ def test_the_same_seed_gives_the_same_tables():
         step_sizes=0.05,
         transient={"runs": 64},
     )
-    first, again, other = (run_study(study, seed, modelled_population(study)) for seed in (0, 0, 1))
+    first, again, other = (run_study(study, seed, modelled_roster(study)) for seed in (0, 0, 1))
     assert all(first[name].equals(again[name]) for name in first)
     assert not first["errors"].equals(other["errors"])
 

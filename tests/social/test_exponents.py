@@ -6,8 +6,8 @@ from hypothesis import given
 from hypothesis import strategies as st
 from scipy import integrate, optimize, stats
 
-from netagg.social.curves import log_mgf
 from netagg.social.exponents import bounds, classify, network_exponents
+from netagg.social.lmgf import log_mgf
 from social.setups import agents_of, design_of, example, group, normal
 
 
@@ -98,7 +98,7 @@ def test_a_mismatched_signal_against_adaptive_quadrature():
 
     root = optimize.brentq(lmgf, -5, -0.01)
     classes, t = classify(agents), np.array([-3.0, -1.0, -0.1])
-    assert log_mgf(*agents.curves, 0, t) == pytest.approx([lmgf(one) for one in t], rel=1e-6)
+    assert log_mgf(*agents.lmgfs, 0, t) == pytest.approx([lmgf(one) for one in t], rel=1e-6)
     assert classes.critical.item() == pytest.approx(root, rel=1e-6)
     assert classes.exponent.item() == pytest.approx(
         integrate.quad(lambda t: lmgf(t) / t, root, 0)[0], rel=1e-6
@@ -108,7 +108,7 @@ def test_a_mismatched_signal_against_adaptive_quadrature():
 def test_poisson_counts_against_their_closed_form():
     agents = agents_of([group("poisson", {"mu": [2, 3]}, {"mu": 2.2})])
     t = np.array([-2.0, -0.5])
-    assert log_mgf(*agents.curves, 0, t) == pytest.approx(t + 2.2 * ((2 / 3) ** t - 1), rel=1e-6)
+    assert log_mgf(*agents.lmgfs, 0, t) == pytest.approx(t + 2.2 * ((2 / 3) ** t - 1), rel=1e-6)
 
 
 @pytest.mark.parametrize(

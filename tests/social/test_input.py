@@ -7,8 +7,8 @@ import pytest
 from netagg.config.graph_files import read_graph
 from netagg.config.load import load_config, parse_config
 from netagg.errors import InputError
-from netagg.social.study.models import modelled_population
-from netagg.social.study.network import build_network
+from netagg.social.study.graph import build_graph
+from netagg.social.study.roster import modelled_roster
 from social.setups import EXAMPLES, group, normal, settings
 
 THREE = [normal([0, 1], count=3)]
@@ -57,7 +57,7 @@ def test_files_that_are_no_edge_list(tmp_path, content, words):
 
 def adjacency_of(agents, graph, seed=0):
     study = settings(agents, graph)
-    return build_network(study, modelled_population(study).names, seed)[0].toarray()
+    return build_graph(study, modelled_roster(study).names, seed)[0].toarray()
 
 
 def test_a_files_nodes_are_agents_by_name_or_number(tmp_path):
@@ -152,11 +152,11 @@ def test_bad_input_names_its_cause(tmp_path, change, words):
     block = {"protocol": "social", "agents": THREE, "graph": {"kind": "star"}} | change
     with pytest.raises(InputError, match=words):
         study = parse_config({"studies": {"bad": block}}, tmp_path).studies["bad"][0].settings
-        build_network(study, modelled_population(study).names, 0)
+        build_graph(study, modelled_roster(study).names, 0)
 
 
 @pytest.mark.parametrize("name", ["gaussian", "laplace", "four-agents", "localisation"])
 def test_the_examples_pass_every_check(name):
     ((case,),) = load_config([EXAMPLES / f"social-{name}.yaml"]).studies.values()
-    population = modelled_population(case.settings)
-    assert build_network(case.settings, population.names, 0)[0].shape[0] == case.settings.agent_count
+    roster = modelled_roster(case.settings)
+    assert build_graph(case.settings, roster.names, 0)[0].shape[0] == case.settings.agent_count

@@ -5,18 +5,18 @@ import pandas as pd
 import pytest
 import statsmodels.api as sm
 from scipy import stats
+from scipy.sparse import csr_array
 
 from netagg.models.solver import minimise
-from netagg.social.design import Policy
-from netagg.social.matrices import Matrix
+from netagg.social.policies import Policy
 from netagg.social.rates import Effort
 from netagg.social.shared_rows import SharedRows
-from netagg.social.study.models import sampled_population
+from netagg.social.study.estimates import Estimates
 from netagg.social.study.parties import PartyRatios, _own_pull
 from netagg.social.study.predict import belief_table
 from netagg.social.study.readings import Readings
+from netagg.social.study.roster import party_roster
 from netagg.social.study.run import run_study
-from netagg.social.study.scores import Scores
 from social.setups import matrix_of, settings
 
 
@@ -32,7 +32,7 @@ def draw(generator, count, skewed=False):
 def tables_of(held_out, training, graph="complete", **more):
     more = {"step_sizes": 0.1, "transient": {"runs": 64}, "simulation": {"precision": 0.03}} | more
     study, names = settings({"from_study": "table"}, graph, **more), list("abcd")[: held_out[0].shape[1]]
-    return run_study(study, 0, sampled_population(study, PartyRatios(names, held_out, training)))
+    return run_study(study, 0, party_roster(study, PartyRatios(names, held_out, training)))
 
 
 def predicted_errors(rows, truth, combination, step_size, steps):
@@ -76,20 +76,20 @@ def test_rare_errors_against_the_normal_law():
     grid = stats.norm.ppf((np.arange(100) + 0.5) / 100)
     first, second = (axis.ravel() / grid.std() for axis in np.meshgrid(grid, grid))
     rows = 0.1 + 0.5 * np.column_stack([first, 0.8 * first + 0.6 * second])
-    policy = Policy(Matrix(np.full((2, 2), 0.5)), "uniform")
-    rates = Scores(SharedRows([rows, rows]), Effort(), 0).rates(policy, 0.004)
+    policy = Policy(csr_array(np.full((2, 2), 0.5)), "uniform")
+    rates = Estimates(SharedRows([rows, rows]), Effort(), 0).rates(policy, 0.004)
     assert (rates.method == "importance sampling").all()
     expected = stats.norm.sf(0.1 / np.sqrt(0.25 * 0.9 * 0.004 / 1.996))
     assert np.exp(rates.log_error).ravel() == pytest.approx(expected, rel=0.08)
 
 
 def test_standard_errors_cover_the_choice_of_held_out_rows():
-    generator, policy = np.random.default_rng(2), Policy(Matrix(np.full((4, 4), 0.25)), "uniform")
+    generator, policy = np.random.default_rng(2), Policy(csr_array(np.full((4, 4), 0.25)), "uniform")
     truth = stats.norm.logsf(0.18 / np.sqrt((0.36 * 10 / 16 + 1e-4) * 0.1 / 1.9))
     scores = []
     for seed in range(25):
         negative, positive = draw(generator, 400)
-        rates = Scores(SharedRows([-negative, positive]), Effort(precision=0.1), seed).rates(policy, 0.1)
+        rates = Estimates(SharedRows([-negative, positive]), Effort(precision=0.1), seed).rates(policy, 0.1)
         scores += ((rates.log_error - truth) / rates.spread)[:, 0].tolist()
     assert abs(np.mean(scores)) < 0.45
     assert 0.75 < np.std(scores) < 1.3

@@ -4,14 +4,14 @@ import numpy as np
 import pytest
 from scipy import stats
 
-from netagg.social.study.models import modelled_population
+from netagg.social.study.roster import modelled_roster
 from netagg.social.study.run import run_study
 from social.setups import example, group, matrix_of, normal, settings
 
 
 def tables_of(agents, graph="ring", **more):
     study = settings(agents, graph, **{"policies": ["averaging"], "transient": {"runs": 64}} | more)
-    return run_study(study, 0, modelled_population(study))
+    return run_study(study, 0, modelled_roster(study))
 
 
 def carried_forward(locations, matrix, keep, gain, truths):

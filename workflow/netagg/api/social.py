@@ -12,11 +12,11 @@ from netagg.config.social import SocialStudy
 from netagg.config.social_agents import FromStudy
 from netagg.config.table import FileOptions
 from netagg.errors import InputError
-from netagg.social.study.models import agent_names, hypothesis_names
-from netagg.social.study.network import agent_positions
+from netagg.social.study.graph import agent_positions
 from netagg.social.study.parties import PartyModels
 from netagg.social.study.predict import belief_table
 from netagg.social.study.readings import read_party_rows, read_readings
+from netagg.social.study.roster import agent_names, hypothesis_names
 from netagg.words import suggestion
 
 

@@ -27,7 +27,7 @@ def _square(rows: list[list[float]]) -> list[list[float]]:
     return rows
 
 
-Matrix = Annotated[list[list[float]], Field(min_length=1), AfterValidator(_square)]
+SquareRows = Annotated[list[list[float]], Field(min_length=1), AfterValidator(_square)]
 
 _GRAPH_KEYS = {
     "ring": {"directed"},
@@ -47,7 +47,7 @@ class Graph(Settings):
     hub: Count | None = None
     edge_probability: float | None = Field(default=None, gt=0, le=1)
     path: InputFile | None = None
-    matrix: Matrix | None = None
+    matrix: SquareRows | None = None
 
     @model_validator(mode="after")
     def _keys_of_kind(self) -> Self:
@@ -64,7 +64,7 @@ class OwnPolicy(Settings):
     """A user's combination matrix: row l, column k is the weight that agent k gives agent l."""
 
     name: str = Field(min_length=1)
-    matrix: Matrix
+    matrix: SquareRows
 
     @model_validator(mode="after")
     def _stochastic(self) -> Self:

@@ -33,7 +33,7 @@ def _parameters(block: Any) -> Any:
     return {"p" if key == "probabilities" else key: _number(value, str(key)) for key, value in block.items()}
 
 
-Model = Annotated[Parameters, BeforeValidator(_parameters)]
+CheckedParameters = Annotated[Parameters, BeforeValidator(_parameters)]
 
 
 def _lists(family: str, parameters: Parameters) -> dict[str, list[Any]]:
@@ -54,8 +54,8 @@ class AgentGroup(Settings):
     """`count` agents with the same models and independent signals."""
 
     family: str
-    likelihood: Model
-    signal: Model | None = None
+    likelihood: CheckedParameters
+    signal: CheckedParameters | None = None
     signal_family: str | None = None
     """May also be written as `family` inside `signal`."""
     count: Count = 1

@@ -11,13 +11,13 @@ from functools import singledispatch
 from typing import NamedTuple
 
 import numpy as np
+from scipy.sparse import csr_array
 from scipy.special import logsumexp
 
-from netagg.social.curves import solve_saddlepoints
-from netagg.social.kernels import carry_back
-from netagg.social.matrices import Matrix
+from netagg.social.lmgf import solve_saddlepoints
 from netagg.social.orthant import log_union
 from netagg.social.ratios import Agents
+from netagg.social.recursions import carry_back
 
 LISTENERS = 32
 """Agents whose weights are carried together."""
@@ -55,7 +55,7 @@ def worst_mean(log_error: np.ndarray, counts: np.ndarray | None = None) -> float
 
 def forecast(
     agents: Agents,
-    matrix: Matrix,
+    matrix: csr_array,
     step_size: float,
     listeners: np.ndarray | None = None,
     steps: int | None = None,
@@ -73,7 +73,7 @@ def forecast(
 
 def weight_sums(
     agents: Agents,
-    matrix: Matrix,
+    matrix: csr_array,
     step_size: float,
     listeners: np.ndarray,
     steps: int | None = None,
@@ -86,7 +86,7 @@ def weight_sums(
 
 def _carry(
     agents: Agents,
-    matrix: Matrix,
+    matrix: csr_array,
     step_size: float,
     listeners: np.ndarray,
     steps: int | None,
@@ -158,11 +158,11 @@ def _errors(agents: Agents, sums: WeightSums, points: int) -> tuple[np.ndarray, 
     tilt = np.divide(mean, variance, out=np.zeros(z.shape), where=(z > 0) & (z < np.inf))
     cumulant = -tilt * mean / 2
     if not agents.gaussian:
-        found, cumulant, bend = saddlepoints(agents, sums, tilt)
+        found, cumulant, curvature = saddlepoints(agents, sums, tilt)
         certain, tilt = (found == 0) & (tilt > 0), found
         with np.errstate(all="ignore"):  # Barndorff-Nielsen's score, which is unstable near the mean.
             root = np.sqrt(-2 * cumulant)
-            widening = np.maximum(tilt * np.sqrt(np.abs(bend)) / root, 1e-3)
+            widening = np.maximum(tilt * np.sqrt(np.abs(curvature)) / root, 1e-3)
             score = root + np.log(widening) / root
         # Where rare outliers rule the tilt, the saddlepoint overlooks the errors that ordinary signals cause.
         score = np.where((widening > 1.5) & (root < 1.5 * z), np.minimum(score, z), score)
@@ -180,14 +180,14 @@ def saddlepoints(agents: Agents, sums: WeightSums, guesses: np.ndarray) -> np.nd
     All are 0 where the guess is, and where no draw can mislead.
     """
     guesses = np.where(_by_kind(agents, sums.first) @ np.maximum(agents.lowest, -1e300) >= 0, 0.0, guesses)
-    index = np.ascontiguousarray(agents.curve_index.transpose(0, 2, 1).reshape(-1, agents.kinds))
+    index = np.ascontiguousarray(agents.lmgf_index.transpose(0, 2, 1).reshape(-1, agents.kinds))
     first, second = (np.ascontiguousarray(one.transpose(2, 0, 1)) for one in sums)
     found = []
     for one in range(len(first)):
         guess = guesses[:, one].ravel()
         # Terms are pooled for the guessed tilt, so a very different one needs another turn.
         for _ in range(4):
-            point = solve_saddlepoints(*agents.curves, index, agents.kind, first[one], second[one], guess)
+            point = solve_saddlepoints(*agents.lmgfs, index, agents.kind, first[one], second[one], guess)
             if ((point[0] <= 2 * guess) & (guess <= 2 * point[0])).all():
                 break
             guess = point[0]

@@ -14,9 +14,9 @@ import numpy as np
 from scipy.special import log_ndtr, logsumexp
 
 from netagg.config.streams import stream_seed
-from netagg.social.kernels import LANES, influence
 from netagg.social.quadrature import Atoms
 from netagg.social.ratios import Agents, trimmed
+from netagg.social.recursions import BATCH_RUNS, influence
 from netagg.social.sampler import Signals, Tables, batch_from
 from netagg.social.steady import SteadyState
 
@@ -42,7 +42,7 @@ def rare_errors(
 
     Both are NaN where the budget will not bring the median agent's standard error down to `needed`.
     """
-    pushes = pushes_for(steady.agents, steady, who)
+    pushes = proposals_for(steady.agents, steady, who)
     counts, rivals = pushes.counts, steady.agents.rivals
     sums, squares = np.zeros((2, len(counts), len(who)))
     paid = steady.batches(pushes.steps) / counts.sum()
@@ -58,7 +58,7 @@ def rare_errors(
                 values = np.exp(np.where(errs, np.minimum(log_weight - pushes.scale[:, None], 300), -np.inf))
                 sums[push] += values.sum(axis=1)
                 squares[push] += (values**2).sum(axis=1)
-        runs = (LANES * rounds * counts)[:, None]
+        runs = (BATCH_RUNS * rounds * counts)[:, None]
         estimate = (sums / runs).sum(axis=0)
         variance = (np.maximum(squares - sums**2 / runs, 0) / runs / (runs - 1)).sum(axis=0)
         with np.errstate(all="ignore"):
@@ -72,7 +72,7 @@ def rare_errors(
         done, rounds = rounds, min(most, math.ceil(1.1 * rounds * min(shortfall**2, 16)))
 
 
-class Pushes:
+class Proposals:
     """Under heavy tails the state has more rows: the ratios with their tails clipped, which are what a tilt
     acts on, and last the density of wild signals, which sums to the density of that push."""
 
@@ -156,7 +156,7 @@ class Pushes:
         choice, places = np.tile(kind, (self.steps, 1)), np.cumsum(weights)
         atoms = np.cumsum(np.exp(signals.log_mass) * signals.x[-1])  # Each kind's part sums to 1.
         for stream in streams:
-            first, second = np.random.default_rng(stream_seed(*stream, "wild")).random((2, LANES))
+            first, second = np.random.default_rng(stream_seed(*stream, "wild")).random((2, BATCH_RUNS))
             place = np.searchsorted(places, np.sort(first) * places[-1])
             own = kind[place % len(kind)]
             atom = np.searchsorted(atoms, own + second).clip(
@@ -176,12 +176,12 @@ class Pushes:
 
 
 @singledispatch
-def pushes_for(agents: Agents, steady: SteadyState, who: np.ndarray) -> Pushes:
-    return Pushes(steady, who)
+def proposals_for(agents: Agents, steady: SteadyState, who: np.ndarray) -> Proposals:
+    return Proposals(steady, who)
 
 
 def _with_wild(atoms: Atoms, limit: np.ndarray, sizes: np.ndarray) -> tuple[Atoms, float]:
-    """The atoms with the rows that `Pushes` describes, and the log chance of a signal that alone misleads.
+    """The atoms with the rows that `Proposals` describes, and the log chance of a signal that alone misleads.
 
     `sizes` says how far each ratio must fall for that. The density of wild signals rises up to there.
     """

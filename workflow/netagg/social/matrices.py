@@ -1,31 +1,28 @@
 """Combination matrices. A[l, k] is the weight that agent k gives agent l, and columns sum to 1."""
 
-from typing import TypeAlias
-
 import numpy as np
 from numba import njit
-from scipy import linalg, sparse
-
-Matrix: TypeAlias = sparse.csr_array
+from scipy import linalg
+from scipy.sparse import csr_array, diags_array
 
 _SWEEPS = 1000
 
 
-def normalised(weights: Matrix) -> Matrix:
+def normalised(weights: csr_array) -> csr_array:
     """Columns scaled to sum to 1. Of an adjacency matrix, this is the averaging policy."""
-    matrix = Matrix(weights, dtype=float, copy=True)
+    matrix = csr_array(weights, dtype=float, copy=True)
     matrix.data /= matrix.sum(axis=0)[matrix.indices]
     matrix.sort_indices()
     return matrix
 
 
-def matrix_for(adjacency: Matrix, perron: np.ndarray) -> Matrix:
+def matrix_for(adjacency: csr_array, perron: np.ndarray) -> csr_array:
     """A matrix with this Perron vector that uses every edge and self-loop of the graph, and nothing else.
 
     Each agent gets a trust, and all weigh their neighbours in proportion to it. Of all matrices with the
     Perron vector this one has the most entropy, so it mixes faster than Metropolis-Hastings' does.
     """
-    backward = Matrix(adjacency.T)
+    backward = csr_array(adjacency.T)
     undirected, trust = (adjacency != backward).nnz == 0, np.sqrt(perron)
     for _ in range(_SWEEPS):  # Sinkhorn's scaling.
         before, dual = trust, perron / (backward @ trust)
@@ -36,10 +33,10 @@ def matrix_for(adjacency: Matrix, perron: np.ndarray) -> Matrix:
     # Whatever gap is left closes when agents that count too little listen a little less.
     pace = (trust * (backward @ trust) if undirected else perron_vector(near)) / perron
     pace /= pace.max()
-    return normalised(near * pace + sparse.diags_array(1 - pace))
+    return normalised(near * pace + diags_array(1 - pace))
 
 
-def perron_vector(matrix: Matrix) -> np.ndarray:
+def perron_vector(matrix: csr_array) -> np.ndarray:
     return _stationary(np.ascontiguousarray(matrix.T.toarray()))
 
 
@@ -66,11 +63,11 @@ def _stationary(chain: np.ndarray) -> np.ndarray:
     return weights / weights.sum()
 
 
-def spectral_gap(matrix: Matrix, perron: np.ndarray) -> float:
+def spectral_gap(matrix: csr_array, perron: np.ndarray) -> float:
     """One minus the second largest modulus of an eigenvalue. Its inverse is the time that mixing takes."""
     if len(perron) == 1:
         return 1.0
-    flow = matrix @ sparse.diags_array(perron)
+    flow = matrix @ diags_array(perron)
     if (abs(flow - flow.T) - 1e-10 * (flow + flow.T)).max() <= 0 < perron.min():
         eigenvalues = linalg.eigvalsh(matrix.multiply(matrix.T).sqrt().toarray())
     else:

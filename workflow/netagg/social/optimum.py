@@ -11,8 +11,8 @@ import numpy as np
 from scipy import optimize, sparse
 from scipy.sparse.csgraph import connected_components
 
-from netagg.social.curves import solve_exponents
 from netagg.social.exponents import CONFLICTING, INFORMATIVE, UNINFORMATIVE, Classes
+from netagg.social.lmgf import solve_exponents
 from netagg.social.ratios import Agents
 
 ALLOWED_LOSS = 9e-4
@@ -30,16 +30,16 @@ def optimal_perron(agents: Agents, classes: Classes) -> np.ndarray:
         return perron
     involved = agents.by_pair(classes.label != UNINFORMATIVE)
     perron, supremum = _leximin(agents, involved, 0.0)
-    floor = _SMALL_WEIGHT / len(agents)
-    at_boundary = floor if (classes.label == CONFLICTING).any() else 1e-4 * floor
+    min_weight = _SMALL_WEIGHT / len(agents)
+    at_boundary = min_weight if (classes.label == CONFLICTING).any() else 1e-4 * min_weight
     if supremum == 0:
-        return _leximin(agents, involved, 10 * floor)[0]
-    while perron.min() < min(floor, at_boundary):
-        lifted, reached = _leximin(agents, involved, floor)
+        return _leximin(agents, involved, 10 * min_weight)[0]
+    while perron.min() < min(min_weight, at_boundary):
+        lifted, reached = _leximin(agents, involved, min_weight)
         loss = 1 - reached / supremum
         if loss <= ALLOWED_LOSS:
             return lifted
-        floor *= max(0.8 * ALLOWED_LOSS / loss, 0.01)
+        min_weight *= max(0.8 * ALLOWED_LOSS / loss, 0.01)
     return perron
 
 
@@ -58,30 +58,30 @@ def _closed_form(agents: Agents, classes: Classes) -> np.ndarray | None:
     return weights / weights.sum()
 
 
-def _leximin(agents: Agents, involved: np.ndarray, floor: float) -> tuple[np.ndarray, float]:
-    """The best weights above a floor, and their worst exponent.
+def _leximin(agents: Agents, involved: np.ndarray, min_weight: float) -> tuple[np.ndarray, float]:
+    """The best weights of at least `min_weight`, and their worst exponent.
 
     The pairs that bind at an optimum fix the ratios among the agents that they involve. Those agents
     then move as one block while the remaining pairs are improved.
     """
-    perron, learns = _start(agents, floor)
+    perron, learns = _start(agents, min_weight)
     if not learns:
         return perron, 0.0
-    index, block, pairs = agents.by_pair(agents.curve_index), agents.kind, np.arange(len(involved))
+    index, block, pairs = agents.by_pair(agents.lmgf_index), agents.kind, np.arange(len(involved))
     while len(pairs):
-        problem = _Problem(agents, index[pairs], block, perron, floor)
+        problem = _Problem(agents, index[pairs], block, perron, min_weight)
         perron, binding = problem.solve()
         if not binding.any():
             break
-        links = sparse.csr_array(involved[pairs[binding]] @ problem.spread)
+        links = sparse.csr_array(involved[pairs[binding]] @ problem.to_agents)
         block = connected_components(links.T @ links, directed=False)[1][block]
         pairs = np.array([pair for pair in pairs if np.ptp(block[involved[pair]]) > 0], dtype=int)
-        floor *= 0.9
-    exponents = solve_exponents(*agents.curves, index, perron, np.full(len(index), np.inf))[1]
+        min_weight *= 0.9
+    exponents = solve_exponents(*agents.lmgfs, index, perron, np.full(len(index), np.inf))[1]
     return perron, min(exponents.min(), _AS_GOOD_AS_INFINITE)
 
 
-def _start(agents: Agents, floor: float) -> tuple[np.ndarray, bool]:
+def _start(agents: Agents, min_weight: float) -> tuple[np.ndarray, bool]:
     """Weights under which every truth is learnt or, if there are none, those that come closest."""
     uniform = np.full(len(agents), 1 / len(agents))
     drifts = agents.by_pair(agents.mean)
@@ -89,16 +89,16 @@ def _start(agents: Agents, floor: float) -> tuple[np.ndarray, bool]:
     if (drifts @ uniform).min() > 1e-8:
         return uniform, True
     counts = np.bincount(agents.kind)
-    spread = sparse.csr_array((1 / counts[agents.kind], (np.arange(len(agents)), agents.kind)))
+    to_agents = sparse.csr_array((1 / counts[agents.kind], (np.arange(len(agents)), agents.kind)))
     best = optimize.linprog(
         np.append(np.zeros(agents.kinds), -1),
-        A_ub=np.column_stack([-drifts @ spread, np.ones(len(drifts))]),
+        A_ub=np.column_stack([-drifts @ to_agents, np.ones(len(drifts))]),
         b_ub=np.zeros(len(drifts)),
         A_eq=[np.append(np.ones(agents.kinds), 0)],
         b_eq=[1],
-        bounds=[*((floor * count, None) for count in counts), (None, None)],
+        bounds=[*((min_weight * count, None) for count in counts), (None, None)],
     )
-    perron = np.maximum(spread @ best.x[:-1], floor)
+    perron = np.maximum(to_agents @ best.x[:-1], min_weight)
     margin = (drifts @ perron).min()
     if margin <= 1e-8:
         return perron, False
@@ -121,15 +121,15 @@ class _Problem:
     """Maximise the smallest log exponent over the total weight of each block."""
 
     def __init__(
-        self, agents: Agents, index: np.ndarray, block: np.ndarray, perron: np.ndarray, floor: float
+        self, agents: Agents, index: np.ndarray, block: np.ndarray, perron: np.ndarray, min_weight: float
     ) -> None:
-        self.curves, self.index = agents.curves, index
+        self.lmgfs, self.index = agents.lmgfs, index
         self.start, self.sizes = np.bincount(block, perron), np.bincount(block)
         share = perron / self.start[block]
-        self.spread = sparse.csr_array((share, (np.arange(len(block)), block)))
-        self.squares = self.spread.power(2)
+        self.to_agents = sparse.csr_array((share, (np.arange(len(block)), block)))
+        self.squares = self.to_agents.power(2)
         self.lowest = np.zeros(len(self.start))
-        np.maximum.at(self.lowest, block, floor / share)
+        np.maximum.at(self.lowest, block, min_weight / share)
 
     def solve(self) -> tuple[np.ndarray, np.ndarray]:
         """The weights, and which pairs bind there."""
@@ -138,8 +138,8 @@ class _Problem:
             point = self._centre(mass, barrier)
             mass = point.mass
             if point.worst > _AS_GOOD_AS_INFINITE:
-                return self.spread @ mass, np.zeros(len(self.index), dtype=bool)
-        return self.spread @ mass, point.multipliers >= min(1e-3, point.multipliers.max())
+                return self.to_agents @ mass, np.zeros(len(self.index), dtype=bool)
+        return self.to_agents @ mass, point.multipliers >= min(1e-3, point.multipliers.max())
 
     def _centre(self, mass: np.ndarray, barrier: float) -> _Point:
         point = self._point(mass, barrier)
@@ -165,7 +165,9 @@ class _Problem:
     def _point(self, mass: np.ndarray, barrier: float) -> _Point | None:
         mass = mass / mass.sum()
         caps = np.full(len(self.index), np.inf)
-        roots, exponents, values, slopes = solve_exponents(*self.curves, self.index, self.spread @ mass, caps)
+        roots, exponents, values, slopes = solve_exponents(
+            *self.lmgfs, self.index, self.to_agents @ mass, caps
+        )
         if not (exponents.min() > 0 and (mass > self.lowest).all()):
             return None
         gaps, slack = np.log(exponents / exponents.min()), barrier
@@ -180,7 +182,7 @@ class _Problem:
             np.log(exponents.min()) - slack + barrier * walls,
             exponents.min(),
             multipliers,
-            -(roots / exponents)[:, None] * (values @ self.spread),
+            -(roots / exponents)[:, None] * (values @ self.to_agents),
             (roots**2 / exponents)[:, None] * (slopes @ self.squares),
         )
 

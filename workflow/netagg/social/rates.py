@@ -4,11 +4,11 @@ import math
 from dataclasses import dataclass
 
 import numpy as np
+from scipy.sparse import csr_array
 from scipy.special import logsumexp, softmax
 
 from netagg.social.forecast import Forecast
 from netagg.social.importance import rare_errors, shares
-from netagg.social.matrices import Matrix
 from netagg.social.ratios import Agents
 from netagg.social.steady import SteadyState, plain_errors
 
@@ -62,7 +62,7 @@ class Rates:
 
 
 def error_rates(
-    agents: Agents, matrix: Matrix, step_size: float, expected: Forecast, effort: Effort, seed: int
+    agents: Agents, matrix: csr_array, step_size: float, expected: Forecast, effort: Effort, seed: int
 ) -> Rates:
     """Exact where the ratios are Gaussian. Otherwise simulated, as far as the budget reaches."""
     if agents.gaussian and effort.method == "auto":

@@ -6,8 +6,8 @@ from functools import cache, cached_property, partial
 
 import numpy as np
 
-from netagg.social.curves import Curves, join_curves, straight_curve, tabulate_curve
 from netagg.social.families import Family
+from netagg.social.lmgf import Lmgfs, gaussian_lmgf, join_lmgfs, tabulate_lmgf
 from netagg.social.quadrature import Atoms, discretise
 
 _TRIMMED_MASS = 1e-6
@@ -111,7 +111,7 @@ class Agents:
         self.variance = np.diagonal(self.covariance, axis1=2, axis2=3)
         self.gaussian = all(one.slope is not None for row in ratios for one in row)
         self.truths, self.kinds, self.rivals = self.mean.shape
-        self.curve_index = np.arange(self.mean.size).reshape(self.mean.shape)
+        self.lmgf_index = np.arange(self.mean.size).reshape(self.mean.shape)
 
     def __len__(self) -> int:
         return len(self.kind)
@@ -126,7 +126,7 @@ class Agents:
 
     def one_of_each_kind(self) -> "Agents":
         single = Agents(self.ratios, np.arange(self.kinds))
-        single.curves = self.curves
+        single.lmgfs = self.lmgfs
         return single
 
     @cached_property
@@ -137,14 +137,14 @@ class Agents:
         return float(np.clip((self.mean[worst > 0] / worst[worst > 0]).max(initial=1), 1, 1e8))
 
     @cached_property
-    def curves(self) -> Curves:
-        """The log moment generating functions, in the order of `curve_index`."""
+    def lmgfs(self) -> Lmgfs:
+        """The log moment generating functions, in the order of `lmgf_index`."""
         tables = []
         for one in (one for row in self.ratios for one in row):
             for rival, limit in enumerate(one.limit):
                 if one.slope is not None:
-                    tables.append(straight_curve(one.mean[rival], one.covariance[rival, rival]))
+                    tables.append(gaussian_lmgf(one.mean[rival], one.covariance[rival, rival]))
                 else:
                     atoms = one.atoms() if limit else trimmed(one.atoms())
-                    tables.append(tabulate_curve(atoms.log_mass, np.ascontiguousarray(atoms.x[rival])))
-        return join_curves(tables)
+                    tables.append(tabulate_lmgf(atoms.log_mass, np.ascontiguousarray(atoms.x[rival])))
+        return join_lmgfs(tables)

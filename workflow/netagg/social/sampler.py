@@ -5,13 +5,13 @@ from dataclasses import dataclass, replace
 from functools import singledispatch
 
 import numpy as np
+from scipy.sparse import csr_array
 
 from netagg.config.streams import stream_seed
-from netagg.social import kernels
-from netagg.social.kernels import LANES
-from netagg.social.matrices import Matrix
+from netagg.social import recursions
 from netagg.social.quadrature import Atoms
 from netagg.social.ratios import Agents, normal_atoms
+from netagg.social.recursions import BATCH_RUNS
 
 
 @dataclass(frozen=True)
@@ -41,7 +41,7 @@ class Signals:
 
     def tilted(self, kinds: np.ndarray, tilts: np.ndarray, rival: int) -> Tables:
         first, sizes = self.first[kinds], self.sizes[kinds]
-        cells, log_normalisers = kernels.alias_tables(self.log_mass, self.x[rival], first, sizes, tilts)
+        cells, log_normalisers = recursions.alias_tables(self.log_mass, self.x[rival], first, sizes, tilts)
         layout = np.column_stack([np.cumsum(sizes) - sizes, sizes, first]).astype(np.uint64)
         return Tables(
             cells, layout, tilts, rival, log_normalisers, np.tile([0.0, 1.0], (len(kinds), len(self.x), 1))
@@ -67,8 +67,8 @@ def plain_signals(agents: Agents, truth: int) -> Signals:
 class Recursion:
     """lambda = A^T (keep lambda + gain x). Adaptive learning has keep + gain = 1, non-adaptive both 1."""
 
-    def __init__(self, matrix: Matrix, keep: float, gain: float) -> None:
-        listening = Matrix(matrix.T)
+    def __init__(self, matrix: csr_array, keep: float, gain: float) -> None:
+        listening = csr_array(matrix.T)
         self.arguments = listening.indptr, listening.indices, listening.data, float(keep), float(gain)
 
     def advance(
@@ -82,8 +82,8 @@ class Recursion:
         wrong: np.ndarray | None = None,
         forced: np.ndarray | None = None,
     ) -> np.ndarray:
-        """Move a batch on in place, as `kernels.simulate` describes. `stream` names its random draws."""
-        return kernels.simulate(
+        """Move a batch on in place, as `recursions.simulate` describes. `stream` names its random draws."""
+        return recursions.simulate(
             *self.arguments,
             state,
             signals.x,
@@ -103,9 +103,9 @@ class Recursion:
 
 def batch_from(ratios: np.ndarray) -> np.ndarray:
     """A batch of runs that all start at these belief ratios, given by agent and wrong hypothesis."""
-    return np.repeat(ratios[:, :, None], LANES, axis=2)
+    return np.repeat(ratios[:, :, None], BATCH_RUNS, axis=2)
 
 
-def step_cost(agents: Agents, matrix: Matrix) -> float:
+def step_cost(agents: Agents, matrix: csr_array) -> float:
     """The work of one step of one run, in units of about a nanosecond."""
     return len(agents) * (1 + 0.4 * agents.rivals) + 0.05 * matrix.nnz * agents.rivals

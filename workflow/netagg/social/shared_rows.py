@@ -11,16 +11,16 @@ from functools import cached_property
 import numpy as np
 from numba import njit
 from scipy import optimize, special
+from scipy.sparse import csr_array
 
-from netagg.social.curves import next_guess, solve_exponents
 from netagg.social.exponents import LEARNS, Classes, Exponents, bounds, network_exponents
 from netagg.social.forecast import Forecast, WeightSums, moments, saddlepoints, weight_sums
-from netagg.social.importance import Pushes, pushes_for
-from netagg.social.kernels import alias_tables
-from netagg.social.matrices import Matrix
+from netagg.social.importance import Proposals, proposals_for
+from netagg.social.lmgf import next_guess, solve_exponents
 from netagg.social.optimum import optimal_perron
 from netagg.social.quadrature import Atoms
 from netagg.social.ratios import Agents, sample_ratios
+from netagg.social.recursions import alias_tables
 from netagg.social.sampler import Signals, Tables, plain_signals
 from netagg.social.steady import SteadyState
 
@@ -109,7 +109,7 @@ def _binned(terms: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
 def _saddlepoint(values: np.ndarray, mass: np.ndarray, steps: np.ndarray, u: float) -> np.ndarray:
     found, low, high = np.zeros(3), 0.0, np.inf
     for turn in range(100):
-        cumulant = slope = bend = 0.0
+        cumulant = slope = curvature = 0.0
         for block in range(len(steps)):
             x = values[block][mass[block] > 0]
             tilted = mass[block][mass[block] > 0] * np.exp(-u * (x - x[0]))
@@ -117,17 +117,19 @@ def _saddlepoint(values: np.ndarray, mass: np.ndarray, steps: np.ndarray, u: flo
             mean = (tilted * x).sum() / total
             cumulant += steps[block] * (math.log(total) - u * x[0])
             slope -= steps[block] * mean
-            bend += steps[block] * (tilted * (x - mean) ** 2).sum() / total
-        found[0], found[1], found[2] = u, cumulant, bend
+            curvature += steps[block] * (tilted * (x - mean) ** 2).sum() / total
+        found[0], found[1], found[2] = u, cumulant, curvature
         low, high = (u, high) if slope < 0 else (low, u)
-        guess = next_guess(u, slope, bend, low, high, turn)
-        if slope * slope <= 1e-4 * bend or abs(guess - u) <= 1e-9 * u:
+        guess = next_guess(u, slope, curvature, low, high, turn)
+        if slope * slope <= 1e-4 * curvature or abs(guess - u) <= 1e-9 * u:
             break
         u = guess
     return found
 
 
-def sampling_spread(agents: SharedRows, matrix: Matrix, step_size: float, expected: Forecast) -> np.ndarray:
+def sampling_spread(
+    agents: SharedRows, matrix: csr_array, step_size: float, expected: Forecast
+) -> np.ndarray:
     """The standard error of each log error that comes from having these rows and not others.
 
     It is the delta method on the saddlepoint: a row counts by how much more often it is drawn in an error.
@@ -149,7 +151,7 @@ def sampling_spread(agents: SharedRows, matrix: Matrix, step_size: float, expect
     return spread
 
 
-class _RowPushes(Pushes):
+class _RowProposals(Proposals):
     def __init__(self, steady: SteadyState, who: np.ndarray, rows: np.ndarray) -> None:
         super().__init__(steady, who)
         self.signals, self.sample = plain_signals(steady.agents, steady.truth), rows
@@ -180,9 +182,9 @@ class _RowPushes(Pushes):
         return tables, np.arange(tilts.size).reshape(tilts.shape).repeat(lengths, axis=0)
 
 
-@pushes_for.register
-def _pushes(agents: SharedRows, steady: SteadyState, who: np.ndarray) -> Pushes:
-    return _RowPushes(steady, who, agents.rows[steady.truth])
+@proposals_for.register
+def _proposals(agents: SharedRows, steady: SteadyState, who: np.ndarray) -> Proposals:
+    return _RowProposals(steady, who, agents.rows[steady.truth])
 
 
 @network_exponents.register
@@ -209,7 +211,7 @@ def _optimum(agents: SharedRows, classes: Classes) -> np.ndarray:
     def objective(weights: np.ndarray) -> tuple[float, np.ndarray]:
         pooled = agents.pooled(weights)
         roots, exponents, _, _ = solve_exponents(
-            *pooled.curves, pooled.curve_index[:, 0], np.ones(1), np.full(2, np.inf)
+            *pooled.lmgfs, pooled.lmgf_index[:, 0], np.ones(1), np.full(2, np.inf)
         )
         scaled = -_SHARPNESS * exponents / unit
         gradient = np.zeros(len(weights))

@@ -5,12 +5,12 @@ from dataclasses import dataclass
 from functools import cached_property
 
 import numpy as np
+from scipy.sparse import csr_array
 from scipy.special import gammaincinv
 
 from netagg.social.forecast import Forecast
-from netagg.social.kernels import LANES
-from netagg.social.matrices import Matrix
 from netagg.social.ratios import Agents
+from netagg.social.recursions import BATCH_RUNS
 from netagg.social.sampler import Recursion, batch_from, plain_signals, step_cost
 
 _BATCH_COST = 1e5
@@ -25,7 +25,7 @@ class SteadyState:
     """Runs start at the steady-state mean, so only the noise has to build up."""
 
     agents: Agents
-    matrix: Matrix
+    matrix: csr_array
     step_size: float
     truth: int
     expected: Forecast
@@ -53,7 +53,7 @@ class SteadyState:
     def batches(self, steps: int) -> float:
         """How many the budget pays for."""
         return self.budget / (
-            LANES * step_cost(self.agents, self.matrix) * steps * (1 + self.heavy) + _BATCH_COST
+            BATCH_RUNS * step_cost(self.agents, self.matrix) * steps * (1 + self.heavy) + _BATCH_COST
         )
 
     def horizon(self, who: np.ndarray) -> int:
@@ -77,7 +77,7 @@ def plain_errors(steady: SteadyState, who: np.ndarray) -> tuple[np.ndarray, np.n
     """Log errors and relative standard errors. An error too seldom seen has an upper bound, and NaN."""
     agents, lengths = steady.agents, steady.looks(who)
     signals, choice = plain_signals(agents, steady.truth), np.tile(agents.kind, (_LOOKS, 1))
-    wrong = np.empty((_LOOKS, len(agents), LANES), dtype=bool)
+    wrong = np.empty((_LOOKS, len(agents), BATCH_RUNS), dtype=bool)
     total, squares, erring = np.zeros((3, len(who)))
     for batch in range(max(int(steady.batches(lengths.sum())), 4)):
         state = batch_from(steady.expected.mean[steady.truth])
@@ -86,7 +86,7 @@ def plain_errors(steady: SteadyState, who: np.ndarray) -> tuple[np.ndarray, np.n
         total += share.sum(axis=1)
         squares += (share**2).sum(axis=1)
         erring += (share > 0).sum(axis=1)
-        runs = LANES * (batch + 1)
+        runs = BATCH_RUNS * (batch + 1)
         with np.errstate(all="ignore"):
             spread = np.sqrt(np.maximum(runs * squares / total**2 - 1, 0) / (runs - 1))
         if batch >= 15 and (spread <= min(steady.precision, 0.1)).all():

@@ -6,14 +6,14 @@ from dataclasses import dataclass
 from functools import cache
 
 import numpy as np
+from scipy.sparse import csr_array
 
 from netagg.social.forecast import Forecast, forecast, moments, normal_scores, weight_sums, worst_mean
-from netagg.social.matrices import Matrix
 from netagg.social.orthant import log_union
 from netagg.social.rates import EXACT, PLAIN, SADDLEPOINT, UNRESOLVED
 from netagg.social.ratios import Agents
 from netagg.social.sampler import Recursion, Signals, step_cost
-from netagg.social.transient import Past, against, simulate_course
+from netagg.social.transient import Past, against, simulate_curve
 
 NORMAL = "normal approximation"
 NEVER = math.nan, UNRESOLVED
@@ -35,7 +35,7 @@ class Timer:
     """Each time comes with its method, and is NaN where the network does not get there."""
 
     agents: Agents
-    matrix: Matrix
+    matrix: csr_array
     step_size: float
     expected: Forecast
     steady: np.ndarray
@@ -128,7 +128,7 @@ class Timer:
             runs = int(min(self.budget / cost, max((noise / _AIM) ** 2, _MOST_RUNS / 4), _MOST_RUNS))
             if runs < _LEAST_RUNS or noise / math.sqrt(runs) > _LOOSEST:
                 return None
-            course = simulate_course(
+            course = simulate_curve(
                 self.agents, self.signals, recursion, [truth], window, runs, self.seed, past
             )
             if (found := course.first_below(0, height)) > 0:

@@ -6,8 +6,8 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from netagg.social.kernels import LANES
 from netagg.social.ratios import Agents
+from netagg.social.recursions import BATCH_RUNS
 from netagg.social.sampler import Recursion, Signals, batch_from
 
 _POINTS = 250
@@ -15,7 +15,7 @@ _POINTS = 250
 
 
 @dataclass(frozen=True)
-class Course:
+class ErrorCurve:
     """The mean error over agents, by phase and by time within it."""
 
     steps: np.ndarray
@@ -43,7 +43,7 @@ class Past:
     steps: int
 
 
-def simulate_course(
+def simulate_curve(
     agents: Agents,
     signals: Mapping[int, Signals],
     recursion: Recursion,
@@ -52,15 +52,15 @@ def simulate_course(
     runs: int,
     seed: int,
     past: Past | None = None,
-) -> Course:
+) -> ErrorCurve:
     """Each of `truths` holds for `steps` steps, from equal beliefs or after `past`.
 
     `runs` is rounded up to whole batches.
     """
     times = np.unique(np.ceil(np.linspace(0, steps, _POINTS + 1)).astype(np.int64))
-    lengths, batches = np.diff(times), math.ceil(runs / LANES)
+    lengths, batches = np.diff(times), math.ceil(runs / BATCH_RUNS)
     choice = np.tile(agents.kind, (len(lengths), 1))
-    wrong = np.empty((len(lengths), len(agents), LANES), dtype=bool)
+    wrong = np.empty((len(lengths), len(agents), BATCH_RUNS), dtype=bool)
     total, squares = np.zeros((2, len(truths), len(lengths)))
     for batch in range(batches):
         state = batch_from(past.mean if past else np.zeros((len(agents), agents.rivals)))
@@ -76,9 +76,9 @@ def simulate_course(
             share = wrong.sum(axis=1, dtype=np.uint16) / len(agents)
             total[phase] += share.sum(axis=1)
             squares[phase] += (share**2).sum(axis=1)
-    runs = batches * LANES
+    runs = batches * BATCH_RUNS
     error = total / runs
-    return Course(times[1:], error, np.sqrt(np.maximum(squares / runs - error**2, 0) / (runs - 1)), runs)
+    return ErrorCurve(times[1:], error, np.sqrt(np.maximum(squares / runs - error**2, 0) / (runs - 1)), runs)
 
 
 def against(state: np.ndarray, old: int, new: int) -> np.ndarray:

@@ -4,8 +4,9 @@ import math
 
 import numpy as np
 from scipy import optimize, special
+from scipy.sparse import csr_array
 
-from netagg.social.matrices import Matrix, normalised
+from netagg.social.matrices import normalised
 from netagg.social.ratios import Agents
 
 _MAX_WORK = 2e6
@@ -19,7 +20,9 @@ def tunable(agents: Agents) -> bool:
     return len(agents) > 1 and agents.truths * agents.rivals * len(agents) ** 3 <= _MAX_WORK
 
 
-def tune(agents: Agents, variance: np.ndarray, adjacency: Matrix, start: Matrix, step_size: float) -> Matrix:
+def tune(
+    agents: Agents, variance: np.ndarray, adjacency: csr_array, start: csr_array, step_size: float
+) -> csr_array:
     """A local minimum of the union bound on the error, were the ratios Gaussian with these variances."""
     source, target = adjacency.nonzero()
     means, deviations = agents.by_pair(agents.mean), np.sqrt(agents.by_pair(variance))
@@ -48,7 +51,7 @@ def tune(agents: Agents, variance: np.ndarray, adjacency: Matrix, start: Matrix,
         bounds=optimize.Bounds(-limit, limit),
         options={"maxiter": 80, "maxfun": 120, "ftol": 1e-6, "gtol": 1e-7},
     )
-    return normalised(Matrix(listening(best.x).T))
+    return normalised(csr_array(listening(best.x).T))
 
 
 def log_error_bound(

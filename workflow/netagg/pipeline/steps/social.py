@@ -3,8 +3,8 @@
 import pyarrow as pa
 
 from netagg.config.social import SocialStudy
-from netagg.social.study.models import modelled_population, sampled_population
 from netagg.social.study.parties import PartyRatios
+from netagg.social.study.roster import modelled_roster, party_roster
 from netagg.social.study.run import run_study
 from netagg.store.artefact import Draft
 from netagg.store.folder import Store
@@ -17,8 +17,8 @@ def run(job: Job, store: Store, out: Draft) -> None:
     tables = RunTables()
     for index, case in enumerate(job.settings["cases"]):
         study = SocialStudy.model_validate(case)
-        population = sampled_population(study, ratios) if ratios else modelled_population(study)
-        frames = run_study(study, job.settings["seed"], population)
+        roster = party_roster(study, ratios) if ratios else modelled_roster(study)
+        frames = run_study(study, job.settings["seed"], roster)
         tables.add(
             index, {name: pa.Table.from_pandas(frame, preserve_index=False) for name, frame in frames.items()}
         )

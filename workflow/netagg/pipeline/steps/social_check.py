@@ -2,8 +2,8 @@
 
 from netagg.config.social import SocialStudy
 from netagg.relay.layout import Layout
-from netagg.social.study.models import modelled_population
-from netagg.social.study.network import build_network
+from netagg.social.study.graph import build_graph
+from netagg.social.study.roster import modelled_roster
 from netagg.store.artefact import Draft
 from netagg.store.folder import Store
 from netagg.store.job import Job
@@ -15,5 +15,5 @@ def run(job: Job, store: Store, out: Draft) -> None:
         if "partition" in job.parents:
             names = list(Layout.read(store.open(job.parent("partition")), job.settings["run"]).parties)
         else:
-            names = modelled_population(study).names
-        build_network(study, names, job.settings["seed"])
+            names = modelled_roster(study).names
+        build_graph(study, names, job.settings["seed"])

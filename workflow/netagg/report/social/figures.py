@@ -10,7 +10,7 @@ from matplotlib.axes import Axes
 from matplotlib.ticker import FuncFormatter, MaxNLocator
 
 from netagg.report.section import Section
-from netagg.report.social.verdict import Case
+from netagg.report.social.verdict import CaseTables
 from netagg.report.style import INK, as_label, colours, log_axis
 
 _MOST_LINES = 8
@@ -55,7 +55,7 @@ def error_curves(section: Section, name: str, caption: str, values: pd.DataFrame
         axes.yaxis.set_major_formatter(FuncFormatter(_power))
 
 
-def weights(section: Section, case: Case, row: Any) -> None:
+def weights(section: Section, case: CaseTables, row: Any) -> None:
     """The matrix to deploy, beside every policy's Perron vector."""
     matrix, perron = case.of("combination", row), case["perron"]
     perron = perron[perron["step_size"] == row.step_size]
@@ -111,7 +111,7 @@ def weights(section: Section, case: Case, row: Any) -> None:
         axes.grid(False)
 
 
-def course(section: Section, case: Case, row: Any) -> None:
+def course(section: Section, case: CaseTables, row: Any) -> None:
     rows = case["transient"]
     rows = rows[rows["step_size"] == row.step_size]
     adaptive = rows["learning"] == "adaptive"

@@ -6,7 +6,7 @@ from scipy.special import logsumexp
 
 from netagg.report.section import Section
 from netagg.report.social import figures as social_figures
-from netagg.report.social.verdict import Case, error_words, listing, ranges, verdict
+from netagg.report.social.verdict import CaseTables, error_words, listing, ranges, verdict
 from netagg.report.study_results import StudyResults
 
 _HEADLINE_CASES = 8
@@ -14,7 +14,7 @@ _CLASSES = ["informative", "uninformative", "conflicting"]
 
 
 def write_social(section: Section, results: StudyResults) -> None:
-    cases = [Case(results, index) for index in range(len(results.cases))]
+    cases = [CaseTables(results, index) for index in range(len(results.cases))]
     section.verdict(*verdict(cases))
     for case in cases[:_HEADLINE_CASES]:
         for row in case.deployed().itertuples():
@@ -51,7 +51,7 @@ def _summary(rows: pd.DataFrame) -> pd.DataFrame:
     return pd.DataFrame(columns)
 
 
-def _write_cases(section: Section, cases: list[Case]) -> None:
+def _write_cases(section: Section, cases: list[CaseTables]) -> None:
     rows = pd.concat([case.deployed().assign(label=case.label) for case in cases], ignore_index=True)
     section.heading("Cases")
     caption = "Steady-state error of the weights to deploy, for the first cases."
@@ -61,7 +61,7 @@ def _write_cases(section: Section, cases: list[Case]) -> None:
     section.table(table, "The weights to deploy in each case.", folded=len(table) > 16)
 
 
-def _alone(case: Case) -> pd.DataFrame:
+def _alone(case: CaseTables) -> pd.DataFrame:
     """The mean error without cooperation under the worst truth, where every agent's is known."""
     groups = case["alone"].groupby(["step_size", "truth"], sort=False)["log10_error"]
     means = groups.agg(lambda logs: logsumexp(logs * np.log(10), b=1 / len(logs)) / np.log(10))
@@ -71,7 +71,7 @@ def _alone(case: Case) -> pd.DataFrame:
     )
 
 
-def _write_errors(section: Section, case: Case) -> None:
+def _write_errors(section: Section, case: CaseTables) -> None:
     section.heading("Errors")
     caption = (
         "The share of time that an agent is wrong in steady state. At small step sizes the line of a fixed "
@@ -87,7 +87,7 @@ def _write_errors(section: Section, case: Case) -> None:
     section.table(_summary(case["policies"]), caption, folded=len(case["policies"]) > 20)
 
 
-def _write_adaptation(section: Section, case: Case) -> None:
+def _write_adaptation(section: Section, case: CaseTables) -> None:
     drawn = case.deployed()
     drawn = drawn[drawn["step_size"].isin(case["transient"]["step_size"])]
     if len(drawn):
@@ -111,7 +111,7 @@ def _write_adaptation(section: Section, case: Case) -> None:
     section.table(pd.DataFrame(columns), caption, folded=len(rows) > 20)
 
 
-def _write_exponents(section: Section, case: Case, step_size: float) -> None:
+def _write_exponents(section: Section, case: CaseTables, step_size: float) -> None:
     rows = case["exponents"]
     rows = rows[rows["step_size"] == step_size]
     worst = rows.sort_values(["exponent", "drift"], kind="stable").drop_duplicates("policy").sort_index()

@@ -14,7 +14,7 @@ from netagg.words import counted
 _LISTED = 3
 
 
-class Case:
+class CaseTables:
     """One case's rows of the study's tables."""
 
     def __init__(self, results: StudyResults, index: int) -> None:
@@ -81,7 +81,7 @@ def ranges(agents: Any) -> str:
     return listing((str(run[0]) if len(run) == 1 else f"{run[0]} to {run[-1]}" for run in runs), 6)
 
 
-def verdict(cases: list[Case]) -> list[str]:
+def verdict(cases: list[CaseTables]) -> list[str]:
     """A failure of the weights to deploy comes first."""
     single = len(cases) == 1
     failures = _by_case(cases, (_failure(case) for case in cases))
@@ -96,7 +96,7 @@ def verdict(cases: list[Case]) -> list[str]:
     return [paragraph for paragraph in paragraphs if paragraph]
 
 
-def _by_case(cases: list[Case], sentences: Iterable[str]) -> str:
+def _by_case(cases: list[CaseTables], sentences: Iterable[str]) -> str:
     """Each distinct text once, with its cases unless all share it."""
     shared: dict[str, list[str]] = {}
     for case, sentence in zip(cases, sentences, strict=True):
@@ -115,7 +115,7 @@ def _few(rows: pd.DataFrame) -> list[Any]:
     return list(rows.iloc[sorted({round(part * (len(rows) - 1) / 3) for part in range(4)})].itertuples())
 
 
-def _advice(case: Case, fails: bool) -> str:
+def _advice(case: CaseTables, fails: bool) -> str:
     deployed = case.deployed()
     errors = listing((f"{error_words(row)} at step size {row.step_size:g}" for row in _few(deployed)), 4)
     policies = deployed["policy"].unique()
@@ -131,7 +131,7 @@ def _advice(case: Case, fails: bool) -> str:
     )
 
 
-def _comparison(cases: list[Case]) -> str:
+def _comparison(cases: list[CaseTables]) -> str:
     rows = [(case, _few(case.deployed())[-1]) for case in cases]
     rows.sort(key=lambda pair: -math.inf if math.isnan(pair[1].log10_error) else pair[1].log10_error)
     shown = rows if len(rows) <= _LISTED else [rows[0], rows[-1]]
@@ -142,7 +142,7 @@ def _comparison(cases: list[Case]) -> str:
     return f"With the {weights} (in combination.parquet), the mean error over agents {span}."
 
 
-def _reaction(case: Case) -> str:
+def _reaction(case: CaseTables) -> str:
     row = _few(case.deployed())[-1]
     (times,) = case.of("adaptation", row).itertuples()
     formula = f"the paper's formula gives {times.formula:,.0f}"
@@ -161,7 +161,7 @@ def _reaction(case: Case) -> str:
     return f"{sentence} {change}, the mean error is down to a half after {steps}."
 
 
-def _lag(case: Case) -> str:
+def _lag(case: CaseTables) -> str:
     """Weights can err less by passing evidence on more slowly, as a smaller step size would."""
     slower = []
     for row in case.deployed().itertuples():
@@ -177,7 +177,7 @@ def _steps(count: float, method: str) -> str:
     return ("" if method == "exact" else "about ") + counted(round(count), "step")
 
 
-def _fault(case: Case, exponents: pd.DataFrame) -> str:
+def _fault(case: CaseTables, exponents: pd.DataFrame) -> str:
     """What goes wrong under one matrix, if the truth is not learnt."""
     faults = {
         "wrong hypothesis": "learns a wrong hypothesis: {other} when {truth} is true",
@@ -191,7 +191,7 @@ def _fault(case: Case, exponents: pd.DataFrame) -> str:
     return ""
 
 
-def _failure(case: Case) -> str:
+def _failure(case: CaseTables) -> str:
     faults = [(row, _fault(case, case.of("exponents", row))) for row in case.deployed().itertuples()]
     if not (faults := [(row, fault) for row, fault in faults if fault]):
         return ""
@@ -206,7 +206,7 @@ def _failure(case: Case) -> str:
     return f"With the {row.policy} weights at step size {steps}, the network {fault}.{outlook}"
 
 
-def _cautions(case: Case) -> Iterator[str]:
+def _cautions(case: CaseTables) -> Iterator[str]:
     exponents, deployed = case["exponents"], set(case.deployed()["policy"])
     faults: dict[str, list[str]] = {}
     for policy, rows in exponents[exponents["status"] != "learns"].groupby("policy", sort=False):
@@ -235,7 +235,7 @@ def _cautions(case: Case) -> Iterator[str]:
         )
 
 
-def _assumptions(case: Case) -> str:
+def _assumptions(case: CaseTables) -> str:
     hypotheses = case["hypotheses"]
     if not hypotheses["has_signal"].all():
         return (
@@ -255,7 +255,7 @@ def _assumptions(case: Case) -> str:
     return words
 
 
-def _independent(case: Case) -> str:
+def _independent(case: CaseTables) -> str:
     """For a table's parties, the errors under the paper's assumption."""
     if "independent_log10_error" not in case["policies"]:
         return ""

@@ -5,11 +5,11 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
+from scipy.sparse import csr_array
 
-from netagg.social.curves import log_mgf
-from netagg.social.design import Policy
 from netagg.social.exponents import UNINFORMATIVE, Classes, Exponents, bounds
-from netagg.social.matrices import Matrix
+from netagg.social.lmgf import log_mgf
+from netagg.social.policies import Policy
 from netagg.social.rates import SADDLEPOINT, UNRESOLVED, Rates
 from netagg.social.ratios import Agents
 from netagg.social.shared_rows import SharedRows
@@ -78,8 +78,8 @@ def beside(errors: pd.DataFrame, independent: pd.DataFrame) -> pd.DataFrame:
     return errors.join(independent[columns].add_prefix("independent_"))
 
 
-def combination(matrix: Matrix) -> pd.DataFrame:
-    edges = Matrix(matrix.T).tocoo()
+def combination(matrix: csr_array) -> pd.DataFrame:
+    edges = csr_array(matrix.T).tocoo()
     target, source = edges.row.astype(np.int64), edges.col.astype(np.int64)
     return pd.DataFrame({"from": source + 1, "to": target + 1, "weight": edges.data})
 
@@ -119,8 +119,7 @@ def log_mgfs(agents: Agents, found: Classes) -> pd.DataFrame:
     informed = found.label != UNINFORMATIVE
     t = np.where(rooted, found.critical, -1.0)[informed][:, None] * np.linspace(1.25, 0, 21) + 0.0
     values = [
-        log_mgf(*agents.curves, curve, row)
-        for curve, row in zip(agents.curve_index[informed], t, strict=True)
+        log_mgf(*agents.lmgfs, curve, row) for curve, row in zip(agents.lmgf_index[informed], t, strict=True)
     ]
     truth, kind, rival = (np.repeat(axis, t.shape[1]) for axis in np.nonzero(informed))
     return pd.DataFrame(

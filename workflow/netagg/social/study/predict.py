@@ -2,11 +2,10 @@
 
 import numpy as np
 import pandas as pd
-from scipy import sparse
+from scipy.sparse import csr_array, eye_array
 
 from netagg.errors import InputError
 from netagg.social.beliefs import log_beliefs
-from netagg.social.matrices import Matrix
 from netagg.social.study.readings import Readings
 from netagg.words import suggestion
 
@@ -24,9 +23,9 @@ def belief_table(
     """One row for each time and agent. `combination` holds one matrix. A tie for the lead is no decision."""
     if learning not in LEARNING:
         raise InputError(f"unknown kind of learning {learning!r}. {suggestion(learning, LEARNING)}")
-    matrix = Matrix((combination["weight"], (combination["from"] - 1, combination["to"] - 1)))
+    matrix = csr_array((combination["weight"], (combination["from"] - 1, combination["to"] - 1)))
     if learning == "non-cooperative":
-        matrix = Matrix(sparse.eye_array(len(names)))
+        matrix = csr_array(eye_array(len(names)))
     keep, gain = (1.0, 1.0) if learning == "non-adaptive" else (1 - step_size, step_size)
     logs = log_beliefs(readings.log_likelihoods, matrix, keep, gain).reshape(-1, len(hypotheses))
     agent = np.tile(np.arange(len(names)), len(readings.times))

@@ -17,9 +17,9 @@ from netagg.files.levels import case_twins, places_among
 from netagg.files.notation import Kind
 from netagg.files.sheet import Sheet, Source
 from netagg.relay.prepare_rows import prepare_files
-from netagg.social.study.models import Model, agent_names, describe
-from netagg.social.study.network import agent_positions
+from netagg.social.study.graph import agent_positions
 from netagg.social.study.parties import PartyModels
+from netagg.social.study.roster import AgentKind, agent_names, describe
 from netagg.words import some
 
 _TIMES = ("time", "timestamp", "datetime", "date", "step", "t")
@@ -119,7 +119,7 @@ def _steps(time: pd.Series) -> tuple[np.ndarray, pd.Index]:
     return steps, times.astype(np.int64) if whole else times
 
 
-def _log_likelihoods(model: Model, values: pd.Series, name: str, source: Source) -> np.ndarray:
+def _log_likelihoods(model: AgentKind, values: pd.Series, name: str, source: Source) -> np.ndarray:
     numbers = values
     if model.categories:
         match_case = bool(case_twins(model.categories))

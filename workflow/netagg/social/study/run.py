@@ -6,28 +6,28 @@ import numpy as np
 import pandas as pd
 
 from netagg.config.social import SocialStudy
-from netagg.social.design import Design, Policy
 from netagg.social.exponents import classify, network_exponents
 from netagg.social.forecast import worst_mean
+from netagg.social.policies import Policies, Policy
 from netagg.social.rates import UNRESOLVED, Effort
 from netagg.social.shared_rows import SharedRows
 from netagg.social.study import frames
-from netagg.social.study.courses import Courses
-from netagg.social.study.models import Population
-from netagg.social.study.network import build_network
-from netagg.social.study.scores import Scores
+from netagg.social.study.estimates import Estimates
+from netagg.social.study.graph import build_graph
+from netagg.social.study.over_time import OverTime
+from netagg.social.study.roster import Roster
 from netagg.social.study.withhold import without_single_rows
 
 
-def run_study(study: SocialStudy, seed: int, population: Population) -> dict[str, pd.DataFrame]:
+def run_study(study: SocialStudy, seed: int, roster: Roster) -> dict[str, pd.DataFrame]:
     """Every table of the case, by name."""
-    agents = population.agents
-    design = Design(population.for_design, *build_network(study, population.names, seed))
+    agents = roster.agents
+    design = Policies(roster.for_design, *build_graph(study, roster.names, seed))
     effort = Effort(study.simulation.precision, study.simulation.effort, study.simulation.method)
-    choosing = Scores(design.agents, effort, seed, design.forecast)
-    scores = choosing if agents is design.agents else Scores(agents, effort, seed)
-    independent = Scores(agents.independent, effort, seed) if isinstance(agents, SharedRows) else None
-    classes, courses = classify(agents), Courses(study, scores)
+    choosing = Estimates(design.agents, effort, seed, design.forecast)
+    scores = choosing if agents is design.agents else Estimates(agents, effort, seed)
+    independent = Estimates(agents.independent, effort, seed) if isinstance(agents, SharedRows) else None
+    classes, courses = classify(agents), OverTime(study, scores)
     parts = defaultdict(list)
     for step_size in study.step_sizes:
         policies = _policies(study, design, choosing, step_size)
@@ -36,7 +36,7 @@ def run_study(study: SocialStudy, seed: int, population: Population) -> dict[str
             tables = {
                 "policies": frames.policy(name, policy, exponents, rates),
                 "combination": frames.combination(policy.matrix),
-                "perron": frames.perron(policy.perron, population.names),
+                "perron": frames.perron(policy.perron, roster.names),
                 "exponents": frames.exponents(agents, classes, exponents),
                 "errors": frames.errors(rates),
                 "transient": courses.adaptive(policy, step_size),
@@ -56,12 +56,12 @@ def run_study(study: SocialStudy, seed: int, population: Population) -> dict[str
     tables = {name: pd.concat(frame, ignore_index=True) for name, frame in parts.items()} | {
         "classes": frames.classes(agents, classes),
         "lmgf": frames.log_mgfs(agents, classes),
-        "hypotheses": frames.hypotheses(population.hypotheses, agents),
+        "hypotheses": frames.hypotheses(roster.hypotheses, agents),
     }
     return without_single_rows(tables, agents) if isinstance(agents, SharedRows) else tables
 
 
-def _policies(study: SocialStudy, design: Design, scores: Scores, step_size: float) -> dict[str, Policy]:
+def _policies(study: SocialStudy, design: Policies, scores: Estimates, step_size: float) -> dict[str, Policy]:
     """Those that the study asks for, by name."""
     policies = {name: design.named.get(name) or design.recommend(step_size) for name in study.policy_names}
 

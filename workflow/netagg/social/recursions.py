@@ -8,7 +8,7 @@ import math
 import numpy as np
 from numba import njit, uint64
 
-LANES = 64
+BATCH_RUNS = 64
 """Runs that are simulated together."""
 
 

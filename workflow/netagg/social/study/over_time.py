@@ -5,26 +5,25 @@ from functools import cache
 
 import numpy as np
 import pandas as pd
-from scipy import sparse
+from scipy.sparse import csr_array, eye_array
 
 from netagg.config.social import SocialStudy
-from netagg.social.design import Policy, stand_ins
-from netagg.social.kernels import LANES
-from netagg.social.matrices import Matrix
+from netagg.social.policies import Policy, representatives
 from netagg.social.rates import WORK
+from netagg.social.recursions import BATCH_RUNS
 from netagg.social.sampler import Recursion, plain_signals, step_cost
+from netagg.social.study.estimates import Estimates
 from netagg.social.study.frames import keyed
-from netagg.social.study.scores import Scores
 from netagg.social.timing import NEVER, Timer, adaptation_formula
-from netagg.social.transient import Course, simulate_course
+from netagg.social.transient import ErrorCurve, simulate_curve
 
 _RUNS = 4096
 
 
-class Courses:
+class OverTime:
     """Simulates each distinct matrix once for each step size."""
 
-    def __init__(self, study: SocialStudy, scores: Scores) -> None:
+    def __init__(self, study: SocialStudy, scores: Estimates) -> None:
         self.settings, self.scores, self.agents, self.seed = (
             study.transient,
             scores,
@@ -36,20 +35,20 @@ class Courses:
         self.signals = {truth: plain_signals(self.agents, truth) for truth in set(self.truths)}
         self.adaptive, self.adaptation = cache(self._adaptive), cache(self._adaptation)
 
-    def _simulate(self, matrix: Matrix, step_size: float, adaptive: bool = True) -> Course | None:
+    def _simulate(self, matrix: csr_array, step_size: float, adaptive: bool = True) -> ErrorCurve | None:
         """None where even one batch of runs is far beyond the budget."""
         agents = self.agents
         steps = self.settings.steps or max(50, math.ceil(5 / step_size))
         affordable = self.budget / (step_cost(agents, matrix) * steps * len(self.truths))
-        if affordable < LANES / 10 and not (self.settings.runs or self.settings.steps):
+        if affordable < BATCH_RUNS / 10 and not (self.settings.runs or self.settings.steps):
             return None
-        runs = self.settings.runs or int(np.clip(affordable, LANES, _RUNS))
+        runs = self.settings.runs or int(np.clip(affordable, BATCH_RUNS, _RUNS))
         recursion = Recursion(matrix, 1 - step_size, step_size) if adaptive else Recursion(matrix, 1, 1)
-        return simulate_course(agents, self.signals, recursion, self.truths, steps, runs, self.seed)
+        return simulate_curve(agents, self.signals, recursion, self.truths, steps, runs, self.seed)
 
-    def _frame(self, course: Course | None, learning: str) -> pd.DataFrame:
+    def _frame(self, course: ErrorCurve | None, learning: str) -> pd.DataFrame:
         empty = np.zeros((len(self.truths), 0))
-        course = course or Course(np.zeros(0, dtype=np.int64), empty, empty, 0)
+        course = course or ErrorCurve(np.zeros(0, dtype=np.int64), empty, empty, 0)
         phase, place = np.indices(course.error.shape).reshape(2, -1)
         seen = course.error.ravel() > 0
         return pd.DataFrame(
@@ -68,7 +67,7 @@ class Courses:
 
     def baselines(self, name: str, policy: Policy, step_size: float) -> list[pd.DataFrame]:
         """The same signals without adaptation, and without cooperation."""
-        isolated = Matrix(sparse.eye_array(len(self.agents)))
+        isolated = csr_array(eye_array(len(self.agents)))
         courses = {
             "non-adaptive": self._simulate(policy.matrix, step_size, adaptive=False),
             "non-cooperative": self._simulate(isolated, step_size),
@@ -88,7 +87,7 @@ class Courses:
             step_size=step_size,
             expected=expected,
             steady=rates.log_means(),
-            sample=stand_ins([expected]),
+            sample=representatives([expected]),
             signals=self.signals,
             exact=self.agents.gaussian and self.scores.effort.method == "auto",
             budget=self.budget,

@@ -6,10 +6,11 @@ from hypothesis import given
 from hypothesis import settings as examples
 from hypothesis import strategies as st
 from scipy import optimize
+from scipy.sparse import csr_array
 
 from netagg.social.exponents import bounds, classify, network_exponents
 from netagg.social.forecast import forecast, worst_mean
-from netagg.social.matrices import Matrix, matrix_for, normalised, perron_vector, spectral_gap
+from netagg.social.matrices import matrix_for, normalised, perron_vector, spectral_gap
 from netagg.social.optimum import optimal_perron
 from netagg.social.tuning import log_error_bound
 from social.setups import agents_of, authors_matrix, design_of, example, group, normal, settings
@@ -122,7 +123,7 @@ def test_a_matrix_has_its_perron_vector_and_respects_the_graph(seed, size, direc
     edges = (edges if directed else edges + edges.T) > 0
     perron = np.exp(spread * generator.normal(size=size))
     perron /= perron.sum()
-    matrix = matrix_for(Matrix(edges, dtype=float), perron)
+    matrix = matrix_for(csr_array(edges, dtype=float), perron)
     dense = matrix.toarray()
     assert ((dense > 0) == edges).all()
     assert dense.sum(axis=0) == pytest.approx(1, abs=1e-14)
@@ -136,8 +137,8 @@ def test_a_long_chain_with_a_way_back_still_mixes():
     edges[-1, 0] = 1
     edges[0] = 1
     uniform = np.full(200, 1 / 200)
-    assert perron_vector(normalised(Matrix(edges))).min() < 1e-50
-    assert spectral_gap(matrix_for(Matrix(edges), uniform), uniform) > 1e-5
+    assert perron_vector(normalised(csr_array(edges))).min() < 1e-50
+    assert spectral_gap(matrix_for(csr_array(edges), uniform), uniform) > 1e-5
 
 
 @pytest.mark.parametrize("directed", [False, True])

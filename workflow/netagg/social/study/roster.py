@@ -15,7 +15,7 @@ from netagg.social.study.parties import PartyRatios
 
 
 @dataclass(frozen=True)
-class Model:
+class AgentKind:
     """One kind of agent. `signal` has a member for each truth of the study."""
 
     likelihood: Family
@@ -25,7 +25,7 @@ class Model:
 
 
 @dataclass(frozen=True)
-class Population:
+class Roster:
     """The agents of a study, and what the user calls them and the hypotheses."""
 
     agents: Agents
@@ -35,11 +35,11 @@ class Population:
     hypotheses: list[str]
 
 
-def describe(study: SocialStudy) -> tuple[list[Model], np.ndarray]:
+def describe(study: SocialStudy) -> tuple[list[AgentKind], np.ndarray]:
     """The distinct models, and each agent's place among them."""
     assert isinstance(study.agents, list)
     hypotheses, truths = study.hypothesis_count, study.truth_count
-    models: list[Model] = []
+    models: list[AgentKind] = []
     places: dict[str, int] = {}
     kinds = []
     for index, group in enumerate(study.agents):
@@ -63,7 +63,7 @@ def hypothesis_names(study: SocialStudy) -> list[str]:
     return study.hypotheses or [str(number + 1) for number in range(study.hypothesis_count)]
 
 
-def modelled_population(study: SocialStudy) -> Population:
+def modelled_roster(study: SocialStudy) -> Roster:
     models, kinds = describe(study)
     _check_distinguishable(models, hypothesis_names(study))
     ratios = [
@@ -71,17 +71,17 @@ def modelled_population(study: SocialStudy) -> Population:
         for truth in range(study.truth_count)
     ]
     agents = Agents(ratios, kinds)
-    return Population(agents, agents, agent_names(study), hypothesis_names(study))
+    return Roster(agents, agents, agent_names(study), hypothesis_names(study))
 
 
-def sampled_population(study: SocialStudy, ratios: PartyRatios) -> Population:
+def party_roster(study: SocialStudy, ratios: PartyRatios) -> Roster:
     held_out, training = (SharedRows([-rows[0], rows[1]]) for rows in (ratios.held_out, ratios.training))
     if not (held_out.variance + np.abs(held_out.mean)).any(axis=(1, 2)).all():
         raise InputError("no agent can tell the classes apart: no party's model says anything.", "agents")
-    return Population(held_out, training, ratios.parties, hypothesis_names(study))
+    return Roster(held_out, training, ratios.parties, hypothesis_names(study))
 
 
-def _model(group: AgentGroup, hypotheses: int, truths: int, key: str) -> Model:
+def _model(group: AgentGroup, hypotheses: int, truths: int, key: str) -> AgentKind:
     members = [parameters_under(group.family, group.likelihood, one) for one in range(hypotheses)]
     signal = likelihood = build_family(group.family, members, f"{key}.likelihood", f"{key}.family")
     if group.signal is not None:
@@ -104,7 +104,7 @@ def _model(group: AgentGroup, hypotheses: int, truths: int, key: str) -> Model:
     size = likelihood.parameters["p"].shape[1] if group.family == CATEGORICAL else None
     if group.categories is not None and not len(set(group.categories)) == len(group.categories) == size:
         raise InputError("should name each category of a categorical agent once.", f"{key}.categories")
-    return Model(likelihood, signal, group.categories, key)
+    return AgentKind(likelihood, signal, group.categories, key)
 
 
 def _check_omitted(group: AgentGroup, likelihood: Family, signal: Family, key: str) -> None:
@@ -134,7 +134,7 @@ def _support(member: Family) -> str:
     return f"whole numbers from {low:.12g} to {high:.12g}"
 
 
-def _check_distinguishable(models: list[Model], names: list[str]) -> None:
+def _check_distinguishable(models: list[AgentKind], names: list[str]) -> None:
     pairs = np.array(list(combinations(range(len(names)), 2)))
     for model in models:
         family = model.likelihood

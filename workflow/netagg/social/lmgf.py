@@ -13,20 +13,20 @@ _MAX_KNOTS = 4096
 _BINS = 40
 
 
-class Curves(NamedTuple):
+class Lmgfs(NamedTuple):
     """Cubic pieces. A row of `knots` is u, psi, its slope and its integral; curve i starts at `starts[i]`."""
 
     knots: np.ndarray
     starts: np.ndarray
 
 
-def straight_curve(mean: float, variance: float) -> np.ndarray:
+def gaussian_lmgf(mean: float, variance: float) -> np.ndarray:
     """A Gaussian's curve. Past its last knot, every curve goes on straight."""
     return np.array([[0.0, -mean, variance / 2, 0.0]])
 
 
-def join_curves(tables: list[np.ndarray]) -> Curves:
-    return Curves(np.vstack(tables), np.cumsum([0, *map(len, tables)]))
+def join_lmgfs(tables: list[np.ndarray]) -> Lmgfs:
+    return Lmgfs(np.vstack(tables), np.cumsum([0, *map(len, tables)]))
 
 
 @njit(cache=True)
@@ -47,7 +47,7 @@ def _exact(log_mass: np.ndarray, centred: np.ndarray, u: float) -> tuple[float, 
 
 
 @njit(cache=True)
-def tabulate_curve(log_mass: np.ndarray, x: np.ndarray) -> np.ndarray:
+def tabulate_lmgf(log_mass: np.ndarray, x: np.ndarray) -> np.ndarray:
     """Knots for the atoms of one ratio. A piece is halved until it predicts its own middle."""
     mean = scale = variance = 0.0
     for atom in range(len(x)):
@@ -87,8 +87,8 @@ def tabulate_curve(log_mass: np.ndarray, x: np.ndarray) -> np.ndarray:
         knots[row, 1] -= mean
         if row:
             width = knots[row, 0] - knots[row - 1, 0]
-            ends, bend = knots[row - 1, 1] + knots[row, 1], knots[row - 1, 2] - knots[row, 2]
-            knots[row, 3] = knots[row - 1, 3] + width * (ends / 2 + width * bend / 12)
+            ends, curvature = knots[row - 1, 1] + knots[row, 1], knots[row - 1, 2] - knots[row, 2]
+            knots[row, 3] = knots[row - 1, 3] + width * (ends / 2 + width * curvature / 12)
     knots[count - 1, 2] = max(knots[count - 1, 2], 1e-13 * scale**2)
     return knots[:count].copy()
 
@@ -223,17 +223,17 @@ def solve_saddlepoints(
     for row in range(len(guesses)):
         u, low, high = guesses[row], 0.0, np.inf
         for turn in range(100 if u > 0 else 0):
-            cumulant = slope = bend = 0.0
+            cumulant = slope = curvature = 0.0
             for term in range(len(terms)):
                 curve, total, weight = index[row, int(terms[term, 0])], terms[term, 1], terms[term, 2]
                 point = _at(knots, starts[curve], starts[curve + 1], u * weight)
                 cumulant += total * u * point[0]
                 slope += total * (point[0] + u * weight * point[1])
-                bend += total * weight * (2 * point[1] + u * weight * point[2])
-            found[0, row], found[1, row], found[2, row] = u, cumulant, bend
+                curvature += total * weight * (2 * point[1] + u * weight * point[2])
+            found[0, row], found[1, row], found[2, row] = u, cumulant, curvature
             low, high = (u, high) if slope < 0 else (low, u)
-            guess = next_guess(u, slope, bend, low, high, turn)
-            if slope * slope <= 1e-4 * bend or abs(guess - u) <= 1e-9 * u:
+            guess = next_guess(u, slope, curvature, low, high, turn)
+            if slope * slope <= 1e-4 * curvature or abs(guess - u) <= 1e-9 * u:
                 break
             u = guess
     return found

@@ -4,26 +4,25 @@ import math
 import re
 
 import numpy as np
-from scipy import sparse
-from scipy.sparse import csgraph
+from scipy.sparse import csgraph, csr_array, eye_array
 
 from netagg.config.graph_files import read_graph
 from netagg.config.social import Graph, OwnPolicy, SocialStudy
 from netagg.config.streams import stream_seed
 from netagg.errors import InputError
-from netagg.social.matrices import Matrix, normalised
+from netagg.social.matrices import normalised
 from netagg.words import suggestion
 
 _ATTEMPTS = 100
 
 
-def build_network(study: SocialStudy, names: list[str], seed: int) -> tuple[Matrix, dict[str, Matrix]]:
+def build_graph(study: SocialStudy, names: list[str], seed: int) -> tuple[csr_array, dict[str, csr_array]]:
     """The adjacency matrix, and the user's own policies by name."""
     adjacency = _adjacency(study.graph, names, seed)
     return adjacency, _own_matrices(study, adjacency, names)
 
 
-def _adjacency(graph: Graph, names: list[str], seed: int) -> Matrix:
+def _adjacency(graph: Graph, names: list[str], seed: int) -> csr_array:
     """1 at row l and column k where agent k hears agent l, with every self-loop."""
     size, everyone = len(names), np.arange(len(names))
     if graph.kind == "random":
@@ -40,7 +39,7 @@ def _adjacency(graph: Graph, names: list[str], seed: int) -> Matrix:
         source, target = _sized(graph.matrix, size, "graph.matrix").nonzero()
         adjacency = _from_edges(source, target, size, directed=True)
     else:
-        adjacency = Matrix(np.ones((size, size)))
+        adjacency = csr_array(np.ones((size, size)))
     if cut := _cut(adjacency, names):
         one_way = graph.kind == "file" and graph.directed is None and not _cut(adjacency + adjacency.T, names)
         hint = (
@@ -50,7 +49,7 @@ def _adjacency(graph: Graph, names: list[str], seed: int) -> Matrix:
     return adjacency
 
 
-def _own_matrices(study: SocialStudy, adjacency: Matrix, names: list[str]) -> dict[str, Matrix]:
+def _own_matrices(study: SocialStudy, adjacency: csr_array, names: list[str]) -> dict[str, csr_array]:
     matrices = {}
     for index, policy in enumerate(study.policies):
         if not isinstance(policy, OwnPolicy):
@@ -102,18 +101,18 @@ def agent_positions(labels: list[str], names: list[str], key: str) -> list[int]:
     raise InputError(f"{unknown!r} is not one of the agents. {hint}", key)
 
 
-def _sized(rows: list[list[float]], size: int, key: str) -> Matrix:
+def _sized(rows: list[list[float]], size: int, key: str) -> csr_array:
     if len(rows) != size:
         raise InputError(f"it has {len(rows)} rows, but there are {size} agents.", key)
-    return Matrix(np.array(rows))
+    return csr_array(np.array(rows))
 
 
-def _from_edges(source: np.ndarray, target: np.ndarray, size: int, directed: bool) -> Matrix:
-    edges = Matrix((np.ones(len(source)), (source, target)), shape=(size, size)) + sparse.eye_array(size)
-    return Matrix((edges if directed else edges + edges.T) > 0, dtype=float)
+def _from_edges(source: np.ndarray, target: np.ndarray, size: int, directed: bool) -> csr_array:
+    edges = csr_array((np.ones(len(source)), (source, target)), shape=(size, size)) + eye_array(size)
+    return csr_array((edges if directed else edges + edges.T) > 0, dtype=float)
 
 
-def _from_file(graph: Graph, names: list[str]) -> Matrix:
+def _from_file(graph: Graph, names: list[str]) -> csr_array:
     assert graph.path is not None
     read = read_graph(graph.path, "graph.path")
     place = dict(zip(read, agent_positions(list(read), names, "graph.path"), strict=True))
@@ -125,7 +124,7 @@ def _from_file(graph: Graph, names: list[str]) -> Matrix:
     )
 
 
-def _random(graph: Graph, size: int, seed: int) -> Matrix:
+def _random(graph: Graph, size: int, seed: int) -> csr_array:
     """An Erdos-Renyi graph, drawn again until it is strongly connected."""
     directed = bool(graph.directed)
     usual = min(1.0, max(2 * math.log(size), 3) / size)
@@ -143,7 +142,7 @@ def _random(graph: Graph, size: int, seed: int) -> Matrix:
     )
 
 
-def _cut(matrix: Matrix, names: list[str]) -> str:
+def _cut(matrix: csr_array, names: list[str]) -> str:
     """Two agents that nothing leads between, in words, or nothing if there are none."""
     for forward in (True, False):
         reached = csgraph.breadth_first_order(matrix if forward else matrix.T, 0, return_predecessors=False)
@@ -154,7 +153,7 @@ def _cut(matrix: Matrix, names: list[str]) -> str:
     return ""
 
 
-def _period(matrix: Matrix) -> int:
+def _period(matrix: csr_array) -> int:
     distance = csgraph.shortest_path(matrix, indices=0, unweighted=True).astype(int)
     source, target = matrix.nonzero()
     return int(np.gcd.reduce(distance[source] + 1 - distance[target]))

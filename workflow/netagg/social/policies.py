@@ -4,10 +4,11 @@ from collections.abc import Iterator, Mapping, Sequence
 from functools import cached_property
 
 import numpy as np
+from scipy.sparse import csr_array
 
 from netagg.social.exponents import INFORMATIVE, classify
 from netagg.social.forecast import LISTENERS, Forecast, forecast, worst_mean
-from netagg.social.matrices import Matrix, matrix_for, normalised, perron_vector, spectral_gap
+from netagg.social.matrices import matrix_for, normalised, perron_vector, spectral_gap
 from netagg.social.optimum import optimal_perron
 from netagg.social.ratios import Agents
 from netagg.social.tuning import tunable, tune
@@ -20,7 +21,7 @@ _WORTHWHILE = 0.002
 class Policy:
     """A combination matrix, with a few words on where it came from."""
 
-    def __init__(self, matrix: Matrix, origin: str, perron: np.ndarray | None = None) -> None:
+    def __init__(self, matrix: csr_array, origin: str, perron: np.ndarray | None = None) -> None:
         self.matrix, self.origin = matrix, origin
         if perron is not None:
             self.perron = perron
@@ -34,7 +35,7 @@ class Policy:
         return spectral_gap(self.matrix, self.perron)
 
 
-def stand_ins(forecasts: Sequence[Forecast]) -> tuple[np.ndarray, np.ndarray]:
+def representatives(forecasts: Sequence[Forecast]) -> tuple[np.ndarray, np.ndarray]:
     """Agents whose errors stand for all, and how many each stands for. The worst stand alone."""
     everyone = np.arange(forecasts[0].log_error.shape[1])
     if len(everyone) <= 2 * LISTENERS:
@@ -46,10 +47,10 @@ def stand_ins(forecasts: Sequence[Forecast]) -> tuple[np.ndarray, np.ndarray]:
     return np.append(worst, spaced), counts
 
 
-class Design:
+class Policies:
     """The named policies on a graph. Names with equal matrices share one `Policy`, and so all its work."""
 
-    def __init__(self, agents: Agents, adjacency: Matrix, own: Mapping[str, Matrix]) -> None:
+    def __init__(self, agents: Agents, adjacency: csr_array, own: Mapping[str, csr_array]) -> None:
         self.agents, self.adjacency = agents, adjacency
         self.classes = classify(agents)
         uniform, optimal = np.full(len(agents), 1 / len(agents)), optimal_perron(agents, self.classes)
@@ -80,7 +81,9 @@ class Design:
         def error(policy: Policy) -> float:
             return worst_mean(self.forecast(policy, step_size).log_error)
 
-        listeners, counts = stand_ins([self.forecast(policy, step_size) for policy in self.named.values()])
+        listeners, counts = representatives(
+            [self.forecast(policy, step_size) for policy in self.named.values()]
+        )
 
         def rough_error(policy: Policy) -> float:
             found = forecast(self.agents, policy.matrix, step_size, listeners, rough=True)

@@ -5,17 +5,16 @@ from dataclasses import replace
 from functools import cache
 
 import numpy as np
-from scipy import sparse
+from scipy.sparse import csr_array, eye_array
 
-from netagg.social.design import Policy
 from netagg.social.forecast import Forecast, forecast
-from netagg.social.matrices import Matrix
+from netagg.social.policies import Policy
 from netagg.social.rates import Effort, Rates, error_rates
 from netagg.social.ratios import Agents
 from netagg.social.shared_rows import SharedRows, sampling_spread
 
 
-class Scores:
+class Estimates:
     def __init__(
         self,
         agents: Agents,
@@ -38,12 +37,12 @@ class Scores:
 
     def alone(self, step_size: float) -> Rates:
         """Without cooperation, by kind of agent."""
-        single, isolated = self.agents.one_of_each_kind(), Matrix(sparse.eye_array(self.agents.kinds))
+        single, isolated = self.agents.one_of_each_kind(), csr_array(eye_array(self.agents.kinds))
         expected = forecast(single, isolated, step_size)
         rates = error_rates(single, isolated, step_size, expected, self.effort, self.seed)
         return self._widened(rates, isolated, step_size, expected)
 
-    def _widened(self, rates: Rates, matrix: Matrix, step_size: float, expected: Forecast) -> Rates:
+    def _widened(self, rates: Rates, matrix: csr_array, step_size: float, expected: Forecast) -> Rates:
         """A table's rows are a sample, and standard errors cover the choice of it."""
         if not isinstance(self.agents, SharedRows):
             return rates
