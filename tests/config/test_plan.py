@@ -1,3 +1,4 @@
+import shutil
 import subprocess
 import sys
 
@@ -6,7 +7,7 @@ import pytest
 
 from netagg.config.load import parse_config
 from netagg.pipeline.plan.build import make_plan
-from netagg.pipeline.plan.code import PACKAGE, code_hash, package_names, sources
+from netagg.pipeline.plan.code import PACKAGE, code_hash, imports_in, package_names, sources
 from netagg.store.folder import Store
 
 RULES = sorted(
@@ -27,10 +28,45 @@ def stages(jobs):
 
 @pytest.mark.parametrize("rule", RULES)
 def test_an_id_covers_every_module_that_its_step_imports(rule):
-    graph = grimp.build_graph("netagg", cache_dir=None)
+    graph = grimp.build_graph("netagg", cache_dir=None, exclude_type_checking_imports=True)
     modules = graph.find_upstream_modules(f"netagg.pipeline.steps.{rule}") | {f"netagg.pipeline.steps.{rule}"}
     expected = {module.removeprefix("netagg.").replace(".", "/") + ".py" for module in modules}
-    assert {file for file in sources(rule) if file.endswith(".py")} == expected
+    assert {file for file in sources(rule) if file.endswith(".py") and "__init__" not in file} == expected
+    assert "pipeline/steps/__init__.py" in sources(rule)
+
+
+def test_every_way_to_import_is_seen():
+    source = b"""
+import sklearn.tree, os
+from . import sibling
+from ..above import (
+    first,  # import nothing
+    second as other,
+)
+if TYPE_CHECKING:
+    import types_only
+def late():
+    "import not_this"
+    if True: import lightgbm
+    importlib.import_module("scipy.special"), import_module(f"netagg.models.{name}")
+"""
+    assert imports_in(source, "netagg.relay") == [
+        *("lightgbm", "netagg.above.first", "netagg.above.second", "netagg.models.*"),
+        *("netagg.relay.sibling", "os", "scipy.special", "sklearn.tree"),
+    ]
+
+
+def test_a_new_import_brings_its_package_and_that_one_s_requirements_into_the_id(tmp_path):
+    shutil.copytree(PACKAGE, tmp_path / "netagg")
+    with (tmp_path / "netagg/pipeline/steps/report.py").open("a") as step:
+        step.write("from . import added\n")
+    (tmp_path / "netagg/pipeline/steps/added.py").write_text("from sklearn import tree\n")
+    code = (
+        "from netagg.pipeline.plan.code import *; print(*sources('report'), *package_names('report', True))"
+    )
+    found = subprocess.check_output([sys.executable, "-c", code], cwd=tmp_path, text=True).split()
+    assert {"pipeline/steps/added.py", "scikit-learn", "joblib", "report/templates/report.html"} <= set(found)
+    assert "joblib" not in package_names("report", True)
 
 
 def test_only_the_report_depends_on_plotting():
@@ -38,6 +74,7 @@ def test_only_the_report_depends_on_plotting():
         assert not [file for file in sources(rule) if file.startswith("report/")], rule
         assert "matplotlib" not in package_names(rule), rule
     assert {"numba", "numpy", "scipy"} <= set(package_names("stage"))
+    assert "llvmlite" in package_names("stage", required=True)
 
 
 def test_a_table_depends_on_the_package_that_ships_data_sets():

@@ -8,9 +8,9 @@ import numpy as np
 import pandas as pd
 
 from netagg.api.threads import one_thread
+from netagg.config.fit import Fit
 from netagg.config.network import ExplicitNetwork
 from netagg.config.problems import validated
-from netagg.config.relay import Fit
 from netagg.data.prepare_table import prepare_table
 from netagg.data.table import table_from_frame
 from netagg.models.metrics import Yardstick

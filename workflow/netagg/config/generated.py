@@ -84,8 +84,3 @@ class GaussianData(Generated):
 
 
 GeneratedData = HardData | GaussianData
-
-
-def generated(settings: dict[str, Any]) -> GeneratedData:
-    """The settings that a job's specification holds as plain data."""
-    return (HardData if settings["kind"] == "hard" else GaussianData).model_validate(settings)

@@ -4,21 +4,15 @@ from typing import Annotated, Any, Literal, Self
 
 from pydantic import Field, model_validator
 
-from netagg.config.base import Count, Settings
+from netagg.config.base import Count
 from netagg.config.features import Features, GreedyFeatures, PartyFeatures
+from netagg.config.fit import Fit
 from netagg.config.generated import GaussianData, Generated, HardData
 from netagg.config.network import ExplicitNetwork, Network
 from netagg.config.study import Study
 from netagg.config.table import StatsmodelsData, TableData
 from netagg.errors import InputError
 from netagg.words import suggestion
-
-
-class Fit(Settings):
-    intercept: bool = True
-    prior: Literal["auto", "always"] = "auto"
-    silence: Annotated[float, Field(gt=0, lt=1)] | None = None
-    message: Literal["logit", "probability"] = "logit"
 
 
 class RelayStudy(Study):

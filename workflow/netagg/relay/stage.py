@@ -14,12 +14,14 @@ from netagg.store.artefact import Artefact, Draft
 from netagg.store.parquet import ColumnWriter, read_columns
 
 
-def kept_logits(agents: Sequence[Agent], later: Sequence[Agent], keep: int | str) -> set[str]:
-    """Whose logits are stored: `all`, so many last ones, or those that later agents have `heard`."""
+def kept_logits(
+    agents: Sequence[Agent], later: Sequence[Agent], keep_all: bool, reach: int | None
+) -> set[str]:
+    """Whose logits are stored: all, the last ones within `reach`, or else those that `later` agents hear."""
     names = [agent.name for agent in agents]
-    if isinstance(keep, int):
-        return set(names[-keep:])
-    return set(names) if keep == "all" else {names[-1], *(name for agent in later for name in agent.parents)}
+    if keep_all:
+        return set(names)
+    return set(names[-reach:]) if reach else {names[-1], *(name for agent in later for name in agent.parents)}
 
 
 def fit_stage(

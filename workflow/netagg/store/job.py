@@ -1,9 +1,11 @@
-"""The specification of one job: all that it reads besides its parents."""
+"""One job: all that it reads besides its parents."""
 
 from dataclasses import dataclass, field, replace
-from typing import Any
+from typing import Any, TypeVar
 
 from netagg.store.integrity import FORMAT
+
+Spec = TypeVar("Spec")
 
 
 @dataclass(frozen=True)
@@ -21,7 +23,8 @@ class Job:
     id: str
     study: str
     """The first study that needs it, for messages."""
-    settings: dict[str, Any]
+    settings: Any
+    """Its step's specification, as JSON data."""
     parents: dict[str, list[str]]
     """The refs of the artefacts that it reads, by their role."""
     unhashed: list[str]
@@ -35,6 +38,12 @@ class Job:
     @property
     def ref(self) -> str:
         return f"{self.rule}/{self.id}"
+
+    def spec(self, kind: type[Spec]) -> Spec:
+        """The settings as their type in `pipeline.specs`."""
+        from pydantic import TypeAdapter
+
+        return TypeAdapter(kind).validate_python(self.settings)
 
     def parent(self, role: str) -> str:
         (ref,) = self.parents[role]

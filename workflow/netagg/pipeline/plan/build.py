@@ -13,6 +13,7 @@ from netagg.pipeline.plan.code import installed_version, sources
 from netagg.pipeline.plan.jobs import Batch, Planner, plain
 from netagg.pipeline.plan.relay import batch_size, pack_relay, plan_batch
 from netagg.pipeline.plan.social import plan_social
+from netagg.pipeline.specs.results import PublishSpec, ReportSpec, SummarySpec
 from netagg.store.folder import Store
 from netagg.store.inputs import InputHashes
 from netagg.store.integrity import digest
@@ -40,16 +41,9 @@ def make_plan(config: Config, store: Store, version_of: Callable[[str], str] = i
     planner = Planner(config.seed, InputHashes(store), version_of)
     batches = _plan_studies(planner, config)
     missing = {ref for ref in planner.jobs if not store.is_made(ref)}
-    space = [
-        {"study": planner.jobs[ref].study} | need
-        for ref, needs in planner.space.items()
-        if ref in missing
-        for need in needs
-    ]
+    space = [need for ref, needs in planner.space.items() if ref in missing for need in needs]
     before_checks = _ancestors(planner.jobs, planner.checks)
-    preflight = planner.job(
-        "preflight", "", {"space": space}, {"checks": sorted(planner.checks)}, also=sorted(missing)
-    )
+    preflight = planner.job("preflight", "", space, {"checks": sorted(planner.checks)}, also=sorted(missing))
 
     summaries = {name: _plan_summary(planner, config, name, batches[name]) for name in config.studies}
     settings = {
@@ -58,14 +52,14 @@ def make_plan(config: Config, store: Store, version_of: Callable[[str], str] = i
     }
     parents = {"summaries": list(summaries.values())}
     version = digest([config.seed, settings, planner.job("report", "", {}, parents).id])
-    report = planner.add("report", "", {"version": version}, parents)
+    report = planner.add("report", "", ReportSpec(version), parents)
     studies = {
         name: {"summary": summaries[name], "batches": [vars(batch) for batch in batches[name]]}
         for name in summaries
     }
     manifest = _describe(planner, config) | {"studies": studies, "report": report}
     publish = planner.job("publish", "", {}, {"artefacts": list(planner.jobs)})
-    publish = replace(publish, id=version, settings={"manifest": manifest, "folder": str(config.folder)})
+    publish = replace(publish, id=version, settings=vars(PublishSpec(manifest, str(config.folder))))
     planner.hashes.save()
     return Plan(version, planner.jobs, preflight, missing - before_checks, publish)
 
@@ -111,21 +105,18 @@ def _ancestors(jobs: dict[str, Job], refs: set[str]) -> set[str]:
 
 def _plan_summary(planner: Planner, config: Config, name: str, batches: list[Batch]) -> str:
     sources = [(ref, batch) for batch in batches for ref in batch.tables]
-    settings = {
-        "name": name,
-        "cases": [
-            {"swept": _sorted_keys(case.swept), "settings": planner.without_paths(case.settings)}
-            for case in config.studies[name]
-        ],
-        "figures": config.figures,
-        "runs": [
-            [{key: run[key] for key in ("case", "replicate") if key in run} for run in batch.runs]
-            for _, batch in sources
-        ],
-    }
+    cases = [
+        {"swept": _sorted_keys(case.swept), "settings": planner.without_paths(case.settings)}
+        for case in config.studies[name]
+    ]
+    runs = [
+        [{key: number for key, number in run.items() if key != "dataset"} for run in batch.runs]
+        for _, batch in sources
+    ]
+    spec = SummarySpec(name, cases, config.figures.model_dump(), runs)
     made = [planner.jobs[ref] for ref, _ in sources if planner.jobs[ref].rule in ("evaluate", "exact")]
     cost = Cost(10 + sum(job.cost.seconds for job in made) / 4, sum(job.cost.memory for job in made) / 2)
-    return planner.add("summarise", name, settings, {"tables": [ref for ref, _ in sources]}, cost=cost)
+    return planner.add("summarise", name, spec, {"tables": [ref for ref, _ in sources]}, cost=cost)
 
 
 def _sorted_keys(value: Any) -> Any:

@@ -1,63 +1,89 @@
 """The source and the packages that compute each rule's output, found by following imports."""
 
+import ast
 import hashlib
+import json
 import re
+import sys
+from collections.abc import Callable, Iterable, Iterator
+from contextlib import suppress
 from functools import cache
-from importlib.metadata import version
+from importlib import metadata
 from pathlib import Path
+from typing import Any
 
-from netagg.store.integrity import digest
+from netagg.store.integrity import digest, file_hash, write_atomically
 
 PACKAGE = Path(__file__).resolve().parents[2]
+_THIS_FILE = file_hash(Path(__file__))
 
-_IMPORT = re.compile(
-    r"^[ \t]*(?:from ([\w.]+) import (\([^)]*\)|.+)|import ([\w.]+))|import_module\(f?\"(\w+)", re.MULTILINE
-)
-_NUMERICAL = {
-    "jinja2": ["jinja2"],
-    "matplotlib": ["matplotlib"],
-    "networkx": ["networkx"],
-    "numba": ["numba", "llvmlite", "scipy"],  # Compiled code calls scipy's LAPACK.
-    "numpy": ["numpy"],
-    "pandas": ["pandas"],
-    "pyarrow": ["pyarrow"],
-    "python_calamine": ["python-calamine"],
-    "scipy": ["scipy"],
-    "seaborn": ["seaborn"],
-    "statsmodels": ["statsmodels"],
-}
+installed_version = cache(metadata.version)
+
+
+def imports_in(source: bytes, package: str) -> list[str]:
+    """The dotted names that a module of `package` can import. Some are attributes, and not modules."""
+    return sorted(set(_imports(ast.parse(source), package)))
+
+
+def _imports(node: ast.AST, package: str) -> Iterator[str]:
+    match node:
+        case ast.If(test=ast.Name("TYPE_CHECKING")):
+            return
+        case ast.Import(names):
+            yield from (alias.name for alias in names)
+        case ast.ImportFrom(module, names, level):
+            origin = [package.rsplit(".", level - 1)[0] if level else None, module]
+            yield from (".".join(filter(None, [*origin, alias.name])) for alias in names)
+        case ast.Call(ast.Name("import_module") | ast.Attribute(attr="import_module"), [name, *_]):
+            start = name.values[0] if isinstance(name, ast.JoinedStr) else name
+            if isinstance(start, ast.Constant):
+                yield f"{start.value!s}{'' if start is name else '*'}"
+    for child in ast.iter_child_nodes(node):
+        yield from _imports(child, package)
 
 
 @cache
 def _scan(file: str) -> tuple[str, frozenset[str], frozenset[str]]:
-    """A file's hash, the package's files that it uses, and the other packages that it imports."""
-    source = (PACKAGE / file).read_text(encoding="utf-8")
-    files: set[str] = set()
-    packages: set[str] = set()
-    for origin, names, plain, by_name in _IMPORT.findall(source):
-        top, *parts = (origin or plain or by_name).split(".")
-        packages.update(_NUMERICAL.get(top, []))
-        if top == "netagg":
-            module = "/".join(parts)
-            if (PACKAGE / module).is_dir():
-                options = ["/".join([*parts, f"{name}.py"]) for name in re.findall(r"\w+", names)]
-                files.update(option for option in options if (PACKAGE / option).is_file())
-            else:
-                files.add(f"{module}.py")
-        elif top == "jinja2":
-            files.update(path.relative_to(PACKAGE).as_posix() for path in PACKAGE.glob("report/templates/*"))
-    return hashlib.sha256(source.encode()).hexdigest(), frozenset(files), frozenset(packages)
+    """A file's hash, the package's files that it uses, and the other top-level modules that it imports."""
+    source = (PACKAGE / file).read_bytes()
+    sha256, package = hashlib.sha256(source).hexdigest(), ".".join(["netagg", *Path(file).parent.parts])
+    if not file.endswith(".py"):
+        return sha256, frozenset(), frozenset()
+    names = _remembered(file, sha256, lambda: imports_in(source, package))
+    own = [name for name in (package, *names) if name.partition(".")[0] == "netagg"]
+    files = {found for name in own for found in _files(name)}
+    if any(name.startswith("jinja2") for name in names):
+        files.update(
+            path.relative_to(PACKAGE).as_posix() for path in (PACKAGE / file).parent.glob("templates/*")
+        )
+    others = {name.partition(".")[0] for name in names} - {"netagg"} - sys.stdlib_module_names
+    return sha256, frozenset(files), frozenset(others)
+
+
+@cache
+def _files(name: str) -> list[str]:
+    """The files that importing a name runs. A closing `*` stands for any module of a subpackage."""
+    *above, last = name.split(".")
+    folder = PACKAGE.joinpath(*above[1:])
+    options = [folder / f"{last}.py", folder / last / "__init__.py"] if above else [PACKAGE / "__init__.py"]
+    if last == "*" and folder != PACKAGE:
+        options = list(folder.glob("*.py"))
+    found = [path.relative_to(PACKAGE).as_posix() for path in options if path.is_file()]
+    return found + (_files(".".join(above)) if above else [])
+
+
+def _closure(start: Iterable[str], further: Callable[[str], Iterable[str]]) -> list[str]:
+    found, waiting = set[str](), set(start)
+    while waiting:
+        found |= waiting
+        waiting = {other for each in waiting for other in further(each)} - found
+    return sorted(found)
 
 
 @cache
 def sources(rule: str) -> dict[str, str]:
     """The SHA-256 of every file that the rule's step can load."""
-    found, waiting = {}, {f"pipeline/steps/{rule}.py"}
-    while waiting:
-        file = waiting.pop()
-        found[file], used, _ = _scan(file)
-        waiting |= used - found.keys()
-    return dict(sorted(found.items()))
+    return {file: _scan(file)[0] for file in _closure([f"pipeline/steps/{rule}.py"], lambda f: _scan(f)[1])}
 
 
 @cache
@@ -65,8 +91,43 @@ def code_hash(rule: str) -> str:
     return digest(sources(rule))
 
 
-def package_names(rule: str) -> list[str]:
-    return sorted({name for file in sources(rule) for name in _scan(file)[2]})
+def package_names(rule: str, required: bool = False) -> list[str]:
+    """The installed packages that the rule's step imports, and with `required` those that they require."""
+    providers, requirements = _installed()
+    names = {
+        name for file in sources(rule) for module in _scan(file)[2] for name in providers.get(module, [])
+    }
+    return _closure(names, lambda name: requirements[name] if required else [])
 
 
-installed_version = cache(version)
+@cache
+def _installed() -> Any:
+    """The packages that provide each top-level module, and those that each package requires."""
+
+    def read() -> Any:
+        needs = {each.name.lower(): each.requires or [] for each in reversed(list(metadata.distributions()))}
+        known = {re.sub(r"[-_.]+", "-", name): name for name in needs}
+        for name, lines in needs.items():
+            wanted = (
+                re.split(r"[^\w.-]", line.lower())[0]
+                for line in lines
+                if "extra" not in line.partition(";")[2]
+            )
+            needs[name] = [found for each in wanted if (found := known.get(re.sub(r"[-_.]+", "-", each)))]
+        providers = metadata.packages_distributions()
+        return {module: [name.lower() for name in names] for module, names in providers.items()}, needs
+
+    listings = [sorted(Path(folder).glob("*-info")) for folder in sys.path if folder]
+    return _remembered("packages", digest([str(path) for listing in listings for path in listing]), read)
+
+
+def _remembered(name: str, key: str, compute: Callable[[], Any]) -> Any:
+    """Kept beside Python's own compiled files, since parsing takes longer than a run with nothing to do."""
+    file = PACKAGE / "__pycache__" / "imports" / f"{name}.json"
+    key = digest([key, _THIS_FILE])
+    with suppress(OSError, ValueError, KeyError):
+        return json.loads(file.read_bytes())[key]
+    value = compute()
+    with suppress(OSError):
+        write_atomically(file, json.dumps({key: value}).encode())
+    return value

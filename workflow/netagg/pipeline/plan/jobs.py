@@ -2,13 +2,15 @@
 
 import os
 from collections.abc import Callable, Mapping, Sequence
-from dataclasses import dataclass, field
+from contextlib import suppress
+from dataclasses import dataclass, field, is_dataclass
 from pathlib import Path
 from typing import Any
 
 from pydantic import BaseModel
 
 from netagg.pipeline.plan.code import code_hash, installed_version, package_names
+from netagg.pipeline.specs.results import DiskNeed
 from netagg.store.inputs import InputHashes
 from netagg.store.integrity import FORMAT, digest
 from netagg.store.job import Cost, Job
@@ -18,6 +20,8 @@ def plain(value: Any, spell: Callable[[Path], str]) -> Any:
     """Settings as JSON data, with each file spelled as given."""
     if isinstance(value, BaseModel):
         value = value.model_dump(by_alias=True)
+    elif is_dataclass(value):
+        value = vars(value)
     if isinstance(value, dict):
         return {key: plain(item, spell) for key, item in value.items()}
     if isinstance(value, list | tuple):
@@ -47,8 +51,8 @@ class Planner:
         self.jobs: dict[str, Job] = {}
         self.checks: set[str] = set()
         """The jobs that can find bad input. Every other job that computes waits for all of them."""
-        self.space: dict[str, list[dict[str, Any]]] = {}
-        """For each large artefact, the columns that it will hold. See `steps.preflight`."""
+        self.space: dict[str, list[DiskNeed]] = {}
+        """For each large artefact, the columns that it will hold."""
         self._packages: dict[str, dict[str, str]] = {}
 
     def without_paths(self, value: Any) -> Any:
@@ -57,14 +61,17 @@ class Planner:
     def software(self, rule: str) -> tuple[str, dict[str, str]]:
         """The hash of a rule's code, and the versions of its packages."""
         if rule not in self._packages:
-            self._packages[rule] = {name: self._version_of(name) for name in package_names(rule)}
+            self._packages[rule] = {}
+            for name in package_names(rule, required=True):
+                with suppress(KeyError):  # A conda environment pins only some of what its packages require.
+                    self._packages[rule][name] = self._version_of(name)
         return code_hash(rule), self._packages[rule]
 
     def job(
         self,
         rule: str,
         study: str,
-        settings: Mapping[str, Any],
+        spec: Any,
         parents: Mapping[str, Sequence[str]] | None = None,
         *,
         unhashed: Sequence[str] = (),
@@ -80,11 +87,11 @@ class Planner:
             inputs[place] = self.hashes.of(path)
             return place
 
-        spelled = plain(dict(settings), remember)
+        spelled = plain(spec, remember)
         roles = {role: list(refs) for role, refs in (parents or {}).items()}
         code, packages = self.software(rule)
         hashed = {role: refs for role, refs in roles.items() if role not in unhashed}
-        identity = self.without_paths(dict(settings)) if inputs else spelled
+        identity = self.without_paths(spec) if inputs else spelled
         key = digest([FORMAT, rule, identity, self.without_paths(also), hashed, code, packages])
         return Job(rule, key, study, spelled, roles, list(unhashed), inputs, code, packages, cost or Cost())
 

@@ -6,13 +6,17 @@ from itertools import islice, repeat
 from math import ceil
 from typing import Any, NamedTuple
 
-from netagg.config.generated import Generated
+from netagg.config.features import RandomFeatures
+from netagg.config.generated import GeneratedData
 from netagg.config.load import Case
 from netagg.config.network import ExplicitNetwork, LayeredNetwork, PathNetwork
 from netagg.config.relay import RelayStudy
 from netagg.errors import InputError
 from netagg.pipeline.plan.jobs import Batch, Planner
 from netagg.pipeline.plan.work import JOB_SECONDS, Work, fit_seconds, measure
+from netagg.pipeline.specs.data import DataSpec, EvaluateRun, PartitionRun, Split
+from netagg.pipeline.specs.fit import CompareRun, StageRun
+from netagg.pipeline.specs.results import DiskNeed
 from netagg.store.integrity import digest
 from netagg.store.job import Cost
 
@@ -27,10 +31,16 @@ class _Run(NamedTuple):
     work: Work
 
     @property
+    def generated(self) -> GeneratedData | None:
+        return self.study.data if isinstance(self.study.data, GeneratedData) else None
+
+    @property
     def source(self) -> str:
-        return (
-            "exact" if self.study.exact else "generate" if isinstance(self.study.data, Generated) else "table"
-        )
+        return "exact" if self.study.exact else "generate" if self.generated else "table"
+
+    def layout(self, seed: int, place: int = 0) -> PartitionRun:
+        stream, dataset = [seed, self.replicate], 0 if self.generated else place
+        return PartitionRun(self.study.network, self.study.features, stream, self.generated, dataset)
 
 
 def pack_relay(cases: Sequence[Case]) -> list[list[_Run]]:
@@ -84,55 +94,41 @@ def _pack(runs: Sequence[_Run]) -> Iterator[list[_Run]]:
 
 def plan_batch(planner: Planner, name: str, runs: list[_Run]) -> Batch:
     keys = [{"case": run.case, "replicate": run.replicate} for run in runs]
-    layouts: list[dict[str, Any]] = [
-        {
-            "network": run.study.network,
-            "features": run.study.features,
-            "stream": [planner.seed, run.replicate],
-        }
-        | ({} if run.source == "table" else {"data": run.study.data})
-        for run in runs
-    ]
     agents = sum(run.work.likely_agents for run in runs)
     light = Cost(1e-4 * agents, _RECORD_BYTES * agents)
     if runs[0].source == "exact":
-        partition = planner.add("partition", name, {"runs": layouts}, cost=light, check=True)
+        layouts = [run.layout(planner.seed) for run in runs]
+        partition = planner.add("partition", name, layouts, cost=light, check=True)
         cost = Cost(sum(run.work.seconds for run in runs), light.memory)
-        settings = {"runs": [{"data": run.study.data} for run in runs]}
-        exact = planner.add("exact", name, settings, {"partition": [partition]}, cost=cost)
+        exact = planner.add(
+            "exact", name, [run.generated for run in runs], {"partition": [partition]}, cost=cost
+        )
         return Batch(keys, [exact], {"partition": [partition]})
 
     places, dataset, pooled = _plan_data(planner, name, runs)
     parents = {"dataset": [dataset]}
     is_table = runs[0].source == "table"
-    layouts = [
-        layout | {"dataset": place} if is_table else layout
-        for layout, place in zip(layouts, places, strict=True)
-    ]
-    partition = planner.add(
-        "partition", name, {"runs": layouts}, parents if is_table else {}, cost=light, check=True
-    )
+    layouts = [run.layout(planner.seed, place) for run, place in zip(runs, places, strict=True)]
+    partition = planner.add("partition", name, layouts, parents if is_table else {}, cost=light, check=True)
     parents |= {"pooled": [pooled], "partition": [partition]}
     parents["stages"] = _plan_stages(planner, name, runs, places, parents)
     if not is_table:
         first = {place: index for index, place in reversed(list(enumerate(places)))}
         planner.space[dataset] = [
-            {"partition": partition, "run": index, "columns": runs[index].work.width + 2}
-            for index in first.values()
+            DiskNeed(name, partition, index, columns=runs[index].work.width + 2) for index in first.values()
         ]
 
     scored = [
-        {"dataset": place, "message": run.study.fit.message, "data": None if is_table else run.study.data}
-        for run, place in zip(runs, places, strict=True)
+        EvaluateRun(place, run.study.fit, run.generated) for run, place in zip(runs, places, strict=True)
     ]
     # It goes through a table's columns a few at a time, to find the terms that are withheld.
     rows, width = max((run.work.rows, run.work.width) for run in runs) if is_table else (0, 0)
     cost = Cost(light.seconds + 2e-8 * rows * width * len(set(places)), light.memory + 80 * rows)
-    tables = [planner.add("evaluate", name, {"runs": scored}, parents, cost=cost)]
+    tables = [planner.add("evaluate", name, scored, parents, cost=cost)]
     if compared := [
-        run | {"run": index, "drawn": getattr(runs[index].study.features, "kind", "") == "random"}
-        for index, run in enumerate(scored)
-        if is_table and runs[index].study.holdout
+        CompareRun(index, places[index], run.study.fit, isinstance(run.study.features, RandomFeatures))
+        for index, run in enumerate(runs)
+        if is_table and run.study.holdout
     ]:
         work = max((run.work for run in runs), key=lambda work: work.column_bytes(work.width))
         seconds = sum(
@@ -140,7 +136,7 @@ def plan_batch(planner: Planner, name: str, runs: list[_Run]) -> Batch:
             for run in runs
         )
         cost = Cost(seconds, work.column_bytes(2 * work.width + work.heard + 16) + light.memory)
-        tables.append(planner.add("compare", name, {"runs": compared}, parents, cost=cost))
+        tables.append(planner.add("compare", name, compared, parents, cost=cost))
     return Batch([key | {"dataset": place} for key, place in zip(keys, places, strict=True)], tables, parents)
 
 
@@ -148,19 +144,14 @@ def _plan_data(planner: Planner, name: str, runs: list[_Run]) -> tuple[list[int]
     """Each run's place among the batch's distinct data sets, and the refs of those and their pooled fits."""
     distinct: dict[tuple[str, int], _Run] = {}
     of_case = {
-        case: digest(planner.without_paths([study.data, study.holdout, study.fit.intercept, study.fit.prior]))
+        case: digest(planner.without_paths([study.data, study.holdout, study.fit.for_pooled()]))
         for case, study in {run.case: run.study for run in runs}.items()
     }
     for run in runs:
         distinct.setdefault((of_case[run.case], run.replicate), run)
     place = {key: index for index, key in enumerate(distinct)}
     datasets = [
-        {
-            "data": run.study.data,
-            "holdout": run.study.holdout,
-            "intercept": run.study.fit.intercept,
-            "replicate": run.replicate,
-        }
+        Split(run.study.data, run.study.holdout, run.study.fit.intercept, run.replicate)
         for run in distinct.values()
     ]
     works = [run.work for run in distinct.values()]
@@ -170,14 +161,15 @@ def _plan_data(planner: Planner, name: str, runs: list[_Run]) -> tuple[list[int]
         sum(work.rows * work.width for work in works) * (2e-7 if is_table else 3e-8),
         size * (3 if is_table else 1.2),
     )
-    settings = {"seed": planner.seed, "datasets": datasets}
-    dataset = planner.add(runs[0].source, name, settings, cost=reading, check=is_table)
+    dataset = planner.add(
+        runs[0].source, name, DataSpec(planner.seed, datasets), cost=reading, check=is_table
+    )
     redundant = any(run.study.data.kind != "hard" for run in runs)  # Such columns are copied into a basis.
     fitting = Cost(
         sum(2 * fit_seconds(work.rows, work.width) for work in works), size * (2.2 if redundant else 1.2)
     )
-    priors = {"priors": [run.study.fit.prior for run in distinct.values()]}
-    pooled = planner.add("pooled", name, priors, {"dataset": [dataset]}, cost=fitting)
+    fits = [run.study.fit.for_pooled() for run in distinct.values()]
+    pooled = planner.add("pooled", name, fits, {"dataset": [dataset]}, cost=fitting)
     return [place[of_case[run.case], run.replicate] for run in runs], dataset, pooled
 
 
@@ -194,8 +186,7 @@ def _plan_stages(
             (None if run.work.open_ended else run.work.agents) if last else starts[number + 1] for run in runs
         ]
         parts = [
-            {"dataset": place, "start": start, "stop": stop, "keep": _kept(run.study)}
-            | {"silence": run.study.fit.silence, "message": run.study.fit.message}
+            StageRun(place, run.study.fit, start, stop, *_kept(run.study))
             for run, place, stop in zip(runs, places, stops, strict=True)
         ]
         reach = _reach(runs[0].study)
@@ -213,16 +204,22 @@ def _plan_stages(
         stage = planner.add(
             "stage",
             name,
-            {"runs": parts},
+            parts,
             parents | {"previous": stages[-1:], "earlier": earlier},
             unhashed=["partition", "earlier"],
             also=[planner.software("partition"), *map(_own_agents, runs, networks, repeat(start), stops)],
             cost=cost,
         )
         planner.space[stage] = [
-            {"partition": parents["partition"][0], "run": index, "start": start, "stop": stop}
-            | ({} if run.study.keep_logits == "all" else {"most": run.work.heard + 1})
-            for index, (run, stop) in enumerate(zip(runs, stops, strict=True))
+            DiskNeed(
+                name,
+                parents["partition"][0],
+                index,
+                start=start,
+                stop=part.stop,
+                most=None if part.keep_all else run.work.heard + 1,
+            )
+            for index, (run, part) in enumerate(zip(runs, parts, strict=True))
         ]
         stages.append(stage)
     return stages
@@ -240,9 +237,9 @@ def _reach(study: RelayStudy) -> int | None:
     )
 
 
-def _kept(study: RelayStudy) -> int | str:
-    """`all`, the number of a stage's last logit columns, or those that later agents have `heard`."""
-    return "all" if study.keep_logits == "all" else _reach(study) or "heard"
+def _kept(study: RelayStudy) -> tuple[bool, int | None]:
+    """`keep_all` and `reach` for a stage."""
+    return (True, None) if study.keep_logits == "all" else (False, _reach(study))
 
 
 def _own_agents(run: _Run, whole: str, start: int, stop: int | None) -> Any:
@@ -251,7 +248,7 @@ def _own_agents(run: _Run, whole: str, start: int, stop: int | None) -> Any:
     `whole` is the digest of the network.
     """
     network = run.study.network
-    if _kept(run.study) == "heard" or stop is None:
+    if _kept(run.study) == (False, None) or stop is None:
         own: Any = whole
     elif isinstance(network, ExplicitNetwork):
         own = list(islice(network.agents.items(), start, stop))

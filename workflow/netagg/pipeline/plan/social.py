@@ -1,7 +1,7 @@
 """The jobs of a social-learning study: its cases in batches, each checked before anything is fitted."""
 
 from collections.abc import Iterator, Mapping
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 from netagg.config.generated import Generated
 from netagg.config.load import Config
@@ -11,13 +11,14 @@ from netagg.config.social_agents import FromStudy
 from netagg.errors import InputError
 from netagg.pipeline.plan.jobs import Batch, Planner
 from netagg.pipeline.plan.work import JOB_SECONDS, fit_seconds, measure
+from netagg.pipeline.specs.social import PartiesSpec, SocialSpec
 from netagg.store.job import Cost
 from netagg.words import suggestion
 
 _KEY = "agents.from_study"
 
 
-class _Case(NamedTuple):
+class _Costed(NamedTuple):
     number: int
     study: SocialStudy
     cost: Cost
@@ -26,7 +27,7 @@ class _Case(NamedTuple):
 def plan_social(
     planner: Planner, name: str, config: Config, planned: Mapping[str, list[Batch]]
 ) -> list[Batch]:
-    by_source: dict[FromStudy | None, list[_Case]] = {}
+    by_source: dict[FromStudy | None, list[_Costed]] = {}
     for number, case in enumerate(config.studies[name]):
         study = case.settings
         assert isinstance(study, SocialStudy)
@@ -36,18 +37,20 @@ def plan_social(
             if source
             else _cost(study, study.agent_count or 1)
         )
-        by_source.setdefault(source, []).append(_Case(number, study, cost))
+        by_source.setdefault(source, []).append(_Costed(number, study, cost))
     batches = []
     for source, cases in by_source.items():
         place, data, parties = (
-            _plan_parties(planner, name, source, config, planned) if source else ({}, {}, {})
+            _plan_parties(planner, name, source, config, planned) if source else (None, {}, {})
         )
         for batch in _pack(cases):
-            settings = {"seed": planner.seed, "cases": [_as_computed(case.study) for case in batch]}
+            studies = [_as_computed(case.study) for case in batch]
             cost = Cost(sum(case.cost.seconds for case in batch), max(case.cost.memory for case in batch))
             light = Cost(cost.seconds / 20, cost.memory / 4)
-            planner.add("social_check", name, settings | place, data, cost=light, check=True)
-            tables = planner.add("social", name, settings, parties, cost=cost)
+            planner.add(
+                "social_check", name, SocialSpec(planner.seed, studies, place), data, cost=light, check=True
+            )
+            tables = planner.add("social", name, SocialSpec(planner.seed, studies), parties, cost=cost)
             batches.append(Batch([{"case": case.number} for case in batch], [tables], parties))
     return batches
 
@@ -84,7 +87,7 @@ def _table_study(source: FromStudy, config: Config) -> RelayStudy:
 
 def _plan_parties(
     planner: Planner, name: str, source: FromStudy, config: Config, planned: Mapping[str, list[Batch]]
-) -> tuple[dict[str, Any], dict[str, list[str]], dict[str, list[str]]]:
+) -> tuple[PartiesSpec, dict[str, list[str]], dict[str, list[str]]]:
     """The source run's place in its batch, the artefacts for a check, and the parties' own models."""
     work = measure(_table_study(source, config))
     batch, run = next(
@@ -93,7 +96,7 @@ def _plan_parties(
         for run, key in enumerate(batch.runs)
         if (key["case"], key["replicate"]) == (source.case, source.replicate)
     )
-    place = {"run": run, "dataset": batch.runs[run]["dataset"]}
+    place = PartiesSpec(run, batch.runs[run]["dataset"])
     data = {role: batch.artefacts[role] for role in ("dataset", "partition")}
     cost = Cost(2 * fit_seconds(work.rows, work.width), work.column_bytes(2 * work.width + 8))
     parties = planner.add(
@@ -129,8 +132,8 @@ def _party_cost(study: SocialStudy, table: RelayStudy) -> Cost:
     return Cost(3 * once.seconds + weighing, once.memory + 100 * min(ratios, 2.4e7))
 
 
-def _pack(cases: list[_Case]) -> Iterator[list[_Case]]:
-    batch: list[_Case] = []
+def _pack(cases: list[_Costed]) -> Iterator[list[_Costed]]:
+    batch: list[_Costed] = []
     spent = 0.0
     for case in cases:
         if batch and spent + case.cost.seconds > 2 * JOB_SECONDS:

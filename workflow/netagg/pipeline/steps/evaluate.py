@@ -1,6 +1,7 @@
 """Make the result tables of a batch of sampled runs."""
 
 from netagg.data.design import Design
+from netagg.pipeline.specs.data import EvaluateRun
 from netagg.relay.evaluate import evaluate_sample
 from netagg.relay.layout import Layout
 from netagg.relay.pooled import Pooled
@@ -16,15 +17,15 @@ from netagg.store.parquet import RunTables
 def run(job: Job, store: Store, out: Draft) -> None:
     dataset, pooled, partition = (store.open(job.parent(role)) for role in ("dataset", "pooled", "partition"))
     stages = [store.open(ref) for ref in job.parents["stages"]]
-    runs, tables = job.settings["runs"], RunTables()
-    places = {entry["dataset"] for entry in runs if entry["data"] is None}
+    runs, tables = job.spec(list[EvaluateRun]), RunTables()
+    places = {entry.dataset for entry in runs if entry.data is None}
     withheld = {place: withheld_terms(dataset, place) for place in places}
-    for index, (entry, truth) in enumerate(zip(runs, truths(entry["data"] for entry in runs), strict=True)):
+    for index, (entry, truth) in enumerate(zip(runs, truths(entry.data for entry in runs), strict=True)):
         layout, records = Layout.read(partition, index), Records.read(stages, index)
-        design, fit = Design.read(dataset, entry["dataset"]), Pooled.read(pooled, entry["dataset"])
+        design, fit = Design.read(dataset, entry.dataset), Pooled.read(pooled, entry.dataset)
         tables.add(
-            index, evaluate_sample(layout, design, fit, records, entry["message"] == "probability", truth)
+            index, evaluate_sample(layout, design, fit, records, entry.fit.message == "probability", truth)
         )
-        if entry["dataset"] in withheld:
-            tables.add(index, {"withheld": withheld[entry["dataset"]]})
+        if entry.dataset in withheld:
+            tables.add(index, {"withheld": withheld[entry.dataset]})
     tables.write(out)

@@ -1,5 +1,6 @@
 """Run the infinite-sample protocol for a batch."""
 
+from netagg.config.generated import GeneratedData
 from netagg.relay.evaluate import evaluate_exact
 from netagg.relay.layout import Layout
 from netagg.relay.theory.truth import truths
@@ -11,7 +12,7 @@ from netagg.store.parquet import RunTables
 
 def run(job: Job, store: Store, out: Draft) -> None:
     partition, tables = store.open(job.parent("partition")), RunTables()
-    for index, truth in enumerate(truths(entry["data"] for entry in job.settings["runs"])):
+    for index, truth in enumerate(truths(job.spec(list[GeneratedData]))):
         assert truth is not None
         tables.add(index, evaluate_exact(Layout.read(partition, index), truth))
     tables.write(out)

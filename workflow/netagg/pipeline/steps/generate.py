@@ -1,14 +1,16 @@
 """Draw a batch's data sets."""
 
-from netagg.config.generated import generated
+from netagg.config.generated import GeneratedData
 from netagg.data.prepare_generated import prepare_generated
+from netagg.pipeline.specs.data import DataSpec
 from netagg.store.artefact import Draft
 from netagg.store.folder import Store
 from netagg.store.job import Job
 
 
 def run(job: Job, store: Store, out: Draft) -> None:
-    for index, dataset in enumerate(job.settings["datasets"]):
-        prepare_generated(**dataset | {"data": generated(dataset["data"])}, seed=job.settings["seed"]).write(
+    spec = job.spec(DataSpec[GeneratedData])
+    for index, split in enumerate(spec.datasets):
+        prepare_generated(split.data, split.holdout, split.intercept, spec.seed, split.replicate).write(
             out, index
         )

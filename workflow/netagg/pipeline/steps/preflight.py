@@ -1,14 +1,11 @@
-"""Pass once all input has been checked, if the disk can hold what is yet to be stored.
-
-Each entry of `space` names a run of a partition, and either a count of `columns` or the agents from
-`start` to `stop`, of whose logits at `most` so many are kept.
-"""
+"""Pass once all input has been checked, if the disk can hold what is yet to be stored."""
 
 import shutil
 from collections import Counter
 from functools import cache
 
 from netagg.errors import InputError, in_study
+from netagg.pipeline.specs.results import DiskNeed
 from netagg.store.folder import Store
 from netagg.store.integrity import write_atomically
 from netagg.store.job import Job
@@ -17,14 +14,14 @@ from netagg.store.job import Job
 def act(job: Job, store: Store) -> None:
     sizes = cache(lambda ref: store.open(ref).read_json("sizes.json"))
     needed: Counter[tuple[str, str]] = Counter()
-    for need in job.settings["space"]:
-        size = sizes(need["partition"])[need["run"]]
-        if "columns" in need:
-            needed[need["study"], "data.rows"] += 8 * size["rows"] * need["columns"]
+    for need in (DiskNeed(**fields) for fields in job.settings):
+        size = sizes(need.partition)[need.run]
+        if need.columns is not None:
+            needed[need.study, "data.rows"] += 8 * size["rows"] * need.columns
         else:
-            agents = (need["stop"] or size["agents"]) - need["start"]
-            key = "stage_agents" if "most" in need else "keep_logits"
-            needed[need["study"], key] += 8 * size["rows"] * min(agents, need.get("most", agents))
+            agents = (need.stop or size["agents"]) - need.start
+            key = "stage_agents" if need.most else "keep_logits"
+            needed[need.study, key] += 8 * size["rows"] * min(agents, need.most or agents)
     free = shutil.disk_usage(store.root).free
     if needed.total() > free:
         (study, key), _ = needed.most_common(1)[0]

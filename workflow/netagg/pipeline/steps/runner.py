@@ -15,6 +15,9 @@ from netagg.store.inputs import input_hash, signature
 from netagg.store.integrity import write_atomically
 from netagg.store.job import Job
 
+_ACTIONS = ("preflight", "publish")
+"""The steps that make no artefact."""
+
 
 def main(ref: str) -> int:
     """A failure's cause goes to the job's log, which the workflow shows when it stops."""
@@ -44,12 +47,13 @@ def main(ref: str) -> int:
 def run_job(job: Job, store: Store) -> None:
     if changed := changed_inputs(job) or changed_software(job):
         raise NetaggError(f"{changed[0]} has changed since this run was planned. Run the same command again.")
-    step = import_module(f"netagg.pipeline.steps.{job.rule}")
-    if hasattr(step, "act"):
-        step.act(job, store)
-        return
-    if store.is_made(job.ref):  # A cluster tries a whole group again, finished jobs included.
-        return
+    if job.rule in _ACTIONS:
+        import_module(f"netagg.pipeline.steps.{job.rule}").act(job, store)
+    elif not store.is_made(job.ref):  # A cluster tries a whole group again, finished jobs included.
+        _make(job, store)
+
+
+def _make(job: Job, store: Store) -> None:
     with store.draft(job.provenance()) as draft:
         build(job, store, draft)
         store.admit(draft.folder, job.ref)

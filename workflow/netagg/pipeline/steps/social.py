@@ -2,7 +2,7 @@
 
 import pyarrow as pa
 
-from netagg.config.social import SocialStudy
+from netagg.pipeline.specs.social import SocialSpec
 from netagg.social.study.parties import PartyRatios
 from netagg.social.study.roster import modelled_roster, party_roster
 from netagg.social.study.run import run_study
@@ -13,12 +13,12 @@ from netagg.store.parquet import RunTables
 
 
 def run(job: Job, store: Store, out: Draft) -> None:
+    spec = job.spec(SocialSpec)
     ratios = PartyRatios.read(store.open(job.parent("parties"))) if job.parents else None
     tables = RunTables()
-    for index, case in enumerate(job.settings["cases"]):
-        study = SocialStudy.model_validate(case)
+    for index, study in enumerate(spec.cases):
         roster = party_roster(study, ratios) if ratios else modelled_roster(study)
-        frames = run_study(study, job.settings["seed"], roster)
+        frames = run_study(study, spec.seed, roster)
         tables.add(
             index, {name: pa.Table.from_pandas(frame, preserve_index=False) for name, frame in frames.items()}
         )

@@ -1,5 +1,6 @@
 """Fit each party's own logistic model, and keep its log-likelihood ratios on rows of both classes."""
 
+from netagg.pipeline.specs.social import PartiesSpec
 from netagg.relay.layout import Layout
 from netagg.relay.pooled import Pooled
 from netagg.relay.sample import read_sample
@@ -11,9 +12,9 @@ from netagg.store.job import Job
 
 def run(job: Job, store: Store, out: Draft) -> None:
     dataset, pooled, partition = (store.open(job.parent(role)) for role in ("dataset", "pooled", "partition"))
-    place = job.settings["dataset"]
-    model = Pooled.read(pooled, place)
-    sample = read_sample(dataset, place, model.prior, narrowed=model.narrowed)
-    models, ratios = fit_parties(sample, Layout.read(partition, job.settings["run"]).parties)
+    spec = job.spec(PartiesSpec)
+    model = Pooled.read(pooled, spec.dataset)
+    sample = read_sample(dataset, spec.dataset, model.prior, narrowed=model.narrowed)
+    models, ratios = fit_parties(sample, Layout.read(partition, spec.run).parties)
     models.write(out)
     ratios.write(out)

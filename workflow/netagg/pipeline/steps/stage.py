@@ -1,6 +1,7 @@
 """Fit one stage of each run in a batch."""
 
 from netagg.models.metrics import Yardstick
+from netagg.pipeline.specs.fit import StageRun
 from netagg.pipeline.steps.progress import Progress
 from netagg.relay.agents import Protocol
 from netagg.relay.layout import Layout
@@ -16,16 +17,16 @@ from netagg.store.job import Job
 def run(job: Job, store: Store, out: Draft) -> None:
     dataset, pooled, partition = (store.open(job.parent(role)) for role in ("dataset", "pooled", "partition"))
     earlier = [store.open(ref) for ref in (*job.parents["earlier"], *job.parents["previous"])]
-    parts, sizes = job.settings["runs"], partition.read_json("sizes.json")
-    progress = Progress(job.study, parts[0]["start"], sum(size["agents"] for size in sizes))
+    parts, sizes = job.spec(list[StageRun]), partition.read_json("sizes.json")
+    progress = Progress(job.study, parts[0].start, sum(size["agents"] for size in sizes))
     for index, part in enumerate(parts):
-        layout, place = Layout.read(partition, index), part["dataset"]
-        agents = layout.agents[part["start"] : part["stop"]]
-        later = layout.agents[part["start"] + len(agents) :]
+        layout, place = Layout.read(partition, index), part.dataset
+        agents = layout.agents[part.start : part.stop]
+        later = layout.agents[part.start + len(agents) :]
         features = {
             name for group in (*layout.candidates, *(agent.features for agent in agents)) for name in group
         }
-        protocol = Protocol(part["silence"], part["message"] == "probability", layout.candidates)
+        protocol = Protocol(part.fit.silence, part.fit.message == "probability", layout.candidates)
         model = Pooled.read(pooled, place)
         sample = read_sample(dataset, place, model.prior, features, model.narrowed)
         fit_stage(
@@ -35,7 +36,7 @@ def run(job: Job, store: Store, out: Draft) -> None:
             Yardstick(read_pooled_logit(pooled, place), sample.label),
             Referee(sample.label, model.loss, model.noise, protocol.probabilities),
             earlier,
-            kept_logits(agents, later, part["keep"]),
+            kept_logits(agents, later, part.keep_all, part.reach),
             out,
             index,
             progress,

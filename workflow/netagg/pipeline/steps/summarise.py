@@ -1,5 +1,6 @@
 """Join a study's tables, and draw its section of the report."""
 
+from netagg.pipeline.specs.results import SummarySpec
 from netagg.relay.withholding import shareable
 from netagg.report.section import Section
 from netagg.report.study_results import StudyResults, gather_tables, publish_table
@@ -10,13 +11,14 @@ from netagg.store.job import Job
 
 
 def run(job: Job, store: Store, out: Draft) -> None:
-    name, cases = job.settings["name"], job.settings["cases"]
-    tables = gather_tables([store.open(ref) for ref in job.parents["tables"]], job.settings["runs"], cases)
+    spec = SummarySpec(**job.settings)
+    name, cases = spec.name, spec.cases
+    tables = gather_tables([store.open(ref) for ref in job.parents["tables"]], spec.runs, cases)
     for table_name, table in tables.items():
         publish_table(out, table_name, table)
     shared = shareable(tables)  # What draws the section never sees a withheld term.
     results = StudyResults(name, cases, tables | shared)
-    with Section(name, out, **job.settings["figures"]) as section:
+    with Section(name, out, **spec.figures) as section:
         if cases[0]["settings"]["protocol"] == "relay":
             from netagg.report.relay.section import write_relay
 

@@ -2,11 +2,10 @@
 
 from collections.abc import Iterable, Iterator, Sequence
 from itertools import groupby
-from typing import Any
 
 import numpy as np
 
-from netagg.config.generated import GeneratedData, HardData, generated
+from netagg.config.generated import GeneratedData, HardData
 from netagg.data.generate import population_arrays
 from netagg.relay.agents import Agent
 from netagg.relay.theory.gaussian import Population
@@ -37,8 +36,8 @@ class Truth:
         return (logit @ logit) ** 0.5, logit @ self.population.truth, coefficients[0] if extra else 0.0
 
 
-def truths(settings: Iterable[dict[str, Any] | None]) -> Iterator[Truth | None]:
+def truths(settings: Iterable[GeneratedData | None]) -> Iterator[Truth | None]:
     """One for each run's data settings, or None for a table. Neighbours with equal settings share one."""
     for data, equal in groupby(settings):
-        truth = None if data is None else Truth(generated(data))
+        truth = None if data is None else Truth(data)
         yield from (truth for _ in equal)

@@ -1,0 +1,45 @@
+"""The specifications of the steps that start from a study's data."""
+
+from dataclasses import dataclass
+from typing import Generic, TypeVar
+
+from netagg.config.features import Features
+from netagg.config.fit import Fit
+from netagg.config.generated import GeneratedData
+from netagg.config.network import Network
+
+Data = TypeVar("Data")
+
+
+@dataclass(frozen=True)
+class Split(Generic[Data]):
+    data: Data
+    holdout: float
+    intercept: bool
+    replicate: int
+
+
+@dataclass(frozen=True)
+class DataSpec(Generic[Data]):
+    seed: int
+    datasets: list[Split[Data]]
+
+
+@dataclass(frozen=True)
+class PartitionRun:
+    network: Network
+    features: Features | None
+    stream: list[int]
+    """The seed and the replicate."""
+    data: GeneratedData | None = None
+    """Generated features have known names, so their partition waits for no data set."""
+    dataset: int = 0
+    """For a table, its place among the batch's data sets."""
+
+
+@dataclass(frozen=True)
+class EvaluateRun:
+    dataset: int
+    fit: Fit
+    data: GeneratedData | None
+    """None for a table, whose population is unknown."""
