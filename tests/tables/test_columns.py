@@ -4,7 +4,6 @@ import numpy as np
 import pandas as pd
 import pytest
 
-from netagg.data.notes import describe_notes
 from netagg.data.table import table_from_frame
 from netagg.errors import InputError
 from netagg.files.limits import MAX_LEVELS
@@ -158,7 +157,7 @@ def test_levels(read):
 def test_letter_case_counts_where_it_means_something(read, cells, options, levels):
     found = read(table(x=cells.split() * 3 + cells.split()[:1]), **options)
     assert list(found.features["x"].cat.categories) == levels.split()
-    assert any("letter case" in note.lower() for note in describe_notes(found.notes))
+    assert any("letter case" in note.lower() for note in found.notes)
 
 
 @pytest.mark.parametrize(
@@ -234,7 +233,7 @@ def test_too_many_levels_are_refused_even_when_declared(refusal, levels):
 def test_labels(read, cells, positive, expected, words):
     found = read(table(x=[0.1, 0.7, 0.9, 0.2], y=cells), positive=positive)
     assert found.label.tolist() == expected
-    assert f"The positive class is where y is {words}:" in " ".join(describe_notes(found.notes))
+    assert f"The positive class is where y is {words}:" in " ".join(found.notes)
 
 
 @pytest.mark.parametrize(
@@ -260,7 +259,7 @@ def test_bad_labels_and_names(refusal, cells, options, words):
 def test_rows_without_a_label_are_left_out_and_counted(read):
     found = read("x,y\n1,0\n2,\n3,1\n5,0\nSource: a survey,\n")
     assert (found.rows.tolist(), found.features["x"].tolist()) == ([0, 2, 3], [1, 3, 5])
-    assert "Left out for having no label: 2 rows." in describe_notes(found.notes)
+    assert "Left out for having no label: 2 rows." in found.notes
 
 
 def test_recoded_copies_of_the_label_are_refused_and_strong_features_are_not(refusal):

@@ -10,7 +10,6 @@ from hypothesis import settings as hypothesis_settings
 from hypothesis import strategies as st
 
 from netagg.data import new_rows
-from netagg.data.notes import describe_notes
 from netagg.errors import InputError
 from netagg.files.notation import Notation
 
@@ -39,7 +38,7 @@ def test_rows_are_matched_by_id_and_counted(read):
     }
     assert table.label.tolist() == [1, 0, 1, 0]
     assert table.parties == {"bank": ["bank.x"], "shop": ["shop.x"]}
-    assert describe_notes(table.notes)[:2] == [
+    assert table.notes[:2] == [
         "bank: 5 rows read, 4 matched, 1 dropped.",
         "shop: 6 rows read, 4 matched, 2 dropped (1 with no id).",
     ]

@@ -83,7 +83,7 @@ def test_every_layout_gives_the_same_table(read, content):
 
 
 def test_an_empty_cell_that_is_not_merged_is_missing(read):
-    assert read(xlsx(merged=["A2:A3"])).notes["missing"] == {"region": 1}
+    assert "Missing values are imputed in: region (1)." in read(xlsx(merged=["A2:A3"])).notes
 
 
 @pytest.mark.parametrize(

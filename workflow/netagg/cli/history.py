@@ -15,6 +15,7 @@ from netagg.store.versions import history
 from netagg.store.versions.diff import differences
 from netagg.store.versions.publish import make_current
 from netagg.store.versions.verify import require_whole
+from netagg.words import first_lines
 
 _MOST_LINES = 40
 
@@ -24,10 +25,9 @@ def log(
     results: ResultsFolder = RESULTS,
 ) -> None:
     """List the versions, newest first. A star marks the current one."""
-    entries = history.log_entries(Store(results))
-    for version in sorted(
-        set(history.wanted_versions(Store(results))) - {entry["version"] for entry in entries}
-    ):
+    store = Store(results)
+    entries = history.log_entries(store)
+    for version in sorted(set(history.wanted_versions(store)) - {entry["version"] for entry in entries}):
         print(f"netagg: version {version} has no sound manifest. See `verify --repair`.", file=sys.stderr)
     if as_json:
         print(json.dumps(entries, indent=2))
@@ -44,8 +44,7 @@ def diff(old: Version, new: Version = "current", results: ResultsFolder = RESULT
     """Show what changed in settings, inputs, code, packages and headline figures."""
     sections = differences(*(history.find_version(Store(results), version) for version in (old, new)))
     for heading, lines in sections.items():
-        more = [f"... and {len(lines) - _MOST_LINES:,} more"] if len(lines) > _MOST_LINES else []
-        print(heading, *lines[:_MOST_LINES], *more, sep="\n  ")
+        print(heading, *first_lines(lines, _MOST_LINES), sep="\n  ")
     if not sections:
         print("No differences.")
 

@@ -11,6 +11,7 @@ import typer
 
 from netagg.cli.options import FileOptionList, file_options, party_file
 from netagg.errors import InputError, NetaggError
+from netagg.words import as_yaml
 
 _TOP = """\
 # Run this with `netagg run config.yaml`. The README leads to the reference for every key.
@@ -56,9 +57,8 @@ def init(
     folders = [Path(place) for place in places or [] if place not in more] or [Path()]
     if len(folders) > 1:
         raise InputError(f"name one folder, not {' and '.join(map(str, folders))}.")
-    if bool(data) != (label is not None) or (
-        not data and (id_column or positive or at_least is not None or option)
-    ):
+    for_files = label is not None or id_column or positive or at_least is not None or option
+    if (data and label is None) or (for_files and not data):
         raise InputError("a config for your own files needs both --data FILE... and --label NAME.")
     if positive and at_least is not None:
         raise InputError("give --positive or --at-least, and not both.")
@@ -67,12 +67,10 @@ def init(
         raise NetaggError(f"{target} exists already, and is left as it is. Name another folder.")
     study = _HARD
     if data:
-        classes = positive[0] if positive and len(positive) == 1 else positive or None
-        given = {
-            "id": id_column,
-            "label": label,
-            "positive": classes if at_least is None else {"at_least": at_least},
-        }
+        classes: Any = positive[0] if positive and len(positive) == 1 else positive or None
+        if at_least is not None:
+            classes = {"at_least": at_least}
+        given = {"id": id_column, "label": label, "positive": classes}
         given = {key: value for key, value in given.items() if value is not None} | file_options(option or [])
         study = _table_study(_by_party([*data, *more]), given, target.parent)
     target.parent.mkdir(parents=True, exist_ok=True)
@@ -82,9 +80,8 @@ def init(
 
 def _names_a_file(place: str) -> bool:
     looks_so = re.search(r"=|\.(csv|tsv|txt|parquet|xls.?|ods|gz|zip)/?$", place, re.IGNORECASE)
-    return Path(place).is_file() or bool(
-        looks_so and (place.rstrip("/").endswith(".parquet") or not Path(place).is_dir())
-    )
+    is_folder = Path(place).is_dir() and not place.rstrip("/").endswith(".parquet")
+    return Path(place).is_file() or (bool(looks_so) and not is_folder)
 
 
 def _by_party(arguments: Sequence[str]) -> dict[str, Path]:
@@ -103,21 +100,19 @@ def _by_party(arguments: Sequence[str]) -> dict[str, Path]:
     return files
 
 
+def _with_paths_from(folder: Path, value: Any) -> Any:
+    """Settings with each path as the config's folder sees it, or in full if that is far away."""
+    if isinstance(value, dict):
+        return {key: _with_paths_from(folder, item) for key, item in value.items()}
+    if not isinstance(value, Path):
+        return value
+    near = os.path.relpath(value.parent.resolve() / value.name, folder.resolve())
+    return str(value.absolute()) if near.startswith("../../") else re.sub("^~", "./~", near)
+
+
 def _table_study(files: Mapping[str, Path], given: Mapping[str, Any], folder: Path) -> str:
     from netagg.config.base import is_safe_study_name
-    from netagg.data.notes import describe_notes
     from netagg.data.starter import work_out
-    from netagg.files.cells import yaml_text
-
-    def written(value: Any) -> str:
-        if isinstance(value, dict):
-            return "{" + ", ".join(f"{yaml_text(key)}: {written(item)}" for key, item in value.items()) + "}"
-        if isinstance(value, list):
-            return f"[{', '.join(map(written, value))}]"
-        if isinstance(value, Path):
-            near = os.path.relpath(value.parent.resolve() / value.name, folder.resolve())
-            value = str(value.absolute()) if near.startswith("../../") else re.sub("^~", "./~", near)
-        return yaml_text(value) if isinstance(value, str) else "null" if value is None else str(value).lower()
 
     try:
         data, choices, table = work_out(files, given)
@@ -131,16 +126,14 @@ def _table_study(files: Mapping[str, Path], given: Mapping[str, Any], folder: Pa
     name = re.sub(r"\W+", "_", table.label_name[:40]).strip("_")
     if not is_safe_study_name(name):
         name = "table"
-    lines = [f"  {yaml_text(name)}:", "    data:"]
-    for key, value in data.items():
+    lines = [f"  {as_yaml(name)}:", "    data:"]
+    for key, value in _with_paths_from(folder, data).items():
         if key == "path" and isinstance(value, dict):
-            lines += [
-                "      path:",
-                *(f"        {yaml_text(party)}: {written(file)}" for party, file in value.items()),
-            ]
+            lines.append("      path:")
+            lines += [f"        {as_yaml(party)}: {as_yaml(file)}" for party, file in value.items()]
         else:
-            lines.append(f"      {key}: {written(value)}" + (f"  # {choices[key]}" if key in choices else ""))
-    print(*describe_notes(table.notes), sep="\n")
+            lines.append(f"      {key}: {as_yaml(value)}" + (f"  # {choices[key]}" if key in choices else ""))
+    print(*table.notes, sep="\n")
     for key, reason in choices.items():
-        print(f"Chose `{key}: {written(data[key])}`. {reason}")
+        print(f"Chose `{key}: {as_yaml(data[key])}`. {reason}")
     return "\n".join(lines) + "\n" + (_ONE_FILE if len(files) == 1 else _PARTIES)

@@ -79,17 +79,17 @@ def _score(
     files: dict[str, Path],
     overrides: dict[str, Any],
 ) -> tuple["pa.Table", list[str]]:
+    from netagg.files.sheet import FileOptionError
     from netagg.relay.predict import predict_files
 
     models = results.stored_run(study, case, replicate).models
     name = models.find(agent).name
     try:
         table, notes = predict_files(models, name, results.settings(study, case)["data"], files, overrides)
+    except FileOptionError as error:
+        raise InputError(f"{error.cause} Here, give a setting as --option KEY=VALUE.") from None
     except InputError as error:
-        names_a_setting = "`" in error.cause and error.key != "data.id_match"
-        raise InputError(
-            error.cause + " Here, give a setting as --option KEY=VALUE." * names_a_setting
-        ) from None
+        raise InputError(error.cause) from None
     which = "the pooled model" if name == "pooled" else f"agent {name}{'' if agent else ' (the output)'}"
     used = f"Model: {which} of study {study}, case {case}, replicate {replicate}, version {results.version}."
     return table, [used, *notes]
@@ -106,22 +106,18 @@ def _write(table: "pa.Table", out: Path, force: bool) -> None:
     as_csv = out.suffix.lower() == ".csv"
     if out.exists() and not force:
         try:
-            with out.open("rb") as old:
-                ours = (
-                    old.readline().endswith(csv_bytes(table[:0]))
-                    if as_csv
-                    else pq.read_schema(old).names == table.column_names
-                )
+            if as_csv:
+                with out.open("rb") as old:
+                    ours = old.readline().endswith(csv_bytes(table[:0]))
+            else:
+                ours = pq.read_schema(out).names == table.column_names
         except pa.ArrowException:
             ours = False
         if not ours:
-            raise InputError(
-                f"{out} exists and holds no predictions. Name another file, or add --force.", "--out"
-            )
-    buffer = pa.BufferOutputStream()
+            cause = f"{out} exists and holds no predictions. Name another file, or add --force."
+            raise InputError(cause, "--out")
     if as_csv:
-        buffer.write(csv_bytes(table))
+        write_atomically(out, csv_bytes(table))
     else:
-        pq.write_table(table, buffer)
-    out.parent.mkdir(parents=True, exist_ok=True)
-    write_atomically(out, buffer.getvalue().to_pybytes())
+        pq.write_table(table, buffer := pa.BufferOutputStream())
+        write_atomically(out, buffer.getvalue().to_pybytes())

@@ -18,6 +18,8 @@ from netagg.files.limits import MAX_COLUMNS
 from netagg.files.notation import Kind, Notation
 from netagg.words import some
 
+_PARENT = re.compile(r"(logit|probability)\(.*\)", re.DOTALL)
+
 
 @dataclass(frozen=True)
 class _Text:
@@ -38,9 +40,8 @@ class _Text:
         counts = np.bincount(codes, minlength=len(levels))
         seen = [level for level, count in zip(levels, counts, strict=True) if count]
         names = [f"{feature} (missing)" if level is None else f"{feature}={level}" for level in seen[center:]]
-        return cls(
-            feature, "text", names or [feature], seen, (counts[counts > 0] / len(codes)).tolist(), int(center)
-        )
+        shares = (counts[counts > 0] / len(codes)).tolist()
+        return cls(feature, "text", names or [feature], seen, shares, int(center))
 
     def terms(self) -> list[Term]:
         return [Term(name, self.feature) for name in self.names]
@@ -150,11 +151,7 @@ def _named_apart(codings: list[Numeric | _Text]) -> list[Numeric | _Text]:
     features = {coding.feature for coding in codings}
 
     def free(name: str, feature: str) -> str:
-        while (
-            name in taken
-            or re.fullmatch(r"(logit|probability)\(.*\)", name, re.DOTALL)
-            or (name != feature and name in features)
-        ):
+        while name in taken or _PARENT.fullmatch(name) or (name != feature and name in features):
             name += "_"
         taken.add(name)
         return name

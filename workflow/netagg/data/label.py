@@ -1,4 +1,4 @@
-"""The label: from a column of two classes to 0 and 1, and features that merely repeat it."""
+"""The label: from a column of two classes to 0 and 1."""
 
 from dataclasses import dataclass, replace
 
@@ -8,23 +8,20 @@ import pyarrow as pa
 
 from netagg.config.table import PositiveClass, Threshold
 from netagg.errors import InputError
-from netagg.files.cells import NONE, as_number, fold, spell, yaml_list, yaml_text
-from netagg.files.columns import Column, TooManyLevelsError, kind_of, read_column, read_levels
+from netagg.files.cells import NONE, as_number, fold, spell
+from netagg.files.columns import TooManyLevelsError, read_column, read_levels
 from netagg.files.notation import Notation
 from netagg.files.sheet import Sheet
-from netagg.words import quoted, some
+from netagg.words import as_yaml, quoted, some
 
-_TRUTH = dict.fromkeys(["1", "true", "yes", "t", "y"], "1") | dict.fromkeys(
-    ["0", "false", "no", "f", "n"], "0"
-)
-_SIGNS = (
+_TRUTHS = (
+    dict.fromkeys(["1", "true", "yes", "t", "y"], "1") | dict.fromkeys(["0", "false", "no", "f", "n"], "0"),
     {"1": "1", "-1": "0"},
     {"+": "1", "-": "0"},
     {"pos": "1", "neg": "0"},
     {"positive": "1", "negative": "0"},
 )
-_PROBE = 64
-_FEW_ROWS = 20
+"""The spellings that need no `positive`."""
 
 
 class UnknownPositiveError(InputError):
@@ -50,6 +47,9 @@ class Label:
     positive: str
     """The positive class in words."""
 
+    def at(self, rows: np.ndarray) -> "Label":
+        return Label(self.classes[rows], self.original[rows], self.positive)
+
 
 def read_label(sheet: Sheet, name: str, asked: Notation, positive: PositiveClass) -> Label:
     """The label in a column. 0/1, -1/1, true/false and yes/no need no `positive`."""
@@ -61,10 +61,11 @@ def read_label(sheet: Sheet, name: str, asked: Notation, positive: PositiveClass
         values = np.asarray(sheet.columns[name], dtype=float)
         if ((values == 0) | (values == 1)).all() and not sheet.source.options.missing:
             return Label(values, values, "1")
+    where = f"{sheet.source.name}, column {quoted(name)}"
     try:
         column, notation = read_levels(sheet, name, asked, limited=True, declared=False)
     except TooManyLevelsError as error:
-        cause = f"{sheet.source.name}, column {quoted(name)} should have two classes but has {error}."
+        cause = f"{where} should have two classes but has {error}."
         advice = " To cut at a number, write `positive: {at_least: NUMBER}`." if sheet.source.key else ""
         raise InputError(cause + advice, _setting(sheet, "label")) from None
     assert isinstance(column, pd.Categorical)
@@ -73,28 +74,25 @@ def read_label(sheet: Sheet, name: str, asked: Notation, positive: PositiveClass
         column = column.remove_categories([level for level in column.categories if fold(level) == NONE])
     levels = list(column.categories)
     keys, wanted_keys = ([_key(text, notation.match_case) for text in texts] for texts in (levels, wanted))
-    if truth := next((known for known in (_TRUTH, *_SIGNS) if set(keys) <= set(known)), None):
+    if truth := next((known for known in _TRUTHS if set(keys) <= set(known)), None):
         keys, wanted_keys = [truth[key] for key in keys], [truth.get(key, key) for key in wanted_keys]
     if len(set(keys)) > 2 and not isinstance(positive, list):
         raise _too_many_classes(sheet, name, column, wanted)
-    where = f"{sheet.source.name}, column {quoted(name)}"
     if not wanted and not truth:
         if len(levels) == 1:
-            raise InputError(
-                f"{where} has only the class {some(levels)}, and needs two.", _setting(sheet, "label")
-            )
+            cause = f"{where} has only the class {some(levels)}, and needs two."
+            raise InputError(cause, _setting(sheet, "label"))
         cause = f"{where} has the classes {some(levels)}. Say which is positive, "
         if sheet.source.key:
-            cause += f"as in `positive: {yaml_text(levels[-1])}`."
+            cause += f"as in `positive: {as_yaml(levels[-1])}`."
         else:
             cause += f"by passing `label == {levels[-1]!r}`."
         rarer = levels[int(2 * (column.codes == 1).sum() <= (column.codes >= 0).sum())]
         raise UnknownPositiveError(cause, _setting(sheet, "positive"), rarer)
     absent = [value for value, key in zip(wanted, wanted_keys, strict=True) if key not in keys]
     if absent and len(set(keys)) > 1:
-        raise InputError(
-            f"{where} never holds {some(absent)}. It holds {some(levels)}.", _setting(sheet, "positive")
-        )
+        cause = f"{where} never holds {some(absent)}. It holds {some(levels)}."
+        raise InputError(cause, _setting(sheet, "positive"))
     chosen = np.isin(keys, wanted_keys or ["1"])
     words = " or ".join(level for level, is_positive in zip(levels, chosen, strict=True) if is_positive)
     original = np.where(column.codes < 0, np.nan, column.codes)
@@ -120,7 +118,7 @@ def _too_many_classes(sheet: Sheet, name: str, column: pd.Categorical, wanted: l
     )
     if sheet.source.key:
         cause += (
-            f" To set some against all others, list them: `positive: {yaml_list(wanted or levels[-1:])}`."
+            f" To set some against all others, list them: `positive: {as_yaml(wanted or levels[-1:])}`."
             " To leave out rows with a value, add it to `missing`."
         )
         if all(as_number(level) is not None for level in levels):
@@ -136,44 +134,3 @@ def check_two_classes(classes: np.ndarray, name: str, positive: str, key: str) -
         side = f"positive ({positive})" if classes[0] else "negative"
         cause = f"the label {quoted(name)} needs two classes, but all {len(classes):,} rows are {side}."
         raise InputError(cause, key)
-
-
-def copies_of_label(features: dict[str, Column], *labels: np.ndarray) -> list[str]:
-    """The features that are one of `labels` under other names or on another scale."""
-    probe = np.linspace(0, len(labels[0]) - 1, min(_PROBE, len(labels[0]))).astype(int)
-    return [
-        name
-        for name, values in features.items()
-        if any(_follows(values[probe], label[probe]) and _recodes(values, label) for label in labels)
-    ]
-
-
-def _by_label(values: Column, label: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-    """A feature's values where it has any, as numbers, and the label, both in the label's order."""
-    present = np.flatnonzero(~pd.isna(values))
-    order = present[np.argsort(label[present], kind="stable")]
-    numbers = values.codes if isinstance(values, pd.Categorical) else values
-    return numbers[order].astype(float), label[order]
-
-
-def _follows(values: Column, label: np.ndarray) -> bool:
-    """Whether the feature changes exactly where the label does."""
-    numbers, label = _by_label(values, label)
-    return bool(np.array_equal(numbers[1:] != numbers[:-1], label[1:] != label[:-1]))
-
-
-def _recodes(values: Column, label: np.ndarray) -> bool:
-    numbers, seen = _by_label(values, label)
-    levels = len(np.unique(numbers))
-    if levels == 1:  # A mark in the rows of one class, and blanks in the others.
-        return len(np.unique(label)) == 2 and _follows(np.asarray(pd.isna(values)), label)
-    if (
-        len(seen) < min(len(label), _FEW_ROWS)
-        or levels != len(np.unique(seen))
-        or not _follows(values, label)
-    ):
-        return False
-    # Values that hardly repeat pair off with any others, so those must also rise or fall together.
-    steps = np.diff(numbers)
-    in_step = kind_of(values) != "text" and bool((steps >= 0).all() or (steps <= 0).all())
-    return levels == 2 or 2 * levels <= len(seen) or in_step

@@ -12,17 +12,19 @@ import pandas as pd
 
 from netagg.config.table import StatsmodelsData, TableData
 from netagg.data.ids import Ids, join, read_ids
+from netagg.data.notes import FileCounts, describe_files
 from netagg.data.parties import Party, parties_of
 from netagg.errors import InputError
 from netagg.files.cells import is_text, untyped
-from netagg.files.columns import Column, DoubtfulColumnError, read_column
+from netagg.files.columns import Column, read_column
 from netagg.files.formats import read_sheet
+from netagg.files.misfits import DoubtfulColumnError, refuse_any
 from netagg.files.missing import present
 from netagg.files.notation import Notation
 from netagg.files.numbers import reads_both_ways
 from netagg.files.sheet import Sheet, Source
 from netagg.files.typed import frame_sheet
-from netagg.words import quoted, some
+from netagg.words import some
 
 
 @dataclass(frozen=True)
@@ -32,8 +34,8 @@ class NewRows:
     features: pd.DataFrame
     rows: np.ndarray
     """Each row's id as text, or else its 0-based position among the data rows."""
-    files: list[Mapping[str, Any]]
-    """Counts for `describe_files`."""
+    notes: list[str]
+    """Sentences on what became of each file's rows."""
 
 
 def rows_from_frame(frame: pd.DataFrame, notations: Mapping[str, Notation]) -> pd.DataFrame:
@@ -58,7 +60,7 @@ def read_new_rows(
     wanted = _wanted(parties, files, notations, trained_on)
     typed: list[dict[str, Column]] = []
     ids: list[Ids] = []
-    counts: list[dict[str, Any]] = []
+    counts: list[FileCounts] = []
     for name, path in files.items():
         party = parties.get(name) or next(iter(parties.values()))
         options = party.options.model_copy(update=overrides or {})
@@ -67,11 +69,11 @@ def read_new_rows(
         sheet = read_sheet(path, Source(path.name, options, ""), expected)
         if options.header is False:
             _check_positions(sheet, party, [*trained_on, *options.drop, settings.label])
-        counts.append({"party": name, "read": len(sheet.rows), "without_id": 0} | sheet.skipped)
+        counts.append(FileCounts(name, len(sheet.rows), sheet.skipped))
         if id_name and (len(files) > 1 or sheet.find(id_name)):
             found, given = read_ids(sheet, party.require(sheet, id_name, "id"))
             ids.append(found)
-            counts[-1]["without_id"] = int((~given).sum())
+            counts[-1].without_id = int((~given).sum())
             sheet = sheet.where(given)
         typed.append(_typed(sheet, wanted[name], notations, overrides or {}))
     rows = np.arange(len(sheet.rows))
@@ -84,7 +86,7 @@ def read_new_rows(
         name: part.pop(name)[place] for part, place in zip(typed, places, strict=True) for name in list(part)
     }
     frame = pd.DataFrame(features, index=pd.RangeIndex(len(rows)), copy=False)
-    return NewRows(frame, rows, [count | {"matched": len(rows)} for count in counts])
+    return NewRows(frame, rows, describe_files(counts, len(rows)))
 
 
 def _wanted(
@@ -98,27 +100,18 @@ def _wanted(
         if list(files) != [""]:
             raise InputError("the study was trained on one table, so give one file: --data FILE.")
         return {"": {feature: feature for feature in notations}}
-    owners = {feature: feature.partition(".") for feature in notations}
+    columns = {feature: feature.partition(".")[2] for feature in (*notations, *trained_on)}
     if list(files) == [""]:
-        bare = Counter(feature.partition(".")[2] for feature in {*notations, *trained_on})
-        return {
-            "": {
-                feature: column if bare[column] == 1 else feature
-                for feature, (_, _, column) in owners.items()
-            }
-        }
+        times = Counter(columns.values())
+        return {"": {name: columns[name] if times[columns[name]] == 1 else name for name in notations}}
     if unknown := [name for name in files if name not in parties]:
-        raise InputError(
-            f"the study has no party {some(unknown)}. Its parties are {some(list(parties), 20)}."
-        )
-    if lacking := [
-        name for name in parties if name not in files and any(owner[0] == name for owner in owners.values())
-    ]:
+        raise InputError(f"the study has no party {some(unknown)}. Its parties are {some(parties, 20)}.")
+    wanted: dict[str, dict[str, str]] = {name: {} for name in parties}
+    for feature in notations:
+        wanted[feature.partition(".")[0]][feature] = columns[feature]
+    if lacking := [name for name in parties if wanted[name] and name not in files]:
         raise InputError(f"the model needs more files: {' '.join(f'--data {name}=FILE' for name in lacking)}")
-    return {
-        name: {feature: column for feature, (owner, _, column) in owners.items() if owner == name}
-        for name in files
-    }
+    return wanted
 
 
 def _check_positions(sheet: Sheet, party: Party, names: list[str]) -> None:
@@ -145,19 +138,14 @@ def _typed(
     own = sheet.notation()
     asked = {feature: _asked(trained[feature], own, overrides, sheet.delimiter) for feature in columns}
     try:
-        return {
-            feature: read_column(sheet, column, asked[feature]).values for feature, column in columns.items()
-        }
+        return {name: read_column(sheet, columns[name], each).values for name, each in asked.items()}
     except DoubtfulColumnError as error:
         misfit = error
     # The file may have been saved with the other decimal mark. It can then be read as a new table is.
+    decimal = overrides.get("decimal")
+    afresh = {name: replace(each, decimal=decimal, grouped=True) for name, each in asked.items()}
     try:
-        again = {
-            feature: read_column(
-                sheet, column, replace(asked[feature], decimal=overrides.get("decimal"), grouped=True)
-            )
-            for feature, column in columns.items()
-        }
+        again = {name: read_column(sheet, columns[name], each) for name, each in afresh.items()}
     except InputError:
         raise misfit from None
     for feature, (_, notation) in again.items():
@@ -185,9 +173,9 @@ def _check_one_reading(sheet: Sheet, column: str, trained: Notation) -> None:
     """No cell may get another value than it would have had in training."""
     if trained.decimal and is_text(text := untyped(sheet.columns[column])):
         found = present(text, trained.missing)
-        if (both := reads_both_ways(found.text, ".," if trained.grouped else trained.decimal)).any():
-            cause = (
-                f"{quoted(found.text.filter(both)[0].as_py())} is one number with training's decimal mark, "
-                f"{trained.decimal!r}, and another with the mark of this file's other cells. Set `decimal`."
-            )
-            raise sheet.error(column, found.first_row(both), cause, "decimal")
+        both = reads_both_ways(found.text, ".," if trained.grouped else trained.decimal)
+        cause = (
+            f"is one number with training's decimal mark, {trained.decimal!r}, and another with the mark of "
+            "this file's other cells. Set `decimal`."
+        )
+        refuse_any(sheet, column, found, both, cause, "decimal")

@@ -1,34 +1,64 @@
 """What reading a table found, in plain sentences for the terminal and the report."""
 
-from collections.abc import Mapping
-from typing import Any
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
 
+from netagg.files.notation import Notation
 from netagg.words import counted, first_few
 
 _MOST_FILES = 12
 
 
-def describe_notes(notes: Mapping[str, Any]) -> list[str]:
-    """Sentences for `Table.notes`."""
-    sentences = describe_files(notes["files"])
-    if notes["unlabelled"]:
-        sentences.append(f"Left out for having no label: {counted(notes['unlabelled'], 'row')}.")
-    sentences.append(
-        f"The table has {counted(notes['rows'], 'row')} and {counted(notes['features'], 'feature')}. "
-        f"The positive class is where {notes['label']} is {notes['positive']}: "
-        f"{counted(notes['positives'], 'row')} ({notes['positives'] / notes['rows']:.1%})."
-    )
-    if notes["text"]:
-        sentences.append(f"Read as categories, with indicators for their levels: {first_few(notes['text'])}.")
-    if notes["case_matched"]:
-        sentences.append(f"Letter case tells levels apart in: {first_few(notes['case_matched'])}.")
-    if notes["case_ignored"]:
-        sentences.append(
-            f"Spellings that differ in letter case are one level in: {first_few(notes['case_ignored'])}."
-        )
-    if notes["dates"]:
-        sentences.append(f"Read as dates, in days since 1970-01-01: {first_few(notes['dates'])}.")
-    return sentences + describe_missing(notes["missing"])
+@dataclass
+class FileCounts:
+    """What became of one file's rows."""
+
+    party: str
+    read: int
+    skipped: Mapping[str, int]
+    """As in `Sheet.skipped`."""
+    without_id: int = 0
+    has_row_names: bool = False
+
+
+def describe_files(files: Sequence[FileCounts], matched: int) -> list[str]:
+    """For each file, the rows read, matched and dropped. A single file that is used whole needs no word."""
+    sentences = []
+    for file in sorted(files, key=lambda file: -file.read) if len(files) > _MOST_FILES else files:
+        facts = [f"{matched:,} matched"] if len(files) > 1 else []
+        if len(files) > 1 or file.without_id:
+            no_id = f" ({file.without_id:,} with no id)" if file.without_id else ""
+            facts.append(f"{file.read - matched:,} dropped{no_id}")
+        if title := file.skipped.get("title"):
+            facts.append(f"{counted(title, 'row')} above the header skipped")
+        if file.skipped.get("totals"):
+            facts.append("a closing row of totals skipped")
+        if notes := file.skipped.get("notes"):
+            facts.append(f"{counted(notes, 'row')} of notes below the table skipped")
+        if file.has_row_names:
+            facts.append("a nameless column of row names skipped")
+        if facts:
+            name = file.party or "The file"
+            sentences.append(f"{name}: {counted(file.read, 'row')} read, {', '.join(facts)}.")
+    if (hidden := len(sentences) - _MOST_FILES) > 0:
+        more = f"Not listed: {counted(hidden, 'more file')}, with no more rows than these."
+        return [*sentences[:_MOST_FILES], more]
+    return sentences
+
+
+def describe_columns(notations: Mapping[str, Notation]) -> list[str]:
+    """Which features are categories or dates, and what letter case means in them."""
+    text = [name for name, each in notations.items() if each.kind == "text"]
+    dates = [name for name, each in notations.items() if each.kind == "date"]
+    matched = [name for name, each in notations.items() if each.match_case]
+    ignored = [name for name, each in notations.items() if each.match_case is False]
+    groups = {
+        "Read as categories, with indicators for their levels": text,
+        "Letter case tells levels apart in": matched,
+        "Spellings that differ in letter case are one level in": ignored,
+        "Read as dates, in days since 1970-01-01": dates,
+    }
+    return [f"{words}: {first_few(names)}." for words, names in groups.items() if names]
 
 
 def describe_missing(missing: Mapping[str, int]) -> list[str]:
@@ -37,38 +67,8 @@ def describe_missing(missing: Mapping[str, int]) -> list[str]:
     return [f"Missing values are imputed in: {counts}."] if missing else []
 
 
-def describe_files(files: list[Mapping[str, Any]]) -> list[str]:
-    """For each file, the rows read, matched and dropped. A single file that is used whole needs no word."""
-    sentences = []
-    for file in sorted(files, key=lambda file: -file["read"]) if len(files) > _MOST_FILES else files:
-        facts = []
-        if len(files) > 1 or file["without_id"]:
-            no_id = f" ({file['without_id']:,} with no id)" if file["without_id"] else ""
-            facts += [f"{file['matched']:,} matched"] * (len(files) > 1)
-            facts.append(f"{file['read'] - file['matched']:,} dropped{no_id}")
-        if file.get("title"):
-            facts.append(f"{counted(file['title'], 'row')} above the header skipped")
-        if file.get("totals"):
-            facts.append("a closing row of totals skipped")
-        if file.get("notes"):
-            facts.append(f"{counted(file['notes'], 'row')} of notes below the table skipped")
-        if file.get("index"):
-            facts.append("a nameless column of row names skipped")
-        if facts:
-            sentences.append(
-                f"{file['party'] or 'The file'}: {counted(file['read'], 'row')} read, {', '.join(facts)}."
-            )
-    if (hidden := len(sentences) - _MOST_FILES) > 0:
-        return [
-            *sentences[:_MOST_FILES],
-            f"Not listed: {counted(hidden, 'more file')}, with no more rows than these.",
-        ]
-    return sentences
-
-
 def describe_unseen(unseen: Mapping[str, int], rows: str) -> list[str]:
     """A sentence for `Encoding.unseen`, if there is anything to say. `rows` says which rows are meant."""
-    if not unseen:
-        return []
     counts = first_few(f"{name} ({counted(count, 'row')})" for name, count in unseen.items())
-    return [f"{rows} have categories unseen in training, which count as the average category: {counts}."]
+    sentence = f"{rows} have categories unseen in training, which count as the average category: {counts}."
+    return [sentence] if unseen else []

@@ -2,13 +2,13 @@
 
 import re
 from dataclasses import dataclass, field, replace
-from typing import Any
 
 import numpy as np
 
 from netagg.config.table import StatsmodelsData, TableData
 from netagg.data.ids import Ids, read_ids
 from netagg.data.label import Label, read_label
+from netagg.data.notes import FileCounts
 from netagg.data.parties import Party
 from netagg.data.screen import NotAFeatureError, read_feature
 from netagg.data.shipped import load_shipped
@@ -31,8 +31,10 @@ class Part:
     party: Party
     file: str
     names: list[str]
-    counts: dict[str, Any]
+    counts: FileCounts
     positions: np.ndarray
+    unlabelled: int = 0
+    """Rows that are already left out for having no label."""
     ids: Ids | None = None
     label: Label | None = None
     label_name: str = ""
@@ -53,28 +55,24 @@ def read_part(party: Party, settings: TableData | StatsmodelsData, label_name: s
         assert party.path is not None
         expected = [label_name, *([party.bare(options.id)] if options.id else [])]
         sheet = read_sheet(party.path, party.source(party.path.name), expected)
-    counts = {"party": party.name, "read": len(sheet.rows), "without_id": 0, "unlabelled": 0} | sheet.skipped
+    counts = FileCounts(party.name, len(sheet.rows), sheet.skipped)
     part = Part(party, sheet.source.name, list(sheet.columns), counts, np.arange(len(sheet.rows)))
     for option in _LISTS:
         for name in getattr(party.own, option):
             party.require(sheet, name, option)
         part.found |= {name for name in getattr(settings, option) if party.find(sheet, name)}
     listed = {option: party.find_all(sheet, getattr(options, option)) for option in _LISTS}
-    for first, second in (_LISTS[1:3], _LISTS[3:]):
+    for first, second in (("categorical", "numeric"), ("match_case", "ignore_case")):
         if both := listed[first] & listed[second]:
-            raise sheet.source.error(
-                f": {some(sorted(both))} cannot be both `{first}` and `{second}`.", second
-            )
+            cause = f": {some(sorted(both))} cannot be both `{first}` and `{second}`."
+            raise sheet.source.error(cause, second)
     dropped, shared = listed["drop"], sheet.notation()
+    kinds: dict[str, Kind] = dict.fromkeys(listed["categorical"], "text")
+    kinds |= dict.fromkeys(listed["numeric"], "number")
+    cases = dict.fromkeys(listed["match_case"], True) | dict.fromkeys(listed["ignore_case"], False)
 
     def asked(column: str) -> Notation:
-        match_case = (
-            True if column in listed["match_case"] else False if column in listed["ignore_case"] else None
-        )
-        kind: Kind | None = (
-            "text" if column in listed["categorical"] else "number" if column in listed["numeric"] else None
-        )
-        return replace(shared, kind=kind, match_case=match_case)
+        return replace(shared, kind=kinds.get(column), match_case=cases.get(column))
 
     id_column = party.require(sheet, options.id, "id") if options.id else None
     # Files without a header all have a c2, so there `guest.c2` means that party's column alone.
@@ -84,23 +82,21 @@ def read_part(party: Party, settings: TableData | StatsmodelsData, label_name: s
         raise InputError(f"the column {quoted(id_column)} cannot be both the id and the label.", "data.id")
     if id_column:
         part.ids, present = read_ids(sheet, id_column)
-        counts["without_id"] = int((~present).sum())
+        counts.without_id = int((~present).sum())
         sheet = sheet.where(present)
     if label_column and label_column not in dropped:
-        part.label, part.label_name = (
-            read_label(sheet, label_column, asked(label_column), settings.positive),
-            label_column,
-        )
+        part.label = read_label(sheet, label_column, asked(label_column), settings.positive)
+        part.label_name = label_column
         if alone and not id_column:  # Notes below a table have no label, and must not affect a column's kind.
             present = ~np.isnan(part.label.classes)
-            counts["unlabelled"] = int((~present).sum())
-            sheet, part.positions = sheet.where(present), part.positions[present]
-            part.label = Label(part.label.classes[present], part.label.original[present], part.label.positive)
+            part.unlabelled = int((~present).sum())
+            sheet = sheet.where(present)
+            part.positions, part.label = part.positions[present], part.label.at(present)
 
     for column in part.names:
         if column not in dropped and column not in (id_column, label_column):
-            if column == sheet.index and not asked(column).kind:
-                counts["index"] = 1
+            if column == sheet.index and column not in kinds:
+                counts.has_row_names = True
             else:
                 _add_feature(part, sheet, column, asked(column))
         del sheet.columns[column]
@@ -129,15 +125,10 @@ def check_names(parts: list[Part], settings: TableData | StatsmodelsData, label_
             hint += " If the file has no header, set `header: false`."
         if fold(label_name) in map(fold, columns):
             raise InputError(f"the label {quoted(label_name)} cannot be dropped.", "data.drop")
-        raise InputError(
-            f"there is no column {quoted(label_name)} in {files}. {hint}",
-            "data.label",
-        )
+        raise InputError(f"there is no column {quoted(label_name)} in {files}. {hint}", "data.label")
     qualified = [part.party.feature(name) for part in parts for name in part.names]
     for option in _LISTS:
         for name in getattr(settings, option):
             if not any(name in part.found for part in parts):
-                cause = (
-                    f"there is no column {quoted(name)} in {files}. {suggestion(name, columns + qualified)}"
-                )
-                raise InputError(cause, f"data.{option}")
+                hint = suggestion(name, columns + qualified)
+                raise InputError(f"there is no column {quoted(name)} in {files}. {hint}", f"data.{option}")

@@ -16,9 +16,8 @@ def prepare_generated(
 ) -> Dataset:
     rows = int(data.rows)
     loadings, coefficients = population_arrays(data)
-    features, label = draw(
-        loadings, coefficients, rows, stream_seed(seed, replicate, "data", data.model_dump())
-    )
+    stream = stream_seed(seed, replicate, "data", data.model_dump())
+    features, label = draw(loadings, coefficients, rows, stream)
     held = round(rows * holdout)
     if len(np.unique(label[: rows - held])) < 2:
         raise InputError(

@@ -6,7 +6,7 @@ from netagg.config.streams import stream_seed
 from netagg.data.dataset import Dataset
 from netagg.data.design import Design
 from netagg.data.encoding import Encoding
-from netagg.data.notes import describe_notes, describe_unseen
+from netagg.data.notes import describe_unseen
 from netagg.data.split import holdout_mask
 from netagg.data.table import Table
 
@@ -17,14 +17,12 @@ def prepare_table(
     count = len(table.label)
     order, train = np.arange(count), count
     if holdout:
-        held = holdout_mask(
-            table.label, holdout, np.random.default_rng(stream_seed(seed, replicate, "holdout"))
-        )
+        rng = np.random.default_rng(stream_seed(seed, replicate, "holdout"))
+        held = holdout_mask(table.label, holdout, rng)
         order, train = np.argsort(held, kind="stable"), count - int(held.sum())
-    encoding = Encoding.learn(
-        table.features.iloc[order[:train]] if holdout else table.features, intercept, table.notations
-    )
-    text = table.notes["text"]
+    training = table.features.iloc[order[:train]] if holdout else table.features
+    encoding = Encoding.learn(training, intercept, table.notations)
+    text = [name for name, notation in table.notations.items() if notation.kind == "text"]
     unseen = encoding.unseen(table.features[text].iloc[order[train:]]) if holdout else {}
     design = Design(
         features=list(table.features.columns),
@@ -35,10 +33,9 @@ def prepare_table(
         prior_values=encoding.prior_values(),
         label=table.label_name,
         parties=table.parties,
-        notes=describe_notes(table.notes) + describe_unseen(unseen, "The held-out rows"),
+        notes=table.notes + describe_unseen(unseen, "The held-out rows"),
         encoding=encoding.to_json(),
     )
     columns = (column[order] if holdout else column for column in encoding.columns(table.features))
-    return Dataset(
-        design, columns, table.label[order].astype(float), {"row": table.rows[order], "position": order}
-    )
+    identity = {"row": table.rows[order], "position": order}
+    return Dataset(design, columns, table.label[order].astype(float), identity)

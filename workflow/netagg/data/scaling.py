@@ -8,7 +8,8 @@ import numpy as np
 import pandas as pd
 
 from netagg.data.terms import Term
-from netagg.files.columns import Kind, kind_of
+from netagg.files.columns import kind_of
+from netagg.files.notation import Kind
 from netagg.models.spread import Typical, typical
 
 _ROUNDING = 4 * np.finfo(float).eps
@@ -63,11 +64,8 @@ class Numeric:
         )
 
     def terms(self) -> list[Term]:
-        flags = [Term(name, self.feature) for name in self.names[1:]]
-        return [
-            Term(self.names[0], self.feature, self.origin + self.center, self.scale, self.rounding),
-            *flags,
-        ]
+        value = Term(self.names[0], self.feature, self.origin + self.center, self.scale, self.rounding)
+        return [value, *(Term(name, self.feature) for name in self.names[1:])]
 
     def prior_values(self) -> list[float]:
         """For each term, the unit of the prior's rows on the column as fitted."""

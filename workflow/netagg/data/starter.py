@@ -51,10 +51,8 @@ def work_out(files: Mapping[str, Path], given: Mapping[str, Any]) -> Starter:
         try:
             return Starter(data, choices, load_table(validated(TableData, data)))
         except UnknownPositiveError as error:
-            data["positive"], choices["positive"] = (
-                error.rarer,
-                "The rarer class. Change it if you mean the other.",
-            )
+            data["positive"] = error.rarer
+            choices["positive"] = "The rarer class. Change it if you mean the other."
         except ManyClassesError:
             if not isinstance(data.get("positive"), str):
                 raise

@@ -9,18 +9,21 @@ import pyarrow as pa
 
 from netagg.config.table import StatsmodelsData, TableData
 from netagg.data.ids import join
-from netagg.data.label import Label, check_two_classes, copies_of_label, read_label
+from netagg.data.label import Label, check_two_classes, read_label
+from netagg.data.notes import describe_columns, describe_files, describe_missing
 from netagg.data.parties import parties_of
 from netagg.data.parts import Part, check_names, read_part
-from netagg.data.screen import NotAFeatureError, read_feature
+from netagg.data.screen import NotAFeatureError, copies_of_label, read_feature
 from netagg.errors import InputError
-from netagg.files.cells import spell, yaml_list
+from netagg.files.cells import spell
 from netagg.files.columns import Column, count_missing
 from netagg.files.levels import places_among
 from netagg.files.limits import MAX_COLUMNS
 from netagg.files.notation import Notation
 from netagg.files.typed import frame_sheet
-from netagg.words import counted, quoted
+from netagg.words import as_yaml, counted, first_lines, quoted
+
+_COPY = "it is the label, or a recoded copy of it"
 
 
 @dataclass(frozen=True)
@@ -34,8 +37,8 @@ class Table:
     """Each row's id as text, or else its 0-based position among the data rows."""
     parties: dict[str, list[str]]
     label_name: str
-    notes: dict[str, Any]
-    """Facts for `describe_notes`. They hold no paths and no row's values."""
+    notes: list[str]
+    """Sentences on how it was read. They hold no paths and no row's values."""
     notations: dict[str, Notation]
 
 
@@ -84,9 +87,9 @@ def load_table(settings: TableData | StatsmodelsData) -> Table:
         raise InputError("no column is left to use as a feature.", "data.drop")
 
     notations = {name: notation for part in parts for name, notation in part.notations.items()}
-    notes = summarise(features, notations, classes, label_name, label.positive)
-    notes["unlabelled"] = int((~labelled).sum()) + sum(part.counts.pop("unlabelled") for part in parts)
-    notes["files"] = [part.counts | {"matched": len(rows)} for part in parts]
+    unlabelled = int((~labelled).sum()) + sum(part.unlabelled for part in parts)
+    notes = describe_files([part.counts for part in parts], len(rows))
+    notes += _describe(features, notations, classes, f"{label_name} is {label.positive}", unlabelled)
     frame = pd.DataFrame(features, copy=False)
     return Table(frame, classes.astype(np.int8), rows[labelled], held, label_name, notes, notations)
 
@@ -125,10 +128,7 @@ def table_from_frame(features: pd.DataFrame, label: Any) -> Table:
     if suspects:
         advice = f"Leave them out with `features.drop(columns={list(suspects)})`."
         raise InputError(f"{_listing(suspects)}\n{advice}", "features")
-    notes = summarise(typed, notations, classes, name, read.positive) | {
-        "unlabelled": int((~labelled).sum()),
-        "files": [],
-    }
+    notes = _describe(typed, notations, classes, f"{name} is {read.positive}", int((~labelled).sum()))
     frame = pd.DataFrame(typed, index=pd.RangeIndex(len(classes)), copy=False)
     return Table(frame, classes.astype(np.int8), sheet.rows, {}, name, notes, notations)
 
@@ -139,51 +139,36 @@ def _in_own_order(values: pd.Categorical, categories: pd.Index, notation: Notati
     return values.reorder_categories(values.categories[np.argsort(ranks, kind="stable")])
 
 
-def summarise(
-    features: dict[str, Column],
-    notations: dict[str, Notation],
-    classes: np.ndarray,
-    label: str,
-    positive: str,
-) -> dict[str, Any]:
-    """The notes that any table has."""
-    return {
-        "label": label,
-        "positive": positive,
-        "rows": len(classes),
-        "positives": int(classes.sum()),
-        "features": len(features),
-        "text": [name for name, each in notations.items() if each.kind == "text"],
-        "dates": [name for name, each in notations.items() if each.kind == "date"],
-        "case_matched": [name for name, each in notations.items() if each.match_case],
-        "case_ignored": [name for name, each in notations.items() if each.match_case is False],
-        "missing": count_missing(features),
-    }
+def _describe(
+    features: dict[str, Column], notations: dict[str, Notation], label: np.ndarray, where: str, left_out: int
+) -> list[str]:
+    """The notes that any table has. `where` says which rows are positive."""
+    sentences = [f"Left out for having no label: {counted(left_out, 'row')}."] if left_out else []
+    sentences.append(
+        f"The table has {counted(len(label), 'row')} and {counted(len(features), 'feature')}. "
+        f"The positive class is where {where}: {counted(int(label.sum()), 'row')} ({label.mean():.1%})."
+    )
+    return sentences + describe_columns(notations) + describe_missing(count_missing(features))
 
 
 def _agreed_label(parts: list[Part], places: list[np.ndarray], rows: np.ndarray) -> Label:
     """The label of the joined rows, from whichever files have it."""
     holders = [
-        (part.file, part.label, place) for part, place in zip(parts, places, strict=True) if part.label
+        (part.file, part.label.at(place)) for part, place in zip(parts, places, strict=True) if part.label
     ]
     classes, original = np.full(len(rows), np.nan), np.full(len(rows), np.nan)
-    giver = np.zeros(len(rows), int)
-    for number, (file, label, place) in enumerate(holders):
-        own = label.classes[place]
-        if (clash := own == 1 - classes).any():
+    for file, own in holders:
+        if (clash := own.classes == 1 - classes).any():
             first = int(clash.argmax())
+            giver = next(other for other, label in holders if not np.isnan(label.classes[first]))
             cause = (
-                f"{holders[giver[first]][0]} and {file} disagree on the label for "
-                f"{counted(int(clash.sum()), 'id')}, "
+                f"{giver} and {file} disagree on the label for {counted(int(clash.sum()), 'id')}, "
                 f"such as {quoted(rows[first])}. Correct them, or drop the column from the wrong file."
             )
             raise InputError(cause, "data.label")
         new = np.isnan(classes)
-        classes[new], original[new], giver[new] = own[new], label.original[place][new], number
-    return Label(classes, original, next((label.positive for _, label, _ in holders if label.positive), ""))
-
-
-_COPY = "it is the label, or a recoded copy of it"
+        classes[new], original[new] = own.classes[new], own.original[new]
+    return Label(classes, original, next((label.positive for _, label in holders if label.positive), ""))
 
 
 def _listing(suspects: dict[str, str]) -> str:
@@ -195,15 +180,13 @@ def _check_features(parts: list[Part], copies: list[str], dropped: list[str]) ->
     """Name every column that cannot be used in one message, so that one edit of the config is enough."""
     suspects = {name: reason for part in parts for name, reason in part.suspects.items()}
     errors = [error for part in parts for error in part.errors]
-    others = [str(error) for error in errors[:10]] + [f"... and {len(errors) - 10:,} more columns."] * (
-        len(errors) > 10
-    )
+    others = first_lines([str(error) for error in errors], 10, " columns.")
     if suspects or copies:
         listed = suspects | dict.fromkeys(copies, _COPY)
         lines = [
             _listing(listed),
             "To leave them out, put this line under `data`:",
-            f"  drop: {yaml_list([*dropped, *listed])}",
+            f"  drop: {as_yaml([*dropped, *listed])}",
         ]
         if suspects:
             lines.append(

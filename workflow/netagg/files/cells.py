@@ -1,12 +1,11 @@
 """The text of cells: tidying it, comparing it, and quoting it in messages."""
 
-import json
 import re
 import unicodedata
 from collections import Counter
 from collections.abc import Callable, Iterable, Sequence
 from datetime import date, timedelta
-from decimal import Decimal, InvalidOperation
+from decimal import Decimal
 from numbers import Real
 from typing import Any
 
@@ -43,10 +42,7 @@ def tidy(text: str) -> str:
 
 def as_number(text: str) -> Decimal | None:
     """The exact value of a plainly written number."""
-    try:
-        return Decimal(text.replace(",", ".")) if _NUMBER.fullmatch(text.lower()) else None
-    except InvalidOperation:
-        return None
+    return Decimal(text.replace(",", ".")) if _NUMBER.fullmatch(text.lower()) else None
 
 
 def fold(text: str, match_case: bool | None = False) -> str:
@@ -146,18 +142,3 @@ def from_cells(cells: Sequence[Any]) -> pa.Array:
         return typed
     text = pa.array([spell(cell) or None for cell in cells], pa.string())
     return pa.StructArray.from_arrays([text, typed], _MIXED) if counts[base] else text
-
-
-def yaml_text(text: str) -> str:
-    """Text that YAML reads back unchanged, also inside brackets."""
-    plain = re.fullmatch(r"(\.\./)?[A-Za-z][\w./-]*( [\w.]+)*", text) and text.lower() not in {
-        "true",
-        "false",
-        "null",
-    }
-    return text if plain else json.dumps(text, ensure_ascii=False)
-
-
-def yaml_list(texts: Iterable[str]) -> str:
-    """A list to paste into a config."""
-    return f"[{', '.join(map(yaml_text, texts))}]"

@@ -9,18 +9,18 @@ import pandas as pd
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from netagg.errors import InputError
 from netagg.files import cells
-from netagg.files.cells import MISSING, NONE, is_one_of, yaml_list
+from netagg.files.cells import MISSING, NONE, is_one_of
 from netagg.files.dates import DATE, are_compact_dates, looks_like_date, read_dates
 from netagg.files.distinct import Distinct, stored
 from netagg.files.levels import as_levels, case_has_meaning, case_twins
 from netagg.files.limits import MAX_LEVELS
+from netagg.files.misfits import DoubtfulColumnError, check_all_fit, refuse_any
 from netagg.files.missing import missing_dates, missing_numbers, present
 from netagg.files.notation import Kind, Notation
 from netagg.files.numbers import Numbers, read_numbers, read_plain
 from netagg.files.sheet import Sheet
-from netagg.words import quoted, some
+from netagg.words import some
 
 Column: TypeAlias = np.ndarray | pd.Categorical
 
@@ -29,13 +29,6 @@ class Read(NamedTuple):
     values: Column
     notation: Notation
     """The one that was asked for, with all that the cells have settled."""
-
-
-class DoubtfulColumnError(InputError):
-    """Some cells do not fit the rest of their column."""
-
-    strays = 0
-    """How many different cells, up to 1,000, are not numbers or dates in any notation."""
 
 
 class TooManyLevelsError(Exception):
@@ -77,14 +70,11 @@ def read_levels(sheet: Sheet, name: str, asked: Notation, limited: bool, declare
         match_case = case_has_meaning(twins)
         if match_case is None and not declared:
             row = found.first_row(cells.flags(pc.starts_with(found.text, twins[0][-1])))
-            cause = f"{some(twins[0])} differ only in letter case. "
-            if sheet.source.key:
-                cause += (
-                    "List the column under `ignore_case` if they mean the same, or else under `match_case`."
-                )
-            else:
-                cause += 'Use `.str.lower()` if they mean the same, or else `.astype("category")`.'
-            raise _doubtful(sheet.error(name, row, cause, "match_case"), len(found.text))
+            advice = "List the column under `ignore_case` if they mean the same, or else under `match_case`."
+            if not sheet.source.key:
+                advice = 'Use `.str.lower()` if they mean the same, or else `.astype("category")`.'
+            cause = f"{some(twins[0])} differ only in letter case. {advice}"
+            raise DoubtfulColumnError(sheet.error(name, row, cause, "match_case"), len(found.text))
         match_case = match_case is not False
     kept = found.text.filter(is_one_of(found.text, MISSING)).to_pylist()
     notation = Notation("text", asked.missing, match_case=match_case, levels=sorted(set(kept)))
@@ -98,15 +88,14 @@ def _read_plain(sheet: Sheet, name: str, values: pa.ChunkedArray, asked: Notatio
     if cells.is_text(values):
         plain = read_plain(values, asked)
         return plain and _numbers(sheet, name, plain.values, plain.notation)
-    if cells.is_mixed(values) and (
-        cells.untyped(values).null_count < len(values) or _kind_typed(values) == "date"
-    ):
-        return None
+    if cells.is_mixed(values):
+        if _kind_typed(values) == "date" or cells.untyped(values).null_count < len(values):
+            return None
+        values = pc.struct_field(values, "typed")
     if pa.types.is_boolean(values.type) and asked.missing:
         return None
-    numbers = _typed_numbers(pc.struct_field(values, "typed") if cells.is_mixed(values) else values)
     notation = replace(asked, unit=asked.unit or "")
-    return _numbers(sheet, name, numbers, notation, single=values.type == pa.float32())
+    return _numbers(sheet, name, _typed_numbers(values), notation, single=values.type == pa.float32())
 
 
 def _kind_typed(values: pa.ChunkedArray) -> Kind | None:
@@ -157,89 +146,60 @@ def _dates(values: np.ndarray, local: np.ndarray, notation: Notation) -> Read:
 
 def _read_text(sheet: Sheet, name: str, values: pa.ChunkedArray, asked: Notation) -> Read | None:
     """Numbers or dates from text, beside any typed cells of the same kind. None for words."""
-    typed = _kind_typed(values) if asked.kind in (None, _kind_typed(values)) else None
-    found = present(cells.untyped(values) if typed else values, asked.missing)
+    kind, typed = asked.kind or _kind_typed(values), None
+    if kind and kind == _kind_typed(values):
+        values, typed = cells.untyped(values), pc.struct_field(values, "typed")
+    found = present(values, asked.missing)
     found = found.without(is_one_of(found.text, [NONE]))
-    given = pc.struct_field(values, "typed") if typed else pa.chunked_array([], pa.float64())
-    kind = asked.kind or typed
-
-    def mostly(fits: np.ndarray) -> bool:
-        """Whether half of the rows fit, or most of the different cells."""
-        rows, different = found.counts[fits].sum() + pc.count(given).as_py(), pc.count_distinct(given).as_py()
-        return bool(asked.kind or rows >= found.counts[~fits].sum() or fits.sum() + different > (~fits).sum())
-
     if kind != "date":
-        if is_one_of(found.text, ["true", "false"]).all():
-            numbers = Numbers(
-                is_one_of(found.text, ["true"]).astype(float), replace(asked, unit=asked.unit or "")
-            )
-        else:
-            numbers = read_numbers(found.text, asked)
-        if mostly(fits := ~np.isnan(numbers.values)):
-            _check_all_fit(sheet, name, found, fits, "number", numbers.notation)
-            cause = 'may have a decimal mark or a thousands mark. Set `decimal: "."` or `decimal: ","`.'
-            _check_decided(sheet, name, found, numbers.undecided, cause, "decimal")
-            notation, column = numbers.notation, found.spread(numbers.values)
-            if notation.unit == "%" and not notation.largest:
-                notation = replace(
-                    notation, largest=10 ** float(np.ceil(np.log10(np.abs(numbers.values).max(initial=1))))
-                )
-            return _numbers(
-                sheet, name, np.fmax(column, _typed_numbers(given)) if typed else column, notation
-            )
-    if kind != "number" and mostly(looks_like_date(found.text)):
-        dates = read_dates(found.text, asked.dates)
-        _check_all_fit(sheet, name, found, ~np.isnat(dates.values), "date", asked)
-        cause = (
-            "can be read as more than one date. Set `dates: day-first` or `dates: month-first`. "
-            "Two-digit years are then taken to lie from 1969 to 2068."
-        )
-        _check_decided(sheet, name, found, dates.undecided, cause, "dates")
-        utc, local = found.spread(dates.values), found.spread(dates.local)
-        if typed:
-            utc, local = np.fmax((utc, local), _typed_dates(given))
-        return _dates(utc, local, replace(asked, dates=dates.order))
+        numbers = _truths(found, asked) or read_numbers(found.text, asked)
+        if asked.kind or _mostly(found, typed, ~np.isnan(numbers.values)):
+            return _written_numbers(sheet, name, found, typed, numbers)
+    if kind != "number" and (asked.kind or _mostly(found, typed, looks_like_date(found.text))):
+        return _written_dates(sheet, name, found, typed, asked)
     return None
 
 
-def _doubtful(located: InputError, strays: int) -> DoubtfulColumnError:
-    error = DoubtfulColumnError(located.cause, located.key)
-    error.strays = strays
-    return error
+def _truths(found: Distinct, asked: Notation) -> Numbers | None:
+    if not is_one_of(found.text, ["true", "false"]).all():
+        return None
+    return Numbers(is_one_of(found.text, ["true"]).astype(float), replace(asked, unit=asked.unit or ""))
 
 
-def _check_decided(
-    sheet: Sheet, name: str, found: Distinct, place: int | None, cause: str, option: str
-) -> None:
-    if place is not None:
-        row = int((found.codes == place).argmax())
-        raise sheet.error(name, row, f"{quoted(found.text[place].as_py())} {cause}", option)
+def _mostly(found: Distinct, typed: pa.ChunkedArray | None, fits: np.ndarray) -> bool:
+    """Whether half of the rows fit, or most of the different cells. Typed cells all fit."""
+    rows, different = found.counts[fits].sum(), fits.sum()
+    if typed is not None:
+        rows, different = rows + pc.count(typed).as_py(), different + pc.count_distinct(typed).as_py()
+    return bool(rows >= found.counts[~fits].sum() or different > (~fits).sum())
 
 
-def _check_all_fit(
-    sheet: Sheet, name: str, found: Distinct, fits: np.ndarray, noun: Kind, notation: Notation
-) -> None:
-    if fits.all():
-        return
-    strays = pc.unique(found.text.filter(~fits))[:1000]
-    shown = strays.to_pylist()
-    numbers, dates = (
-        sum(cells.as_number(text) is not None for text in shown),
-        int(looks_like_date(strays).sum()),
+def _written_numbers(
+    sheet: Sheet, name: str, found: Distinct, typed: pa.ChunkedArray | None, numbers: Numbers
+) -> Read:
+    values, notation, undecided = numbers
+    check_all_fit(sheet, name, found, ~np.isnan(values), "number", notation)
+    cause = 'may have a decimal mark or a thousands mark. Set `decimal: "."` or `decimal: ","`.'
+    refuse_any(sheet, name, found, undecided, cause, "decimal")
+    if notation.unit == "%" and not notation.largest:
+        notation = replace(notation, largest=10 ** float(np.ceil(np.log10(np.abs(values).max(initial=1)))))
+    column = found.spread(values)
+    if typed is not None:
+        column = np.fmax(column, _typed_numbers(typed))
+    return _numbers(sheet, name, column, notation)
+
+
+def _written_dates(
+    sheet: Sheet, name: str, found: Distinct, typed: pa.ChunkedArray | None, asked: Notation
+) -> Read:
+    dates = read_dates(found.text, asked.dates)
+    check_all_fit(sheet, name, found, ~np.isnat(dates.values), "date", asked)
+    cause = (
+        "can be read as more than one date. Set `dates: day-first` or `dates: month-first`. "
+        "Two-digit years are then taken to lie from 1969 to 2068."
     )
-    cause = f"{quoted(shown[0])} is not a {noun} like the others in its column."
-    if len(shown) > 1:
-        cause += f" Nor is {some(shown[1:], 3)}."
-    if noun == "number" and (notation.unit == "%") != ("%" in shown[0]):
-        cause += f" They have {'a' if notation.unit == '%' else 'no'} % sign, and 12% is read as 0.12."
-    elif noun == "number" and numbers:
-        cause += " A column can have only one decimal mark, which `decimal` sets."
-    elif noun == "number" and notation.unit:
-        cause += f" Their unit is {quoted(notation.unit)}."
-    elif noun == "date" and dates:
-        cause += " A column can have only one order of day and month, which `dates` sets."
-    missing = yaml_list([*notation.missing, *shown[:4]])
-    cause += f" Correct it, or set `missing: {missing}` if it stands for no value."
-    if not notation.kind:
-        cause += f" If the column holds categories, add {quoted(name)} to `categorical`."
-    raise _doubtful(sheet.error(name, found.first_row(~fits), cause, "missing"), len(shown) - numbers - dates)
+    refuse_any(sheet, name, found, dates.undecided, cause, "dates")
+    utc, local = found.spread(dates.values), found.spread(dates.local)
+    if typed is not None:
+        utc, local = np.fmax((utc, local), _typed_dates(typed))
+    return _dates(utc, local, replace(asked, dates=dates.order))

@@ -40,8 +40,8 @@ class Dates(NamedTuple):
     local: np.ndarray
     """As written, whatever the zone."""
     order: str | None
-    undecided: int | None
-    """A cell such as 01/02/2024 or 1-Feb-24, if nothing shows how to read it."""
+    undecided: np.ndarray
+    """Which cells, such as 01/02/2024 or 1-Feb-24, nothing shows how to read."""
 
 
 def looks_like_date(text: pa.Array) -> np.ndarray:
@@ -63,13 +63,12 @@ def read_dates(text: pa.Array, order: str | None) -> Dates:
     with suppress(pa.ArrowInvalid):  # Many times faster, where all are in ISO 8601 without a zone.
         text[:100].cast(pa.timestamp("us"))  # A cast that fails is slow, so try the first cells first.
         values = text.cast(pa.timestamp("us")).to_numpy()
-        return Dates(values, values, order, None)
+        return Dates(values, values, order, np.zeros(len(text), bool))
     parts = pc.extract_regex(pc.if_else(looks_like_date(text), text, ""), _PARTS)
     day, clock, zone = (parts.field(name).dictionary_encode() for name in ("day", "clock", "zone"))
     days, order, doubtful = _days(day.dictionary, order)
     local = days[day.indices] + _time_of_day(clock, _CLOCKS)
-    undecided = int(doubtful[day.indices].argmax()) if doubtful.any() else None
-    return Dates(local + _time_of_day(zone, ["%z"]), local, order, undecided)
+    return Dates(local + _time_of_day(zone, ["%z"]), local, order, doubtful[day.indices])
 
 
 def _days(text: pa.Array, order: str | None) -> tuple[np.ndarray, str | None, np.ndarray]:

@@ -66,7 +66,8 @@ def _read(opener: Opener, source: Source, expected: Collection[str]) -> Sheet:
     with opener() as stream:
         rows = _split(stream, delimiter, width, source, encoding)
     if rows.padded_quote or delimiter == " ":
-        rows = _split(_unpadded(_whole(opener, encoding), delimiter), delimiter, width, source)
+        with opener() as stream:
+            rows = _split(_unpadded(stream.read().decode(encoding), delimiter), delimiter, width, source)
     columns, counts = rows.table[start:].columns, rows.counts[start:]
     numbers = np.arange(len(counts)) + start + 1
     _check_quotes(columns, numbers, delimiter, source)
@@ -76,7 +77,8 @@ def _read(opener: Opener, source: Source, expected: Collection[str]) -> Sheet:
     sheet = assemble(source, None if header is None else names, columns, numbers)
     title = sum(any(map(tidy, row)) for row in top[: header or 0])
     sheet = without_margins(sheet, title, set(numbers[uneven].tolist()))
-    for place in sheet.rows[uneven[sheet.rows - start - 1]][:1] - start - 1:
+    if len(odd := sheet.rows[uneven[sheet.rows - start - 1]]):
+        place = odd[0] - start - 1
         cells = delimiter.join(values[place].as_py() or "" for values in columns[: counts[place]])
         raise source.error(
             f", row {numbers[place]} has {counted(counts[place], 'cell')} where the table has {named} "
@@ -96,11 +98,6 @@ def _first_lines(text: IO[str], source: Source) -> str:
         lines.append(line)
         size += len(line)
     return "".join(lines)
-
-
-def _whole(opener: Opener, encoding: str) -> str:
-    with opener() as stream:
-        return stream.read().decode(encoding)
 
 
 def _unpadded(text: str, delimiter: str) -> IO[bytes]:
@@ -129,9 +126,9 @@ def _choose_delimiter(head: str, source: Source, expected: Collection[str]) -> t
 
 
 def _top(head: str, delimiter: str, source: Source) -> list[list[str]]:
-    text = _unpadded(head, delimiter) if ' "' in head or delimiter == " " else io.BytesIO(head.encode())
     if not head.strip():
         return []
+    text = _unpadded(head, delimiter) if ' "' in head or delimiter == " " else io.BytesIO(head.encode())
     table, counts, _ = _split(text, delimiter, None, source)
     rows = zip(*(values.fill_null("").to_pylist() for values in table.columns), strict=True)
     return [list(row[:count]) for row, count in zip(rows, counts, strict=True)]

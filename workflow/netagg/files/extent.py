@@ -69,10 +69,7 @@ def find_header(top: Sequence[Sequence[str]], expected: Collection[str], source:
 
 
 def assemble(
-    source: Source,
-    names: Sequence[str] | None,
-    columns: Sequence[pa.ChunkedArray],
-    rows: np.ndarray,
+    source: Source, names: Sequence[str] | None, columns: Sequence[pa.ChunkedArray], rows: np.ndarray
 ) -> Sheet:
     """Name the columns, and leave out the empty ones without a name."""
     named: dict[str, pa.ChunkedArray] = {}

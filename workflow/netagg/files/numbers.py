@@ -30,8 +30,8 @@ class Numbers(NamedTuple):
     values: np.ndarray
     """NaN where a cell is no number."""
     notation: Notation
-    undecided: int | None = None
-    """A cell such as 1,234, if nothing shows whether its mark is decimal or groups thousands."""
+    undecided: np.ndarray = np.zeros(0, bool)
+    """Which cells, such as 1,234, have a mark of which nothing shows if it is decimal or groups thousands."""
 
 
 def decimal_marks(columns: Iterable[pa.ChunkedArray], delimiter: str) -> str:
@@ -39,7 +39,7 @@ def decimal_marks(columns: Iterable[pa.ChunkedArray], delimiter: str) -> str:
     samples = [chunk.cast(pa.string()) for values in columns for chunk in values[:_SAMPLE].chunks]
     text = _bare(trimmed(pa.chunked_array(samples, pa.string())))
     point, comma = (matches(text, _pattern(mark)) for mark in ".,")
-    shown = "." * bool((point & ~comma).any()) + "," * bool((comma & ~point).any())
+    shown = ("." if (point & ~comma).any() else "") + ("," if (comma & ~point).any() else "")
     if shown == "," and delimiter in (",", ""):  # Here 1,5 may well be a list, and 1.234 a program's.
         return ".,"
     return shown or (".," if delimiter == ";" else "")
@@ -81,22 +81,20 @@ def read_numbers(text: pa.Array, notation: Notation) -> Numbers:
     """Trimmed cells as numbers. Without a decimal mark, the column's own cells overrule the file's."""
     word = shared_unit(text) if notation.unit is None and notation.kind == "number" else notation.unit
     if word and not re.fullmatch(_UNIT, word):
-        text = trimmed(
-            pc.if_else(pc.ends_with(text, word), pc.utf8_slice_codeunits(text, 0, -len(word)), text)
-        )
+        without_word = pc.utf8_slice_codeunits(text, 0, -len(word))
+        text = trimmed(pc.if_else(pc.ends_with(text, word), without_word, text))
         notation = replace(notation, unit=word)
     bare, marks = _bare(text), notation.decimal or notation.marks
     fits = {mark: matches(bare, _pattern(mark, notation.grouped)) for mark in notation.decimal or ".,"}
     most = max(fit.sum() for fit in fits.values())
     best = [mark for mark, fit in fits.items() if fit.sum() == most]
     mark = marks if marks in best else best[0]
-    undecided, settled = None, len(best) == 1 or marks in best
+    undecided, settled = np.zeros(len(text), bool), len(best) == 1 or marks in best
     if not settled:
         # With no sign of a decimal comma in the file, 1.234 is what it is to any program. But no program
         # writes 1.500 with its zeros beside 750 without them.
         suspect = marks or (matches(bare, r".*\.\d\d0").any() and matches(bare, r"[+-]?[1-9]\d*").any())
-        doubtful = reads_both_ways(bare, ".," if suspect else ",")
-        undecided = int(doubtful.argmax()) if doubtful.any() else None
+        undecided = reads_both_ways(bare, ".," if suspect else ",")
         settled = bool(flags(pc.match_substring(bare, ".")).any())
     digits = pc.if_else(fits[mark], bare, None)
     grouped = bool(notation.decimal or flags(pc.match_substring(digits, _OTHER[mark])).any())
@@ -111,9 +109,8 @@ def read_numbers(text: pa.Array, notation: Notation) -> Numbers:
 
 def shared_unit(text: pa.Array) -> str:
     """The word that follows a number in every cell, as in `82 kg`, if there is one."""
-    units = pc.unique(
-        pc.struct_field(pc.extract_regex(text, r"^[+-]?\d[\d.,]* ?(?P<unit>[\pL°][^\d]*)$"), "unit")
-    )
+    found = pc.extract_regex(text, r"^[+-]?\d[\d.,]* ?(?P<unit>[\pL°][^\d]*)$")
+    units = pc.unique(pc.struct_field(found, "unit"))
     return (units[0].as_py() or "") if len(units) == 1 else ""
 
 

@@ -16,6 +16,10 @@ from netagg.files.numbers import decimal_marks
 from netagg.words import quoted
 
 
+class FileOptionError(InputError):
+    """A file cannot be read as it is, and one of its options decides the matter."""
+
+
 @dataclass(frozen=True)
 class Source:
     """Where cells come from, for messages: a file's name and the config block that holds its options."""
@@ -26,7 +30,8 @@ class Source:
 
     def error(self, cause: str, option: str = "path") -> InputError:
         """A failure that names the file and the setting that decides it."""
-        return InputError(f"{self.name}{cause}", f"{self.key}.{option}" if self.key else "")
+        kind = InputError if option in ("path", "id", "drop") else FileOptionError
+        return kind(f"{self.name}{cause}", f"{self.key}.{option}" if self.key else "")
 
 
 @dataclass(frozen=True)

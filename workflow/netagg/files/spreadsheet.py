@@ -27,11 +27,9 @@ def csv_bytes(table: pa.Table) -> bytes:
             column = column.cast(pa.string())
         if pa.types.is_list(column.type) or pa.types.is_large_list(column.type):
             column = pc.binary_join(column.cast(pa.list_(pa.string())), "; ")
-        is_text = pa.types.is_string(column.type) or pa.types.is_large_string(column.type)
-        columns.append(_as_text(column) if is_text else column)
+        columns.append(_as_text(column) if column.type in (pa.string(), pa.large_string()) else column)
+    names = _as_text(pa.array(table.column_names, pa.string())).to_pylist()
     buffer = pa.BufferOutputStream()
-    csv.write_csv(
-        pa.table(columns, names=_as_text(pa.array(table.column_names, pa.string())).to_pylist()), buffer
-    )
+    csv.write_csv(pa.table(columns, names=names), buffer)
     content: bytes = buffer.getvalue().to_pybytes()
     return content if content.isascii() else codecs.BOM_UTF8 + content

@@ -29,7 +29,7 @@ class Survey:
     filled: int = 0
     unsaved: list[Place] = field(default_factory=list)
     """Formulas that no spreadsheet program has worked out."""
-    merged: list[tuple[Place, Place]] | None = None
+    merged: list[tuple[Place, Place]] = field(default_factory=list)
     """The corners of merged cells, where calamine does not have them."""
 
 
@@ -93,7 +93,6 @@ def _survey_ods(table: ElementTree.Element) -> Survey:
         return int(element.get(f"{_TABLE}number-{what}", 1))
 
     survey, row = Survey(), 0
-    survey.merged = []
     for cells in table.iter(f"{_TABLE}table-row"):
         column, height = 0, count(cells, "rows-repeated")
         for cell in cells:

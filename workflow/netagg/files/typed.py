@@ -103,7 +103,6 @@ def _arrow(values: pd.Series) -> pa.ChunkedArray:
         # Arrow would take the type from the first cells, and turn a later number into a date.
         array = from_cells(values.astype(object).where(values.notna(), None).tolist())
     else:
-        array = pa.array(
-            values.sparse.to_dense() if isinstance(dtype, pd.SparseDtype) else values, from_pandas=True
-        )
+        dense = values.sparse.to_dense() if isinstance(dtype, pd.SparseDtype) else values
+        array = pa.array(dense, from_pandas=True)
     return array if isinstance(array, pa.ChunkedArray) else pa.chunked_array([array])

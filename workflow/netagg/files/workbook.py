@@ -36,15 +36,14 @@ def read_workbook(path: Path, source: Source, expected: Collection[str]) -> Shee
         pages = [_load(book, name, survey(name), source) for name in _names(book, source)]
     page = _choose(pages, source, expected)
     top, grid = page.top(), page.cells.to_python(skip_empty_area=False)
-    merged = page.cells.merged_cell_ranges if page.survey.merged is None else page.survey.merged
+    merged = page.survey.merged or page.cells.merged_cell_ranges or []
     header = find_header(top, expected, page.source)
     title = sum(map(any, top[: header or 0]))
-    for first, last in merged or []:
+    for first, last in merged:
         _spread(grid, first, last)
     if header is not None:  # Under names that are merged over two rows, the lower row has the other names.
-        header = min(
-            max([header, *(last[0] for first, last in merged or [] if first[0] == header)]), len(grid) - 1
-        )
+        lowest = max((last[0] for first, last in merged if first[0] == header), default=header)
+        header = min(lowest, len(grid) - 1)
     start, margin = 0 if header is None else header + 1, page.cells.start[1] if page.cells.start else 0
     rows = [place for place in range(start, len(grid)) if grid[place].count("") < len(grid[place])]
     columns = [

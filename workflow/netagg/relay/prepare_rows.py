@@ -11,7 +11,7 @@ from netagg.config.table import table_settings
 from netagg.data.design import Design
 from netagg.data.encoding import Encoding
 from netagg.data.new_rows import read_new_rows, rows_from_frame
-from netagg.data.notes import describe_files, describe_missing, describe_unseen
+from netagg.data.notes import describe_missing, describe_unseen
 from netagg.errors import InputError
 from netagg.files.columns import count_missing
 from netagg.relay.network import Rows
@@ -53,7 +53,7 @@ def prepare_files(
     encoding = _encoding(design, used)
     new = read_new_rows(table_settings(data), files, encoding.notations, overrides, design.features)
     rows, gaps = _encoded(design, encoding, new.features)
-    return FileRows(rows, new.rows, describe_files(new.files) + gaps.sentences())
+    return FileRows(rows, new.rows, new.notes + gaps.sentences())
 
 
 def _encoding(design: Design, used: Collection[str]) -> Encoding:

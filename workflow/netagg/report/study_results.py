@@ -11,15 +11,7 @@ import pyarrow as pa
 from netagg.files.spreadsheet import MAX_ROWS, csv_bytes
 from netagg.store.artefact import Artefact, Draft
 from netagg.store.parquet import concatenate, read_table, write_table
-
-
-def spell(value: Any) -> str:
-    """A setting as it would be typed in YAML's one-line style."""
-    if isinstance(value, dict):
-        return "{" + ", ".join(f"{key}: {spell(item)}" for key, item in value.items()) + "}"
-    if isinstance(value, list):
-        return "[" + ", ".join(map(spell, value)) + "]"
-    return "null" if value is None else str(value).lower() if isinstance(value, bool) else str(value)
+from netagg.words import as_yaml
 
 
 def _swept_column(values: list[Any]) -> pa.Array:
@@ -27,7 +19,7 @@ def _swept_column(values: list[Any]) -> pa.Array:
     kinds = {type(value) for value in values if value is not None}
     if kinds and (kinds <= {int, float} or kinds in ({bool}, {str})):
         return pa.array(values)
-    return pa.array([None if value is None else spell(value) for value in values], pa.string())
+    return pa.array([None if value is None else as_yaml(value, str) for value in values], pa.string())
 
 
 def gather_tables(
@@ -42,9 +34,8 @@ def gather_tables(
             if file.endswith(".parquet") and "/" not in file:
                 table = read_table(source, file)
                 for place, key in enumerate(keys[0], start=1):
-                    table = table.add_column(
-                        place, key, pa.array([run[key] for run in keys]).take(table["run"])
-                    )
+                    column = pa.array([run[key] for run in keys]).take(table["run"])
+                    table = table.add_column(place, key, column)
                 parts.setdefault(file.removesuffix(".parquet"), []).append(table.drop_columns("run"))
     tables = {}
     for name, pieces in sorted(parts.items()):
@@ -87,11 +78,9 @@ class StudyResults:
     def labels(self) -> list[str]:
         """Each case in a few words, such as `k = 8, silence off`. The only case of a study has none."""
         labels = [self.describe(case["swept"]) for case in self.cases]
-        return (
-            labels
-            if len(set(labels)) == len(labels)
-            else [f"case {index}: {label}" for index, label in enumerate(labels)]
-        )
+        if len(set(labels)) == len(labels):
+            return labels
+        return [f"case {index}: {label}" for index, label in enumerate(labels)]
 
     def describe(self, swept: Mapping[str, Any]) -> str:
         endings = [key.rpartition(".")[2] for key in self.cases[0]["swept"]]
@@ -101,11 +90,11 @@ class StudyResults:
             name = ending if endings.count(ending) == 1 and ending not in ("path", "name") else key
             if isinstance(value, dict) and "kind" in value:
                 rest = ", ".join(
-                    f"{inner} {spell(item):.30}" for inner, item in value.items() if inner != "kind"
+                    f"{inner} {as_yaml(item, str):.30}" for inner, item in value.items() if inner != "kind"
                 )
                 words.append(f"{value['kind']} ({rest})" if rest else value["kind"])
             elif ending == "kind":
-                words.append(f"{spell(value)} {key.rpartition('.')[0]}")
+                words.append(f"{as_yaml(value, str)} {key.rpartition('.')[0]}")
             else:
-                words.append(f"{name} off" if value is None else f"{name} = {spell(value):.60}")
+                words.append(f"{name} off" if value is None else f"{name} = {as_yaml(value, str):.60}")
         return ", ".join(words)
