@@ -32,9 +32,8 @@ def read_yaml(source: bytes | str, name: str, *annotations: Any) -> Any:
         raise InputError(f"{name}: {error}.") from None
     except (YAMLError, ValueError) as error:
         mark, problem = getattr(error, "problem_mark", None), getattr(error, "problem", error)
-        raise InputError(
-            f"{name}{f', line {mark.line + 1}' if mark else ''}: not valid YAML: {problem}."
-        ) from None
+        where = f"{name}, line {mark.line + 1}" if mark else name
+        raise InputError(f"{where}: not valid YAML: {problem}.") from None
 
 
 def read_setting(model: type, key: str, text: str) -> Any:

@@ -15,12 +15,7 @@ _SHAPES = ("identity", "ar1", "equicorrelated")
 def _rows(value: Any, _: Any) -> int | str:
     if value == "infinite":
         return "infinite"
-    if (
-        isinstance(value, bool)
-        or not isinstance(value, int | float)
-        or value % 1
-        or not 2 <= value <= MAX_ROWS
-    ):
+    if not isinstance(value, int | float) or value % 1 or not 2 <= value <= MAX_ROWS:
         raise ValueError(f"should be a whole number from 2 to {MAX_ROWS:,}, or `infinite`")
     return int(value)
 
@@ -74,12 +69,10 @@ class GaussianData(Generated):
     def _shapes_agree(self) -> Self:
         if (self.covariance in ("ar1", "equicorrelated")) != (self.rho is not None):
             raise InputError("is needed with `ar1` and `equicorrelated`, and with nothing else.", "rho")
-        if isinstance(self.covariance, list) and {len(self.covariance), *map(len, self.covariance)} != {
-            self.width
-        }:
-            raise InputError(
-                f"should be {self.width} by {self.width}, as there are that many coefficients.", "covariance"
-            )
+        matrix, width = self.covariance, self.width
+        if isinstance(matrix, list) and {len(matrix), *map(len, matrix)} != {width}:
+            cause = f"should be {width} by {width}, as there are that many coefficients."
+            raise InputError(cause, "covariance")
         return self
 
 

@@ -53,9 +53,10 @@ def _in_words(problem: Any, block: Any) -> InputError:
         cause = f"should be a block of keys and values, not {problem['input']!r:.60}"
     else:
         cause = f"{problem['msg'].removeprefix('Input ')}, not {problem['input']!r:.60}"
-    return (UnknownKeyError if isinstance(error, UnknownKeyError) else InputError)(
-        cause if cause.endswith((".", "?")) or "\n" in cause else f"{cause}.", ".".join(filter(None, keys))
-    )
+    if not cause.endswith((".", "?")) and "\n" not in cause:
+        cause += "."
+    kind = UnknownKeyError if isinstance(error, UnknownKeyError) else InputError
+    return kind(cause, ".".join(filter(None, keys)))
 
 
 def _keys(location: tuple[int | str, ...], block: Any) -> list[str]:

@@ -8,7 +8,6 @@ from typing import Annotated, Any, Literal, Self
 from pydantic import (
     AfterValidator,
     BeforeValidator,
-    Field,
     PlainValidator,
     TypeAdapter,
     ValidationInfo,
@@ -23,8 +22,8 @@ MAX_PARTIES = 1_000
 _DELIMITER_NAMES = {"tab": "\t", "\\t": "\t", "space": " ", "comma": ",", "semicolon": ";"}
 
 
-def _header(value: Any) -> bool | int:
-    if not isinstance(value, int) or (value is not False and value < 1):
+def _header(value: Any) -> Any:
+    if value is not None and value is not False and not (isinstance(value, int) and value >= 1):
         raise ValueError("should be true, false, or the number of the row that holds the column names")
     return value
 
@@ -75,18 +74,18 @@ class ColumnOptions(Settings):
     """What the columns of a table mean."""
 
     id: str | None = None
-    drop: Names = Field(default=[])
-    categorical: Names = Field(default=[])
-    numeric: Names = Field(default=[])
-    match_case: Names = Field(default=[])
-    ignore_case: Names = Field(default=[])
-    missing: Annotated[Names, BeforeValidator(_spelled)] = Field(default=[])
+    drop: Names = []
+    categorical: Names = []
+    numeric: Names = []
+    match_case: Names = []
+    ignore_case: Names = []
+    missing: Annotated[Names, BeforeValidator(_spelled)] = []
 
 
 class FileOptions(ColumnOptions):
     """How a file is read. An option left out is worked out from the file, where the file settles it."""
 
-    header: Annotated[Any, PlainValidator(lambda value: None if value is None else _header(value))] = None
+    header: Annotated[Any, PlainValidator(_header)] = None
     """True, false, or the 1-based number of the row with the column names."""
     sheet: str | None = None
     delimiter: Annotated[str, AfterValidator(_delimiter)] | None = None
@@ -162,6 +161,4 @@ class StatsmodelsData(ColumnOptions):
 
 def table_settings(block: Mapping[str, Any]) -> TableData | StatsmodelsData:
     """The settings that a job's specification or a manifest holds as plain data."""
-    return (
-        TableData.model_validate(block) if block["kind"] == "table" else StatsmodelsData.model_validate(block)
-    )
+    return (TableData if block["kind"] == "table" else StatsmodelsData).model_validate(block)

@@ -4,7 +4,6 @@ import json
 from collections.abc import Mapping
 from pathlib import Path
 from tempfile import TemporaryDirectory
-from types import SimpleNamespace
 from typing import TYPE_CHECKING, Any
 
 import pyarrow as pa
@@ -105,8 +104,7 @@ def _redraw(
 
     with Section(results.name, out, **figures) as section:
         if "usage" in results:
-            cases = [SimpleNamespace(index=index, label=label) for index, label in enumerate(results.labels)]
-            write_usage(section, results["usage"], cases)
+            write_usage(section, results["usage"], results.labels)
         write_withheld(section, results["withheld"])
     blocks, fresh = stored["blocks"], json.loads(out.path("section.json").read_bytes())["blocks"]
     figure = next((place for place, block in enumerate(blocks) if block.get("name") == "feature-use"), None)

@@ -71,7 +71,7 @@ class Section:
     @contextmanager
     def figure(self, name: str, caption: str, values: pd.DataFrame, aspect: float = 0.5) -> Iterator[Figure]:
         """Draw inside the block. The figure is saved as SVG and PDF, with the plotted `values` as CSV."""
-        if self._out.path(f"published/{name}.csv").exists():
+        if (plotted := self._out.path(f"published/{name}.csv")).exists():
             raise ValueError(f"a table or figure is already named {name}")
         # A narrow figure keeps the height that its text needs.
         figure = Figure(figsize=(self.width, aspect * self.width / min(room(), 1)), layout="constrained")
@@ -79,9 +79,7 @@ class Section:
         figure.savefig(self._out.path(f"published/{name}.svg"), metadata={"Date": None, "Creator": None})
         figure.set_layout_engine(None)  # Keeps the layout just found, which took as long as the drawing.
         figure.savefig(self._out.path(f"published/{name}.pdf"), metadata={"CreationDate": None})
-        self._out.path(f"published/{name}.csv").write_bytes(
-            csv_bytes(pa.Table.from_pandas(values, preserve_index=False))
-        )
+        plotted.write_bytes(csv_bytes(pa.Table.from_pandas(values, preserve_index=False)))
         self._add("figure", name=name, caption=caption)
 
     def _add(self, kind: str, **fields: Any) -> None:

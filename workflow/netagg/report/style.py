@@ -9,10 +9,7 @@ import seaborn as sns
 from matplotlib.axes import Axes
 from matplotlib.ticker import FuncFormatter, LogLocator, NullLocator
 
-PALETTE = [
-    f"#{colour}"
-    for colour in ("0173b2", "de8f05", "029e73", "d55e00", "cc78bc", "8c6d46", "56b4e9", "7f7f7f")
-]
+PALETTE = ["#0173b2", "#de8f05", "#029e73", "#d55e00", "#cc78bc", "#8c6d46", "#56b4e9", "#7f7f7f"]
 INK = "#222222"
 _SUPERSCRIPTS = str.maketrans("-0123456789", "⁻⁰¹²³⁴⁵⁶⁷⁸⁹")
 
@@ -62,11 +59,12 @@ def log_axis(axes: Axes, which: str, ticks: int = 6, whole: bool = False) -> Non
     axis = axes.xaxis if which == "x" else axes.yaxis
     (axes.set_xscale if which == "x" else axes.set_yscale)("log")
     low, high = sorted(axes.get_xlim() if which == "x" else axes.get_ylim())
-    steps: tuple[float, ...] = (
-        (1,) if high > 10 ** (ticks / 3) * low else (1, 2, 5) if high > 4 * low else (1, 1.5, 2, 3, 4, 6, 8)
-    )
-    if whole and len(steps) > 3:
-        steps = (1, 2, 3, 4, 6, 8)
+    if high > 10 ** (ticks / 3) * low:
+        steps: list[float] = [1]
+    elif high > 4 * low:
+        steps = [1, 2, 5]
+    else:
+        steps = [1, 2, 3, 4, 6, 8] if whole else [1, 1.5, 2, 3, 4, 6, 8]
     axis.set_major_locator(LogLocator(subs=steps, numticks=ticks if len(steps) == 1 else 12))
     axis.set_minor_locator(NullLocator())
     axis.set_major_formatter(FuncFormatter(_tick))

@@ -20,14 +20,10 @@ def to_table(columns: ResultTable | pa.Table) -> pa.Table:
     """A column of only None is text, and one of only empty lists holds lists of text."""
     if isinstance(columns, pa.Table):
         return columns
-    arrays = {name: pa.array(values, from_pandas=True) for name, values in columns.items()}
     blank = {pa.null(): pa.string(), pa.list_(pa.null()): pa.list_(pa.string())}
-    return pa.table(
-        {
-            name: array.cast(blank[array.type]) if array.type in blank else array
-            for name, array in arrays.items()
-        }
-    )
+    arrays = {name: pa.array(values, from_pandas=True) for name, values in columns.items()}
+    typed = {name: array.cast(blank[array.type]) for name, array in arrays.items() if array.type in blank}
+    return pa.table(arrays | typed)
 
 
 def write_table(draft: Draft, name: str, columns: ResultTable | pa.Table, **options: Any) -> None:
@@ -54,9 +50,8 @@ class RunTables:
     def add(self, run: int, tables: Mapping[str, ResultTable]) -> None:
         for name, columns in tables.items():
             table = to_table(columns)
-            self._parts.setdefault(name, []).append(
-                table.add_column(0, "run", pa.array(np.full(len(table), run)))
-            )
+            runs = pa.array(np.full(len(table), run))
+            self._parts.setdefault(name, []).append(table.add_column(0, "run", runs))
 
     def write(self, draft: Draft) -> None:
         for name, parts in self._parts.items():

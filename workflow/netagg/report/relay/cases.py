@@ -1,8 +1,9 @@
 """Each case of a logit-passing study, as the report speaks of it."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property
+from itertools import pairwise
 from typing import Any, TypeVar
 
 import numpy as np
@@ -33,6 +34,14 @@ class CaseView:
         return not np.isnan(self.agents[column].to_numpy(float)).all()
 
     @property
+    def tolerance(self) -> float:
+        return float(self.settings["tolerance"])
+
+    @property
+    def is_table(self) -> bool:
+        return self.settings["data"]["kind"] in ("table", "statsmodels")
+
+    @property
     def exact(self) -> bool:
         return self.settings["data"].get("rows") == "infinite"
 
@@ -44,9 +53,7 @@ class CaseView:
     @cached_property
     def judged(self) -> str:
         """The excess that a user would get: on new rows where there are any."""
-        return next(
-            (name for name in ("population_excess", "holdout_excess") if self.has(name)), self.bounded
-        )
+        return next(filter(self.has, ("population_excess", "holdout_excess")), self.bounded)
 
     @cached_property
     def _starts(self) -> np.ndarray:
@@ -73,11 +80,11 @@ class CaseView:
     def ends_within(self) -> int:
         """The runs whose output agent has an excess from 0 to the tolerance."""
         excess = self.finals(self.bounded)
-        return int(np.sum((excess >= 0) & (excess <= self.settings["tolerance"])))
+        return int(np.sum((excess >= 0) & (excess <= self.tolerance)))
 
     def needed(self, cost: str, measure: str) -> np.ndarray:
         """Each run's least `cost` of an agent whose excess is at most the tolerance. Infinite if none is."""
-        reached = self.agents[measure].to_numpy(float) <= self.settings["tolerance"]
+        reached = self.agents[measure].to_numpy(float) <= self.tolerance
         return np.minimum.reduceat(np.where(reached, self.agents[cost].to_numpy(float), np.inf), self._starts)
 
     @cached_property
@@ -99,31 +106,29 @@ class CaseView:
 def case_views(results: StudyResults) -> list[CaseView]:
     agents = results["agents"]
     edges = np.searchsorted(agents["case"].to_numpy(), np.arange(len(results.cases) + 1))
+    own = [agents.iloc[start:end] for start, end in pairwise(edges)]
     return [
-        CaseView(
-            index,
-            results.labels[index],
-            case["swept"],
-            case["settings"],
-            agents.iloc[edges[index] : edges[index + 1]],
-        )
+        CaseView(index, results.labels[index], case["swept"], case["settings"], own[index])
         for index, case in enumerate(results.cases)
     ]
 
 
 def spread(items: Sequence[Item], most: int) -> list[Item]:
     """All the items, or so many evenly spaced ones from the first to the last."""
-    return [
-        items[index]
-        for index in np.unique(np.linspace(0, len(items) - 1, min(most, len(items))).round().astype(int))
-    ]
+    places = np.linspace(0, len(items) - 1, min(most, len(items))).round().astype(int)
+    return [items[place] for place in places]
 
 
 def thinned(count: int, most: int = 250) -> np.ndarray:
     """Indices that are evenly spaced on a log axis, which keeps a figure light at any depth."""
-    return (
-        np.arange(count) if count <= most else np.unique(np.geomspace(1, count, most).round().astype(int)) - 1
-    )
+    if count <= most:
+        return np.arange(count)
+    return np.unique(np.geomspace(1, count, most).round().astype(int)) - 1
+
+
+def in_words(measures: Iterable[str]) -> str:
+    """The kinds of excess that some cases are measured by."""
+    return " or ".join(dict.fromkeys(MEASURES[measure] for measure in measures))
 
 
 def sample_note(shown: int, total: int) -> str:

@@ -7,7 +7,7 @@ import numpy as np
 import pandas as pd
 
 from netagg.relay.theory.audit import TOLERANCE
-from netagg.report.relay.cases import sample_note, spread
+from netagg.report.relay.cases import CaseView, sample_note, spread
 from netagg.report.relay.comparison_case import CaseComparison, settled_from, table_cases
 from netagg.report.relay.comparison_figures import chosen_models, draw_calibration, draw_comparison
 from netagg.report.runs import share, span, whole
@@ -23,13 +23,11 @@ _PRIVACY = (
 )
 
 
-def write_comparison(section: Section, results: StudyResults) -> None:
-    cases = table_cases(results)
-    if not cases:
-        return
+def write_comparison(section: Section, results: StudyResults, all_cases: Sequence[CaseView]) -> None:
+    cases = table_cases(results, all_cases)
     compared = [case for case in cases if case.held_out]
     lead = (compared or cases)[0]
-    section.verdict(_answer(lead) if len(results.cases) == 1 else _answer_of_sweep(cases, lead))
+    section.verdict(_answer(lead) if len(all_cases) == 1 else _answer_of_sweep(cases, lead))
     notes = _notes(cases)
     section.verdict(" ".join(notes[0]), " ".join(filter(None, [_prior(cases), _PRIVACY])))
     for case in compared[:_MOST_CASES]:
@@ -58,9 +56,8 @@ def write_comparison(section: Section, results: StudyResults) -> None:
         draw_calibration(section, lead)
         _write_contributions(section, lead)
     if more := [note for later in notes[1:] for note in later]:
-        section.table(
-            pd.DataFrame({"Note": more}), "How the tables of other cases and splits were read", folded=True
-        )
+        caption = "How the tables of other cases and splits were read"
+        section.table(pd.DataFrame({"Note": more}), caption, folded=True)
 
 
 def _with_interval(row: pd.Series, measure: str, digits: int) -> str:
@@ -118,28 +115,23 @@ def _on_average(case: CaseComparison) -> str:
     if case.rounds.empty:
         excess = case.network["excess"]
         return f"{'' if excess <= case.tolerance else 'not '}{_near(case.tolerance, excess, True)}."
-    first, surely = case.round_within, case.round_surely_within if case.held_out else None
-    if first is None:
+    if (first := case.round_within) is None:
         near = _near(case.tolerance, 0, case.held_out)
         return f"not {near} after {counted(len(case.rounds), 'round')}."
     least = case.rounds.loc[first:].mean(axis="columns").min()
-    sent = ""
-    if case.held_out:
-        network = case.of_kind("network")
-        rounds = np.ceil(network["round"])
-        sent = "".join(
-            f", with {_size(size)} sent by then" for size in network["bytes_sent"][rounds == first]
-        )
-        if surely is not None:
-            least = min(least, network["excess_low"][rounds >= surely].min())
-    sentence = f"{_near(case.tolerance, least, case.held_out)} from round {first:.0f}{sent}"
     if not case.held_out:
-        return f"{sentence}."
+        return f"{_near(case.tolerance, least, False)} from round {first:.0f}."
+    network, surely = case.of_kind("network"), case.round_surely_within
+    rounds = np.ceil(network["round"])
+    sent = "".join(f", with {_size(size)} sent by then" for size in network["bytes_sent"][rounds == first])
     if surely is None:
-        return f"{sentence}, though the interval allows a larger gap."
+        interval = "though the interval allows a larger gap"
+    else:
+        least = min(least, network["excess_low"][rounds >= surely].min())
+        interval = f"and the whole interval from round {surely:.0f}"
     if surely == first:
-        return f"{sentence}, and so is the whole interval."
-    return f"{sentence}, and the whole interval from round {surely:.0f}."
+        interval = "and so is the whole interval"
+    return f"{_near(case.tolerance, least, True)} from round {first:.0f}{sent}, {interval}."
 
 
 def _answer(case: CaseComparison) -> str:
@@ -153,10 +145,9 @@ def _answer(case: CaseComparison) -> str:
         f"{loss:.{digits}f} for the best party ({name})"
         for name, loss in case.of_kind("alone")["loss"].nsmallest(1).items()
     ]
-    excess = (
-        f"{network['excess']:.2g} (95% interval {network['excess_low']:.2g} to {network['excess_high']:.2g})"
-    )
-    if max(abs(network["excess_low"]), abs(network["excess_high"])) < 1e-9:
+    low, high = network["excess_low"], network["excess_high"]
+    excess = f"{network['excess']:.2g} (95% interval {low:.2g} to {high:.2g})"
+    if max(abs(low), abs(high)) < 1e-9:
         excess = "0, up to rounding"
     elif not case.alike:
         excess = f"{span(case.final_excess, '{:.2g}'.format)} in runs whose networks or features differ"
@@ -184,9 +175,8 @@ def _notes(cases: Sequence[CaseComparison]) -> list[list[str]]:
     seen: set[str] = set()
     notes: list[list[str]] = []
     for case in cases:
-        for replicate, sentences in zip(
-            case.tables["runs"]["replicate"], case.tables["runs"]["notes"], strict=True
-        ):
+        runs = case.tables["runs"]
+        for replicate, sentences in zip(runs["replicate"], runs["notes"], strict=True):
             where = f"Case {case.case}, replicate {replicate}: " if notes else ""
             notes.append([where + note for note in sentences if note not in seen])
             seen.update(sentences)

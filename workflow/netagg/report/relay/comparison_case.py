@@ -1,11 +1,13 @@
 """One case of a table study, averaged over its splits, and the answer that it gives."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
 
 import numpy as np
 import pandas as pd
 
+from netagg.report.relay.cases import CaseView
 from netagg.report.runs import vary
 from netagg.report.study_results import StudyResults
 
@@ -27,18 +29,11 @@ def model_name(model: str, party: object, number: float = np.nan) -> str:
 
 @dataclass(frozen=True)
 class CaseComparison:
-    results: StudyResults
     case: int
+    label: str
+    tolerance: float
     tables: dict[str, pd.DataFrame]
     """The case's own rows of the study's tables."""
-
-    @property
-    def label(self) -> str:
-        return self.results.labels[self.case]
-
-    @property
-    def tolerance(self) -> float:
-        return float(self.results.settings(self.case)["tolerance"])
 
     @property
     def held_out(self) -> bool:
@@ -124,16 +119,15 @@ class CaseComparison:
         return settled_from(scored["excess_high"].set_axis(np.ceil(scored["round"])), self.tolerance)
 
 
-def table_cases(results: StudyResults) -> list[CaseComparison]:
+def table_cases(results: StudyResults, cases: Sequence[CaseView]) -> list[CaseComparison]:
     """The study's cases whose data are tables."""
-    tables: dict[int, dict[str, pd.DataFrame]] = {
-        case: {}
-        for case in range(len(results.cases))
-        if results.settings(case)["data"]["kind"] in ("table", "statsmodels")
-    }
-    for name in ("runs", "agents", "comparison", "calibration", "contributions"):
-        if tables and name in results:
-            for case, rows in results[name].groupby("case"):
-                if case in tables:
-                    tables[case][name] = rows
-    return [CaseComparison(results, case, own) for case, own in tables.items()]
+    tables: dict[int, dict[str, pd.DataFrame]] = {case.index: {"agents": case.agents} for case in cases}
+    for name in ("runs", "comparison", "calibration", "contributions"):
+        if name in results:
+            for index, rows in results[name].groupby("case"):
+                tables[index][name] = rows
+    return [
+        CaseComparison(case.index, case.label, case.tolerance, tables[case.index])
+        for case in cases
+        if case.is_table
+    ]

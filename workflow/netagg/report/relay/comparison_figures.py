@@ -18,11 +18,8 @@ _MOST_ROUNDS = 8
 def chosen_models(case: CaseComparison, parties: int, rounds: int) -> pd.DataFrame:
     """The best parties, and the first rounds, the round that reaches the tolerance and the last."""
     network = case.of_kind("network")
-    kept = {
-        *case.of_kind("alone").nsmallest(parties, "loss").index,
-        *network.index[: rounds - 1],
-        network.index[-1],
-    }
+    kept = set(case.of_kind("alone").nsmallest(parties, "loss").index)
+    kept |= {*network.index[: rounds - 1], network.index[-1]}
     kept |= set(network.index[network["round"] == case.round_within])
     return case.models[case.models.index.isin(kept) | ~case.models["model"].isin(["alone", "network"])]
 
@@ -41,27 +38,16 @@ def draw_comparison(section: Section, case: CaseComparison) -> None:
         "Held-out scores with 95% intervals. Excess is log loss minus the pooled model's, and the green line "
         f"marks the tolerance of {case.tolerance:g}. A calibration slope below 1 means overconfidence."
     )
-    height = (0.9 + 0.26 * len(models)) * section.font_size / 10
-    with section.figure(
-        "compared-models", caption, models[["name", *ends]], height / section.width
-    ) as figure:
+    aspect = (0.9 + 0.26 * len(models)) * section.font_size / 10 / section.width
+    with section.figure("compared-models", caption, models[["name", *ends]], aspect) as figure:
         panels = figure.subplots(1, 3, sharey=True, width_ratios=[3, 2, 2])
-        places = np.arange(len(models))
+        places, colours = np.arange(len(models)), models["model"].map(_COLOURS)
+        look = {"hue": "model", "palette": _COLOURS, "legend": False, "zorder": 3}
         for axes, (measure, title) in zip(panels, _PANELS.items(), strict=True):
-            axes.hlines(
-                places, models[f"{measure}_low"], models[f"{measure}_high"], models["model"].map(_COLOURS)
-            )
+            axes.hlines(places, models[f"{measure}_low"], models[f"{measure}_high"], colours)
             if models[measure].notna().any():
-                sns.scatterplot(
-                    models,
-                    x=measure,
-                    y=places,
-                    hue="model",
-                    palette=_COLOURS,
-                    legend=False,
-                    zorder=3,
-                    ax=axes,
-                )
+                sns.scatterplot(models, x=measure, y=places, ax=axes, **look)
+                axes.xaxis.set_major_locator(MaxNLocator(3 if section.width > 0.6 * section.font_size else 2))
             else:
                 axes.set_xticks([])
                 axes.text(0.5, 0.5, "not defined", ha="center", transform=axes.transAxes)
@@ -70,9 +56,6 @@ def draw_comparison(section: Section, case: CaseComparison) -> None:
         panels[0].axvline(0, color=INK, linewidth=0.6)
         if models["slope"].notna().any():
             panels[2].axvline(1, color=INK, linewidth=0.6)
-        for axes, measure in zip(panels, _PANELS, strict=True):
-            if models[measure].notna().any():
-                axes.xaxis.set_major_locator(MaxNLocator(3 if section.width > 0.6 * section.font_size else 2))
         panels[0].set_yticks(places, [_short(name, 30) for name in models["name"]])
         panels[0].set_ylim(len(models) - 0.5, -0.5)
 
@@ -80,9 +63,8 @@ def draw_comparison(section: Section, case: CaseComparison) -> None:
 def draw_calibration(section: Section, case: CaseComparison) -> None:
     curves = case.tables["calibration"]
     best = case.of_kind("alone").nsmallest(1, "loss").index
-    curves = curves.assign(
-        name=[model_name(*row) for row in zip(curves["model"], curves["party"], strict=True)]
-    )
+    names = [model_name(*row) for row in zip(curves["model"], curves["party"], strict=True)]
+    curves = curves.assign(name=names)
     curves = curves[(curves["replicate"] == 0) & ((curves["model"] != "alone") | curves["name"].isin(best))]
     if curves["bin"].max() < 2:
         return
@@ -95,6 +77,7 @@ def draw_calibration(section: Section, case: CaseComparison) -> None:
     with section.figure("calibration-curves", caption, values, 0.12 + 0.85 / max(len(groups), 3)) as figure:
         panels = figure.subplots(1, len(groups), sharex=True, sharey=True, squeeze=False)[0]
         top = min(1.02, 1.05 * max(curves["observed_high"].max(), curves["predicted"].max()))
+        limits = (-0.03 * top, top)
         for axes, (name, curve) in zip(panels, groups, strict=True):
             colour = _COLOURS[curve["model"].iloc[0]]
             axes.axline((0, 0), slope=1, color=INK, linewidth=0.6)
@@ -102,12 +85,6 @@ def draw_calibration(section: Section, case: CaseComparison) -> None:
                 curve["predicted"], curve["observed_low"], curve["observed_high"], colour, linewidth=1
             )
             sns.scatterplot(curve, x="predicted", y="observed", color=colour, s=20, zorder=3, ax=axes)
-            axes.set(
-                title=_short(name, 19),
-                xlabel="",
-                ylabel="",
-                xlim=(-0.03 * top, top),
-                ylim=(-0.03 * top, top),
-            )
+            axes.set(title=_short(name, 19), xlabel="", ylabel="", xlim=limits, ylim=limits)
         panels[0].set_ylabel("Observed share")
         figure.supxlabel("Predicted probability")

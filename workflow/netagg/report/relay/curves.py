@@ -1,7 +1,7 @@
 """Excess against depth, under the bounds."""
 
 from collections.abc import Sequence
-from typing import Any
+from functools import partial
 
 import numpy as np
 import pandas as pd
@@ -49,9 +49,8 @@ def _by_depth(case: CaseView) -> pd.DataFrame:
         summary = {"mean": runs.mean(axis=1), "low": runs.min(axis=1), "high": runs.max(axis=1)}
         frame = pd.DataFrame({"series": name, **summary, "runs": np.isfinite(runs).sum(axis=1)})
         frames.append(frame[frame["runs"] > 0].replace(np.inf, np.nan).reset_index())
-    return pd.concat(frames).assign(case=case.index)[
-        ["series", "depth", "mean", "low", "high", "runs", "case"]
-    ]
+    columns = ["series", "depth", "mean", "low", "high", "runs"]
+    return pd.concat(frames)[columns].assign(case=case.index)
 
 
 def draw_curves(section: Section, cases: Sequence[CaseView]) -> None:
@@ -76,14 +75,12 @@ def draw_curves(section: Section, cases: Sequence[CaseView]) -> None:
             _draw_bounds(upper, frame, case)
             title(upper, case.label, len(shown))
             upper.set(xlabel="", ylabel="" if column else "Bound")
-            lower.set(
-                xlabel="Depth" if place + columns >= len(shown) else "",
-                ylabel="" if column else "Excess (nats)",
-            )
+            lower.set_xlabel("Depth" if place + columns >= len(shown) else "")
+            lower.set_ylabel("" if column else "Excess (nats)")
             lower.set_xlim(0.9, 1.1 * max(2, frame["depth"].max()))
             log_axis(lower, "x", whole=True)
             upper.tick_params(labelbottom=False)
-        shared_legend(figure, figure.axes)
+        shared_legend(figure)
 
 
 def _draw_series(axes: Axes, frame: pd.DataFrame, styles: dict[str, tuple[str, str, str]]) -> None:
@@ -91,32 +88,23 @@ def _draw_series(axes: Axes, frame: pd.DataFrame, styles: dict[str, tuple[str, s
         points = frame[frame["series"] == name]
         if name == "lower_bound":
             points = points[points["mean"] > 0]
-        if len(points):
-            depth, mean, low, high = (
-                np.maximum(points[key].to_numpy(), _SMALLEST / 100)
-                for key in ("depth", "mean", "low", "high")
-            )
-            marker = "o" if len(points) <= 12 else None
-            look: dict[str, Any] = {
-                "color": colour,
-                "linestyle": dashes,
-                "linewidth": 1.5,
-                "marker": marker,
-                "markersize": 4,
-            }
-            axes.plot(depth, mean, label=label, **look)
-            if np.isnan(mean).any():
-                look.update(linewidth=0.6, markersize=2)
-                axes.plot(depth, low, **look)
-            if (high > low).any():
-                axes.fill_between(depth, low, high, color=colour, alpha=0.2, linewidth=0)
+        if points.empty:
+            continue
+        depth, mean, low, high = points[["depth", "mean", "low", "high"]].clip(_SMALLEST / 100).to_numpy().T
+        marker = "o" if len(points) <= 12 else None
+        line = partial(axes.plot, depth, color=colour, linestyle=dashes, marker=marker)
+        line(mean, label=label, linewidth=1.5, markersize=4)
+        if np.isnan(mean).any():
+            line(low, linewidth=0.6, markersize=2)
+        if (high > low).any():
+            axes.fill_between(depth, low, high, color=colour, alpha=0.2, linewidth=0)
 
 
 def _draw_excess(axes: Axes, frame: pd.DataFrame, case: CaseView) -> None:
     _draw_series(axes, frame, EXCESSES)
     measured = frame[frame["series"].isin([case.bounded, "population_excess"])]
     floor = frame.loc[(frame["series"] == "lower_bound") & (frame["mean"] > 0), "mean"]
-    bottom = max(min(measured["low"].min(), *floor[-1:]) if len(floor) else measured["low"].min(), _SMALLEST)
+    bottom = max(min([measured["low"].min(), *floor[-1:]]), _SMALLEST)
     axes.set_ylim(bottom / 1.5, 1.5 * max(measured["high"].max(), 2 * bottom))
     log_axis(axes, "y")
 
@@ -137,9 +125,7 @@ def _draw_bounds(axes: Axes, frame: pd.DataFrame, case: CaseView) -> None:
 
 def draw_overview(section: Section, cases: Sequence[CaseView]) -> None:
     """Where there are too many cases for a panel each: their final excess against a swept number."""
-    values = pd.DataFrame(
-        {"case": [case.index for case in cases], "excess": [case.final(case.bounded) for case in cases]}
-    )
+    values = pd.DataFrame({"case": case.index, "excess": case.final(case.bounded)} for case in cases)
     numeric = [key for key in cases[0].swept if all(type(case.swept[key]) in (int, float) for case in cases)]
     for key in numeric:
         values[key] = [case.swept[key] for case in cases]
@@ -148,13 +134,8 @@ def draw_overview(section: Section, cases: Sequence[CaseView]) -> None:
     with section.figure("overview", caption, values, 0.45) as figure:
         axes = figure.add_subplot()
         colouring = {"hue": keys[1], "palette": "viridis"} if len(keys) > 1 else {}
-        sns.scatterplot(
-            values.assign(excess=values["excess"].clip(lower=_SMALLEST)),
-            x=keys[0],
-            y="excess",
-            ax=axes,
-            **colouring,
-        )
+        drawn = values.assign(excess=values["excess"].clip(lower=_SMALLEST))
+        sns.scatterplot(drawn, x=keys[0], y="excess", ax=axes, **colouring)
         axes.set_ylabel("Excess (nats)")
         log_axis(axes, "y")
         if colouring:

@@ -100,9 +100,8 @@ def write_decay(section: Section, cases: Sequence[CaseView]) -> None:
     )
     table = pd.DataFrame([row for case, fits in fitted for row in _rows(case, fits)])
     section.table(table.dropna(axis="columns"), "The law that each run follows.", folded=len(table) > 12)
-    if exact := [
-        (case, fits[0]) for case, fits in fitted if case.exact and fits and fits[0].decay.law == _POWER
-    ]:
+    firsts = [(case, fits[0]) for case, fits in fitted if case.exact and fits]
+    if exact := [(case, fit) for case, fit in firsts if fit.decay.law == _POWER]:
         _draw(section, spread(exact, 8), len(exact))
 
 
@@ -111,9 +110,8 @@ def _draw(section: Section, fits: Sequence[tuple[CaseView, _Fit]], total: int) -
     for case, fit in fits:
         kept = thinned(len(fit.excess), 64)
         run = {"case": case.index, "replicate": fit.replicate, "measure": _measure(case)}
-        frames.append(
-            pd.DataFrame(run | {"pass": kept + 1, "excess": fit.excess[kept], "rate": fit.decay.value})
-        )
+        points = {"pass": kept + 1, "excess": fit.excess[kept], "rate": fit.decay.value}
+        frames.append(pd.DataFrame(run | points))
     values = pd.concat(frames)
     caption = (
         "Exact excess at the end of each pass of the first replicate, where it follows a power law. Both "

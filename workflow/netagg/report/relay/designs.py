@@ -1,13 +1,14 @@
 """Which of the swept designs is the cheapest to meet the tolerance."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
+from itertools import chain
 from typing import NamedTuple
 
 import numpy as np
 import pandas as pd
 import seaborn as sns
 
-from netagg.report.relay.cases import MEASURES, CaseView, sample_note, spread, thinned
+from netagg.report.relay.cases import MEASURES, CaseView, in_words, sample_note, spread, thinned
 from netagg.report.relay.panels import shared_legend
 from netagg.report.runs import share
 from netagg.report.section import Section
@@ -27,19 +28,21 @@ def _measure(cases: Sequence[CaseView]) -> str:
     return cases[0].judged if len({case.judged for case in cases}) == 1 else cases[0].bounded
 
 
-class _Cost(NamedTuple):
-    """What each run of a design takes to bring its excess to the tolerance. Infinite where it does not."""
+class _Design(NamedTuple):
+    """What each run of a case takes to bring its excess to the tolerance. Infinite where it does not."""
 
+    case: CaseView
+    name: str
+    measure: str
     agents: np.ndarray
     columns: np.ndarray
     least: np.ndarray
     """Each run's least excess."""
 
     @classmethod
-    def of(cls, case: CaseView, measure: str) -> "_Cost":
-        return cls(
-            case.needed("position", measure), case.needed("columns_sent", measure), case.least(measure)
-        )
+    def of(cls, case: CaseView, name: str, measure: str) -> "_Design":
+        agents, columns = case.needed("position", measure), case.needed("columns_sent", measure)
+        return cls(case, name, measure, agents, columns, case.least(measure))
 
     @property
     def reached(self) -> int:
@@ -51,46 +54,43 @@ class _Cost(NamedTuple):
         return int(np.lexsort((self.least, self.columns, self.agents))[len(self.agents) // 2])
 
     @property
-    def median(self) -> tuple[float, float]:
+    def cost(self) -> tuple[float, float]:
+        """The agents and columns of the median run."""
         return self.agents[self.median_run], self.columns[self.median_run]
 
 
 def write_designs(section: Section, results: StudyResults, cases: Sequence[CaseView]) -> None:
     """Designs are compared among cases that agree in all other settings."""
-    names = [
-        results.describe({key: value for key, value in case.swept.items() if _is_design(key)})
-        for case in cases
-    ]
-    groups: dict[str, list[CaseView]] = {}
+
+    def words(case: CaseView, of_design: bool) -> str:
+        return results.describe({key: case.swept[key] for key in case.swept if _is_design(key) == of_design})
+
+    alike: dict[str, list[CaseView]] = {}
     for case in cases:
-        groups.setdefault(
-            results.describe({key: value for key, value in case.swept.items() if not _is_design(key)}), []
-        ).append(case)
-    if len(groups) == len(cases) or not any(names):
+        alike.setdefault(words(case, of_design=False), []).append(case)
+    if len(alike) == len(cases) or not any(map(_is_design, cases[0].swept)):
         return
-    measures = {case.index: _measure(group) for group in groups.values() for case in group}
-    costs = {case.index: _Cost.of(case, measures[case.index]) for case in cases}
-    sentences = [
-        _cheapest(setting, group, names, costs) for setting, group in list(groups.items())[:_MOST_SENTENCES]
-    ]
-    more = (
-        [f"The tables hold {counted(len(groups) - _MOST_SENTENCES, 'more setting')}."]
-        if len(groups) > _MOST_SENTENCES
-        else []
-    )
-    section.verdict(" ".join(sentences + more))
+    groups = {}
+    for setting, group in alike.items():
+        measure = _measure(group)
+        groups[setting] = [_Design.of(case, words(case, of_design=True), measure) for case in group]
+    sentences = [_cheapest(setting, groups[setting]) for setting in list(groups)[:_MOST_SENTENCES]]
+    if len(groups) > _MOST_SENTENCES:
+        sentences.append(f"The tables hold {counted(len(groups) - _MOST_SENTENCES, 'more setting')}.")
+    section.verdict(" ".join(sentences))
     section.heading("Designs")
-    _draw(section, spread(cases, 12), len(cases), measures, costs)
+    designs = sorted(chain(*groups.values()), key=lambda design: design.case.index)
+    _draw(section, spread(designs, 12), len(designs))
     table = pd.DataFrame(
         {
-            "Case": case.index,
-            "Settings": case.label,
-            "Runs that get there": f"{cost.reached:,} of {case.runs:,}",
-            "Agents needed": cost.median[0],
-            "Columns sent": cost.median[1],
-            "Least excess": cost.least[cost.median_run],
+            "Case": design.case.index,
+            "Settings": design.case.label,
+            "Runs that get there": f"{design.reached:,} of {design.case.runs:,}",
+            "Agents needed": design.cost[0],
+            "Columns sent": design.cost[1],
+            "Least excess": design.least[design.median_run],
         }
-        for case, cost in zip(cases, costs.values(), strict=True)
+        for design in designs
     ).replace(np.inf, np.nan)
     if all(case.runs == 1 for case in cases):
         table = table.drop(columns="Runs that get there")
@@ -102,96 +102,71 @@ def write_designs(section: Section, results: StudyResults, cases: Sequence[CaseV
     )
 
 
-def _cheapest(
-    setting: str, cases: Sequence[CaseView], names: Sequence[str], all_costs: Mapping[int, _Cost]
-) -> str:
+def _cheapest(setting: str, designs: Sequence[_Design]) -> str:
     """A design counts if every run of it gets there."""
-    costs = {case.index: all_costs[case.index] for case in cases}
-    runs = cases[0].runs
-    goal = f"the {MEASURES[_measure(cases)]} to {cases[0].settings['tolerance']:g} or less"
+    runs = designs[0].case.runs
+    goal = f"the {MEASURES[designs[0].measure]} to {designs[0].case.tolerance:g} or less"
     every, typical = (" in every run", " in its median run") if runs > 1 else ("", "")
-    sure = {index: cost.median for index, cost in costs.items() if cost.reached == runs}
-    likeliest = max(costs, key=lambda index: costs[index].reached)
+    sure = [design for design in designs if design.reached == runs]
+    likeliest = max(designs, key=lambda design: design.reached)
 
-    def words(index: int) -> str:
-        agents, columns = map(int, sure[index])
-        ties = sum(cost == sure[index] for cost in sure.values()) - 1
+    def words(design: _Design) -> str:
+        agents, columns = map(int, design.cost)
+        ties = sum(other.cost == design.cost for other in sure) - 1
         return (
-            f"{names[index]}, with {counted(agents, 'agent')} and {counted(columns, 'column')} sent{typical}"
+            f"{design.name}, with {counted(agents, 'agent')} and {counted(columns, 'column')} sent{typical}"
             + (f" (tied with {counted(ties, 'other')})" if ties else "")
         )
 
     if sure:
-        by_agents, by_columns = (
-            min(sure, key=sure.__getitem__),
-            min(sure, key=lambda index: sure[index][::-1]),
-        )
+        by_agents = min(sure, key=lambda design: design.cost)
+        by_columns = min(sure, key=lambda design: design.cost[::-1])
         text = f"the cheapest design that brings {goal}{every} is {words(by_agents)}."
-        if by_columns != by_agents:
+        if by_columns is not by_agents:
             text += f" The one that sends least is {words(by_columns)}."
-    elif costs[likeliest].reached:
+    elif likeliest.reached:
         text = (
-            f"no design brings {goal}{every}. None does so more often than {names[likeliest]}, in "
-            f"{share(costs[likeliest].reached, runs)}."
+            f"no design brings {goal}{every}. None does so more often than {likeliest.name}, in "
+            f"{share(likeliest.reached, runs)}."
         )
     else:
-        least = {index: cost.least[cost.median_run] for index, cost in costs.items()}
-        closest = min(least, key=least.__getitem__)
-        text = f"no design brings {goal}. "
-        text += f"The closest, at {number(least[closest])}{typical}, is {names[closest]}."
+        closest = min(designs, key=lambda design: design.least[design.median_run])
+        least = number(closest.least[closest.median_run])
+        text = f"no design brings {goal}. The closest, at {least}{typical}, is {closest.name}."
     return f"For {setting}, {text}" if setting else text[0].upper() + text[1:]
 
 
-def _draw(
-    section: Section,
-    cases: Sequence[CaseView],
-    total: int,
-    measures: Mapping[int, str],
-    costs: Mapping[int, _Cost],
-) -> None:
-    frames = []
-    for case in cases:
-        cost, measure = costs[case.index], measures[case.index]
-        run = case.agents[case.agents["replicate"] == cost.median_run]
-        best = np.minimum.accumulate(run[measure].to_numpy(float))
-        kept = np.union1d(thinned(len(best)), [np.argmax(best <= case.settings["tolerance"])])
-        columns = {
-            "agents": kept + 1,
-            "columns_sent": run["columns_sent"].to_numpy()[kept],
-            "excess": best[kept],
-        }
-        frames.append(
-            pd.DataFrame({"case": case.index, "replicate": cost.median_run, "measure": measure} | columns)
-        )
-    tolerances = sorted({case.settings["tolerance"] for case in cases})
+def _progress(design: _Design) -> pd.DataFrame:
+    """The least excess so far in the median run."""
+    case = design.case
+    run = case.agents[case.agents["replicate"] == design.median_run]
+    best = np.minimum.accumulate(run[design.measure].to_numpy(float))
+    kept = np.union1d(thinned(len(best)), [np.argmax(best <= case.tolerance)])
+    points = {"agents": kept + 1, "columns_sent": run["columns_sent"].to_numpy()[kept], "excess": best[kept]}
+    keys = {"case": case.index, "replicate": design.median_run, "measure": design.measure}
+    return pd.DataFrame(keys | points)
+
+
+def _draw(section: Section, designs: Sequence[_Design], total: int) -> None:
+    frames = [_progress(design) for design in designs]
+    labels = [design.case.label for design in designs]
+    tolerances = sorted({design.case.tolerance for design in designs})
     caption = (
-        f"The least {' or '.join(dict.fromkeys(MEASURES[measures[case.index]] for case in cases))} of any "
-        "agent so far in each design's median run, against the agents used and the logit columns sent. "
-        f"Values under {tolerances[0] / 100:g} are drawn there."
+        f"The least {in_words(design.measure for design in designs)} of any agent so far in each design's "
+        "median run, against the agents used and the logit columns sent. "
+        f"Values under {tolerances[0] / 100:g} are drawn there.{sample_note(len(designs), total)}"
     )
-    with section.figure(
-        "designs", caption + sample_note(len(cases), total), pd.concat(frames), 0.45 + 0.03 * len(cases)
-    ) as figure:
+    look = {"drawstyle": "steps-post", "marker": "o", "markevery": [-1], "estimator": None, "sort": False}
+    with section.figure("designs", caption, pd.concat(frames), 0.45 + 0.03 * len(designs)) as figure:
         pair = figure.subplots(1, 2, sharey=True)
-        for axes, column, name in zip(
-            pair, ("agents", "columns_sent"), ("Agents", "Columns sent"), strict=True
-        ):
-            for case, frame, colour in zip(cases, frames, colours(len(cases)), strict=True):
-                look = {
-                    "color": colour,
-                    "drawstyle": "steps-post",
-                    "marker": "o",
-                    "markevery": [-1],
-                    "label": as_label(case.label, 95),
-                }
-                x, y = (
-                    frame[column].clip(lower=1).to_numpy(),
-                    frame["excess"].clip(lower=tolerances[0] / 100).to_numpy(),
-                )
-                sns.lineplot(x=x, y=y, estimator=None, sort=False, legend=False, ax=axes, **look)
+        for axes, column in zip(pair, ("agents", "columns_sent"), strict=True):
+            for label, frame, colour in zip(labels, frames, colours(len(designs)), strict=True):
+                x = frame[column].clip(lower=1).to_numpy()
+                y = frame["excess"].clip(lower=tolerances[0] / 100).to_numpy()
+                sns.lineplot(x=x, y=y, color=colour, label=as_label(label, 95), legend=False, ax=axes, **look)
             for tolerance in tolerances:
                 axes.axhline(tolerance, color=INK, linestyle=":", linewidth=1, label="Tolerance")
-            axes.set(xlabel=name, ylabel="Excess (nats)")
+            axes.set(xlabel=column.replace("_", " ").capitalize(), ylabel="Excess (nats)")
             log_axis(axes, "x", whole=True)
             log_axis(axes, "y")
-        shared_legend(figure, pair, 2 if max(len(case.label) for case in cases) <= 42 else 1)
+        shared_legend(figure, 2 if max(map(len, labels)) <= 42 else 1)

@@ -63,29 +63,25 @@ def _draw(section: Section, cases: Sequence[CaseView], total: int) -> None:
     values = [_pass_ends(case) for case in cases]
     caption = (
         "Excess as a multiple of the floor, at the end of each pass that has one. A dot is a replicate, "
-        "scored exactly."
+        f"scored exactly.{sample_note(len(cases), total)}"
     )
     rows, columns = grid_shape(len(cases))
     aspect = 0.08 + rows * (0.36 if columns == 1 else 0.24)
-    with section.figure(
-        "leak", caption + sample_note(len(cases), total), pd.concat(values), aspect
-    ) as figure:
-        for place, (axes, case, frame) in enumerate(
-            zip(panels(figure, len(cases)), cases, values, strict=True)
-        ):
+    with section.figure("leak", caption, pd.concat(values), aspect) as figure:
+        for place, axes in enumerate(panels(figure, len(cases))):
+            case, frame = cases[place], values[place]
             passes = frame["pass"].to_numpy(float)
+            label, colour, _ = EXCESSES["population_excess"]
+            dots = (frame["population_excess"] / frame["lower_bound"]).to_numpy()
+            sns.scatterplot(
+                x=passes, y=dots, color=colour, s=18, alpha=0.8, label=label, legend=False, ax=axes
+            )
             # Each replicate has a line of its own, unless an earlier one has the same.
             lines = frame.pivot(index="pass", columns="replicate")
-            for name in ("population_excess", "limit_excess", "lower_bound"):
+            for name in ("limit_excess", "lower_bound"):
                 label, colour, dashes = EXCESSES[name]
-                if name == "population_excess":
-                    ratio = (frame[name] / frame["lower_bound"]).to_numpy()
-                    sns.scatterplot(
-                        x=passes, y=ratio, color=colour, s=18, alpha=0.8, label=label, legend=False, ax=axes
-                    )
-                else:
-                    ratios = (lines[name] / lines["lower_bound"]).T.drop_duplicates().T
-                    axes.plot(ratios.index, ratios.to_numpy(), color=colour, linestyle=dashes, label=label)
+                ratios = (lines[name] / lines["lower_bound"]).T.drop_duplicates().T
+                axes.plot(ratios.index, ratios.to_numpy(), color=colour, linestyle=dashes, label=label)
             title(axes, case.label, len(cases))
             axes.set_xlabel("Pass" if place + columns >= len(cases) else "")
             axes.set_xlim(0.9, 1.1 * max(2, passes.max()))
@@ -95,4 +91,4 @@ def _draw(section: Section, cases: Sequence[CaseView], total: int) -> None:
                 axes.autoscale(axis="y")
             else:
                 axes.set_ylabel("Excess / floor")
-        shared_legend(figure, figure.axes)
+        shared_legend(figure)

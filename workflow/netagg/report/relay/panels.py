@@ -2,8 +2,8 @@
 
 import math
 import textwrap
-from collections.abc import Sequence
 
+from matplotlib.artist import Artist
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
@@ -22,24 +22,14 @@ def panels(figure: Figure, count: int) -> list[Axes]:
 
 
 def title(axes: Axes, label: str, count: int) -> None:
-    axes.set_title(
-        textwrap.fill(
-            label, max(12, int(78 * room()) // grid_shape(count)[1]), max_lines=3, placeholder=" …"
-        ),
-        loc="left",
-        y=1.0,
-    )
+    width = max(12, int(78 * room()) // grid_shape(count)[1])
+    axes.set_title(textwrap.fill(label, width, max_lines=3, placeholder=" …"), loc="left", y=1.0)
 
 
-def shared_legend(figure: Figure, axes: Sequence[Axes], columns: int = 4) -> None:
-    entries = {
-        label: handle
-        for each in axes
-        for handle, label in zip(*each.get_legend_handles_labels(), strict=True)
-    }
-    figure.legend(
-        entries.values(),
-        entries.keys(),
-        loc="outside upper center",
-        ncols=max(1, min(columns, int(columns * room()))),
-    )
+def shared_legend(figure: Figure, columns: int = 4) -> None:
+    entries: dict[str, Artist] = {}
+    for axes in figure.axes:
+        handles, labels = axes.get_legend_handles_labels()
+        entries.update(zip(labels, handles, strict=True))
+    columns = max(1, min(columns, int(columns * room())))
+    figure.legend(entries.values(), entries.keys(), loc="outside upper center", ncols=columns)

@@ -19,8 +19,8 @@ def write_relay(section: Section, results: StudyResults) -> None:
     for case in cases:
         for name, words in {"pooled_loss": "pooled loss", **MEASURES}.items():
             section.headline(f"{words} ({case.label})" if case.label else words, case.final(name))
-    if any(case.settings["data"]["kind"] in ("table", "statsmodels") for case in cases):
-        write_comparison(section, results)
+    if any(case.is_table for case in cases):
+        write_comparison(section, results, cases)
     elif (separated := int(results["runs"]["separated"].sum())) > 0:
         section.verdict(
             f"The pooled fit does not exist in {separated:,} of {len(results['runs']):,} runs, so the "
@@ -40,5 +40,5 @@ def write_relay(section: Section, results: StudyResults) -> None:
     write_decay(section, cases)
     write_networks(section, cases)
     if "usage" in results:
-        write_usage(section, results["usage"], cases)
+        write_usage(section, results["usage"], results.labels)
     write_audit(section, results["claims"])

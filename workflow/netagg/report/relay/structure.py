@@ -1,7 +1,7 @@
 """Pictures of a run: its network, and the features that its logits use."""
 
 from collections.abc import Sequence
-from typing import Protocol
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -12,20 +12,12 @@ from matplotlib.colors import LogNorm
 from matplotlib.figure import Figure
 from matplotlib.ticker import NullLocator
 
-from netagg.report.relay.cases import MEASURES, CaseView, sample_note, spread
+from netagg.report.relay.cases import CaseView, in_words, sample_note, spread
 from netagg.report.relay.panels import grid_shape, panels, title
 from netagg.report.section import Section
 from netagg.report.style import as_label, log_axis, room
 
 MOST_AGENTS, MOST_EDGES = 80, 200
-
-
-class LabelledCase(Protocol):
-    @property
-    def index(self) -> int: ...
-
-    @property
-    def label(self) -> str: ...
 
 
 def _colour_bar(figure: Figure, scale: ScalarMappable, label: str) -> None:
@@ -34,15 +26,13 @@ def _colour_bar(figure: Figure, scale: ScalarMappable, label: str) -> None:
     bar.ax.yaxis.set_minor_locator(NullLocator())
 
 
-def write_usage(section: Section, usage: pd.DataFrame, cases: Sequence[LabelledCase]) -> None:
+def write_usage(section: Section, usage: pd.DataFrame, labels: Sequence[str]) -> None:
     """A withheld feature is a row with no coefficients."""
     usage = usage[usage["replicate"] == 0]
-    have = [cases[index] for index in usage["case"].unique()]
+    have = usage["case"].unique()
     long_names = usage["term"].str.len().max() > 8
     shown = have[-max(1, int((1.5 if long_names else 2.5) * room())) :][-3:]
-    values = usage.loc[
-        usage["case"].isin([case.index for case in shown]), ["case", "agent", "pass", "term", "coefficient"]
-    ]
+    values = usage.loc[usage["case"].isin(shown), ["case", "agent", "pass", "term", "coefficient"]]
     if not (top := values["coefficient"].abs().max()) > 0:
         return
     section.heading("What each logit uses")
@@ -57,17 +47,12 @@ def write_usage(section: Section, usage: pd.DataFrame, cases: Sequence[LabelledC
     scale = ScalarMappable(norm, sns.color_palette("YlGnBu", as_cmap=True))
     with section.figure("feature-use", caption, values, 0.42) as figure:
         for axes, case in zip(panels(figure, len(shown)), shown, strict=True):
-            own = values[values["case"] == case.index]
+            own = values[values["case"] == case]
             agents = own.drop_duplicates("agent")
             terms = own["term"][: len(own) // len(agents)]
             sizes = own["coefficient"].abs().to_numpy().reshape(len(agents), len(terms)).T
-            axes.imshow(
-                np.ma.masked_less(sizes, top / 1000),
-                scale.cmap,
-                norm,
-                aspect="auto",
-                interpolation="none",
-            )
+            visible = np.ma.masked_less(sizes, top / 1000)
+            axes.imshow(visible, scale.cmap, norm, aspect="auto", interpolation="none")
             for row in np.flatnonzero(np.isnan(sizes[:, 0])).tolist():
                 axes.axhspan(row - 0.5, row + 0.5, fill=False, hatch="//", color="#9aa3ab", linewidth=0)
             by_pass = agents["pass"].is_unique and agents["pass"].notna().all()
@@ -80,7 +65,7 @@ def write_usage(section: Section, usage: pd.DataFrame, cases: Sequence[LabelledC
                 axis.set_ticks(places, [as_label(names[place], 22) for place in places])
             axes.set_xlabel("End of pass" if by_pass else "Agent")
             axes.grid(False)
-            title(axes, case.label, len(shown))
+            title(axes, labels[case], len(shown))
         _colour_bar(figure, scale, "Size of coefficient")
 
 
@@ -99,20 +84,18 @@ def write_networks(section: Section, cases: Sequence[CaseView]) -> None:
     ]
     values = pd.concat(frames)[["case", "agent", "parents", "depth", "excess"]]
     top = max(values["excess"].max(), 1e-9)
-    scale = ScalarMappable(
-        LogNorm(min(max(values["excess"].min(), top * 1e-3), top / 2), top, clip=True), "viridis_r"
-    )
+    bottom = min(max(values["excess"].min(), top * 1e-3), top / 2)
+    scale = ScalarMappable(LogNorm(bottom, top, clip=True), "viridis_r")
     section.heading("The network")
-    measures = " or ".join(dict.fromkeys(MEASURES[case.bounded] for case in shown))
+    measures = in_words(case.bounded for case in shown)
     caption = (
         f"Agents coloured by {measures}, in the first replicate. The output agent has a "
         f"ring.{sample_note(len(shown), len(cases))}"
     )
-    with section.figure("network", caption, values, 0.42 * grid_shape(len(shown))[0]) as figure:
+    rows, columns = grid_shape(len(shown))
+    with section.figure("network", caption, values, 0.42 * rows) as figure:
         for axes, case, frame in zip(panels(figure, len(shown)), shown, frames, strict=True):
-            _draw_network(
-                axes, frame, scale, across=grid_shape(len(shown))[1], font_size=0.7 * section.font_size
-            )
+            _draw_network(axes, frame, scale, across=columns, font_size=0.7 * section.font_size)
             title(axes, case.label, len(shown))
         _colour_bar(figure, scale, "Excess (nats)")
 
@@ -128,9 +111,8 @@ def _positions(depth: np.ndarray) -> tuple[np.ndarray, int]:
         angle = 2 * np.pi * np.arange(count - 1) / (count - 1)
         return np.r_[np.c_[np.sin(angle), np.cos(angle)], [[0, 0]]], count // 4
     level = pd.Series(depth).groupby(depth)
-    return np.c_[depth, -(level.cumcount() + 0.5) / level.transform("size")], max(
-        depth.max(), 2 * level.size().max()
-    )
+    heights = -(level.cumcount() + 0.5) / level.transform("size")
+    return np.c_[depth, heights], max(depth.max(), 2 * level.size().max())
 
 
 def _draw_network(
@@ -140,45 +122,27 @@ def _draw_network(
 
     graph = nx.DiGraph()
     graph.add_nodes_from(agents["agent"])
-    graph.add_edges_from(
-        (parent, agent)
-        for agent, parents in zip(agents["agent"], agents["parents"], strict=True)
-        for parent in parents
-    )
+    for agent, parents in zip(agents["agent"], agents["parents"], strict=True):
+        graph.add_edges_from((parent, agent) for parent in parents)
     points, crowd = _positions(agents["depth"].to_numpy())
     where, depth = dict(zip(graph, points, strict=True)), dict(zip(graph, agents["depth"], strict=True))
     size = float(np.clip((31 * font_size * room() / across / crowd) ** 2, 14, 260))
-    for skips, bend in (
-        (False, 0.0),
-        (True, 0.3),
-    ):  # A straight edge that skips a level would hide behind the others.
-        edges = [
-            (parent, agent) for parent, agent in graph.edges if (depth[agent] - depth[parent] > 1) == skips
-        ]
+    # A straight edge that skips a level would hide behind the others.
+    for skips, bend in ((False, 0.0), (True, 0.3)):
+        edges = [(tail, head) for tail, head in graph.edges if (depth[head] - depth[tail] > 1) == skips]
         look = {"edge_color": "#9aa3ab", "width": 0.7, "arrowsize": 7, "connectionstyle": f"arc3,rad={bend}"}
         nx.draw_networkx_edges(graph, where, edges, node_size=size, ax=axes, **look)
     fill = scale.to_rgba(np.maximum(agents["excess"].to_numpy(), 1e-300))
-    axes.scatter(
-        points[:, 0],
-        points[:, 1],
-        s=size,
-        c=fill,
-        zorder=3,
-        edgecolors="black",
-        linewidths=[0.2] * (len(points) - 1) + [1.8],
-        clip_on=False,
-    )
+    rings = [0.2] * (len(points) - 1) + [1.8]
+    x, y = points.T
+    axes.scatter(x, y, s=size, c=fill, zorder=3, edgecolors="black", linewidths=rings, clip_on=False)
     if len(points) * across <= 32 * room():
+        below: dict[str, Any] = {
+            "xytext": (0, -(size**0.5) / 2 - 2),
+            "textcoords": "offset points",
+            "va": "top",
+        }
         for name, point in where.items():
-            below = (0, -(size**0.5) / 2 - 2)
-            axes.annotate(
-                as_label(name, 14),
-                point,
-                below,
-                textcoords="offset points",
-                ha="center",
-                va="top",
-                fontsize=font_size,
-            )
+            axes.annotate(as_label(name, 14), point, ha="center", fontsize=font_size, **below)
     axes.margins(0.08, 0.12)
     axes.set_axis_off()

@@ -1,12 +1,12 @@
 """The verdict on a logit-passing study, in plain words. Whatever is counted is counted run by run."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 
 import numpy as np
 import pandas as pd
 
 from netagg.relay.theory.audit import TOLERANCE
-from netagg.report.relay.cases import MEASURES, CaseView
+from netagg.report.relay.cases import MEASURES, CaseView, in_words
 from netagg.report.runs import share, span, whole
 from netagg.report.style import number
 
@@ -23,7 +23,7 @@ def _depth(case: CaseView) -> str:
 
 
 def _tolerance(cases: Sequence[CaseView]) -> str:
-    tolerances = {case.settings["tolerance"] for case in cases}
+    tolerances = {case.tolerance for case in cases}
     return f"the tolerance of {tolerances.pop():g}" if len(tolerances) == 1 else "the case's tolerance"
 
 
@@ -33,7 +33,7 @@ def _of_sweep(cases: Sequence[CaseView]) -> str:
         f"{number(case.final(case.bounded))} at depth {_depth(case)} ({case.label})"
         for case in (ranked[0], ranked[-1])
     )
-    measure = " or ".join(dict.fromkeys(MEASURES[case.bounded] for case in cases))
+    measure = in_words(case.bounded for case in cases)
     mean = "mean " if any(case.runs > 1 for case in cases) else ""
     return f"Over {len(cases):,} cases, the output agent's {mean}{measure} runs from {least} to {most}."
 
@@ -83,7 +83,7 @@ def _first_depth(case: CaseView) -> str:
         return "No other agent comes within it." if len(case.agents) > case.runs else ""
     where = f"In {share(len(found), case.runs)} some" if case.runs > 1 else "Some"
     return (
-        f"{where} agent's {MEASURES[case.bounded]} is {case.settings['tolerance']:g} or less, "
+        f"{where} agent's {MEASURES[case.bounded]} is {case.tolerance:g} or less, "
         f"first at depth {span(found, whole)}."
     )
 
@@ -140,36 +140,28 @@ def _outcome(claims: pd.DataFrame, claim: str, subject: str, holds: str = "holds
     return f"{sentence}. Elsewhere {reasons}." if absent else f"{sentence}."
 
 
-def _where_found(values: np.ndarray, text: str) -> str:
-    count = int(np.isfinite(values).sum())
-    return text if count == len(values) else f"{text} in {share(count, len(values))}"
+def _range(values: np.ndarray, spell: Callable[[float], str]) -> str | None:
+    """The span of the runs that have a value, and how many do if not all."""
+    if not len(found := values[np.isfinite(values)]):
+        return None
+    return span(found, spell) + ("" if len(found) == len(values) else f" in {share(len(found), len(values))}")
 
 
 def outcome_table(cases: Sequence[CaseView]) -> pd.DataFrame:
-    rows, replicated = [], any(case.runs > 1 for case in cases)
-    for case in cases:
-        ranges = {}
-        for name, values, spell in (
-            ("Theorem 3.8", case.finals("upper_bound"), number),
-            ("First at or under the tolerance, at depth", case.needed("depth", case.bounded), whole),
-        ):
-            found = values[np.isfinite(values)]
-            ranges[name] = _where_found(values, span(found, spell)) if len(found) else pd.NA
-        rows.append(
-            {
-                "Case": case.index,
-                "Settings": case.label or None,
-                "Depth": _depth(case),
-                "Pooled loss": f"{case.final('pooled_loss'):.6f}",
-                **{words.capitalize(): case.final(name) for name, words in MEASURES.items()},
-                "Runs that end within the tolerance": f"{case.ends_within:,} of {case.runs:,}"
-                if replicated
-                else None,
-                **ranges,
-            }
-        )
-    return (
-        pd.DataFrame(rows, dtype=object)
-        .dropna(axis="columns", how="all")
-        .convert_dtypes(convert_integer=False)
-    )
+    rows = [
+        {
+            "Case": case.index,
+            "Settings": case.label or None,
+            "Depth": _depth(case),
+            "Pooled loss": f"{case.final('pooled_loss'):.6f}",
+            **{words.capitalize(): case.final(name) for name, words in MEASURES.items()},
+            "Runs that end within the tolerance": f"{case.ends_within:,} of {case.runs:,}",
+            "Theorem 3.8": _range(case.finals("upper_bound"), number),
+            "First at or under the tolerance, at depth": _range(case.needed("depth", case.bounded), whole),
+        }
+        for case in cases
+    ]
+    table = pd.DataFrame(rows, dtype=object).dropna(axis="columns", how="all")
+    if all(case.runs == 1 for case in cases):
+        table = table.drop(columns="Runs that end within the tolerance")
+    return table.convert_dtypes(convert_integer=False)

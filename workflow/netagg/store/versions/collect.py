@@ -28,11 +28,8 @@ class Garbage(NamedTuple):
 
 
 def parse_age(text: str) -> timedelta:
-    if not (
-        match := re.fullmatch(
-            r"(\d{1,6}(?:\.\d+)?)\s*(s|h|d|w|min|hours?|days?|weeks?)?", text.strip().lower()
-        )
-    ):
+    match = re.fullmatch(r"(\d{1,6}(?:\.\d+)?)\s*(s|h|d|w|min|hours?|days?|weeks?)?", text.strip().lower())
+    if not match:
         raise NetaggError(f"{text!r} is not an age. Write a number and s, min, h, d or w, as in 30d.")
     return timedelta(seconds=float(match[1]) * _SECONDS[(match[2] or "d")[0]])
 
@@ -41,9 +38,8 @@ def find_garbage(store: Store, age: timedelta | None) -> list[Garbage]:
     """Versions come first, so that a removal that is cut short leaves no version without its artefacts."""
     dropped = [] if age is None else _older_than(store, age)
     garbage = [Garbage(store.versions / version, list(version_files.FILES)) for version in dropped]
-    needs = [
-        version_files.needs(store, version) for version in wanted_versions(store) if version not in dropped
-    ]
+    kept = [version for version in wanted_versions(store) if version not in dropped]
+    needs = [version_files.needs(store, version) for version in kept]
     if None not in needs:
         needed = {ref for refs in needs for ref in refs or ()}
         folders = [*(store.path(ref) for ref in store.refs() if ref not in needed), *set_aside(store)]

@@ -10,7 +10,7 @@ from netagg.store.folder import Store
 from netagg.store.integrity import Damaged, read_record, write_atomically
 from netagg.store.lock import release_held
 from netagg.store.strays import ID, entries, remove_files
-from netagg.store.versions import version_files
+from netagg.store.versions.version_files import FILES, MANIFEST, recover
 
 Manifest = dict[str, Any]
 
@@ -19,9 +19,7 @@ _NAME = r"\w([\w.-]{0,58}\w)?"
 
 def version_ids(store: Store) -> list[str]:
     folders = entries(store.versions, ID)
-    return [
-        folder.name for folder in folders if any((folder / name).exists() for name in version_files.FILES)
-    ]
+    return [folder.name for folder in folders if any((folder / name).exists() for name in FILES)]
 
 
 def protected_versions(store: Store) -> set[str]:
@@ -43,14 +41,12 @@ def require_results(store: Store) -> None:
 
 
 def read_manifest(store: Store, version: str) -> Manifest:
-    return read_record(store.versions / version / version_files.MANIFEST)
+    return read_record(store.versions / version / MANIFEST)
 
 
 def manifests(store: Store) -> list[Manifest]:
     """Every version that has a sound copy of its manifest, newest first."""
-    found = (
-        version_files.recover(store, version, version_files.MANIFEST) for version in wanted_versions(store)
-    )
+    found = (recover(store, version, MANIFEST) for version in wanted_versions(store))
     return sorted(filter(None, found), key=lambda manifest: manifest["created"], reverse=True)
 
 
@@ -85,13 +81,12 @@ def _namings(store: Store) -> list[tuple[str, str]]:
 def find_version(store: Store, wanted: str | None) -> Manifest:
     """The version with this name or unique prefix, or else the current one."""
     require_results(store)
-    if wanted in (None, "current"):
+    if wanted is None or wanted == "current":
         if (wanted := current_version(store)) is None:
             raise NetaggError(
                 f"{store.root} has no current version. Finish a run, or pick one from `netagg log`."
             )
         return read_manifest(store, wanted)
-    assert wanted is not None
     if named := names(store).get(wanted):
         return read_manifest(store, named)
     matches = [version for version in version_ids(store) if wanted and version.startswith(wanted)]

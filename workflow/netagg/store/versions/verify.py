@@ -8,7 +8,6 @@ from typing import NamedTuple
 from netagg.store.artefact import RECORD
 from netagg.store.folder import Store
 from netagg.store.integrity import Damaged, file_hash, read_record, sound_part, write_atomically, write_record
-from netagg.store.versions import version_files
 from netagg.store.versions.history import (
     Manifest,
     current_version,
@@ -18,6 +17,7 @@ from netagg.store.versions.history import (
     wanted_versions,
 )
 from netagg.store.versions.publish import clear_marker, make_current, published_hashes
+from netagg.store.versions.version_files import JOBS, LOST_JOBS, MANIFEST, SPARES, mend, needs, recover
 
 
 class Problem(NamedTuple):
@@ -35,7 +35,7 @@ def find_problems(store: Store) -> list[Problem]:
     for version in wanted_versions(store):
         problems += _check_records(store, version)
         problems += _check_readable(*filter(Path.exists, _spares(store, version)))
-        needed |= dict.fromkeys(version_files.needs(store, version) or [], version)
+        needed |= dict.fromkeys(needs(store, version) or [], version)
     for ref in sorted({*filter(store.is_made, store.refs()), *needed}):
         problems += _check_artefact(store, ref, needed.get(ref))
     problems += [Problem(path, "is missing") for path in _lost_names(store)]
@@ -59,14 +59,14 @@ def _lost_names(store: Store) -> list[Path]:
 
 
 def _spares(store: Store, version: str) -> list[Path]:
-    return [store.versions / version / spare for spare in version_files.SPARES.values()]
+    return [store.versions / version / spare for spare in SPARES.values()]
 
 
 def _check_records(store: Store, version: str) -> Iterator[Problem]:
     folder = store.versions / version
-    yield from _check_readable(folder / version_files.MANIFEST)
-    if (folder / version_files.JOBS).exists() or not (folder / version_files.LOST_JOBS).exists():
-        yield from _check_readable(folder / version_files.JOBS)
+    yield from _check_readable(folder / MANIFEST)
+    if (folder / JOBS).exists() or not (folder / LOST_JOBS).exists():
+        yield from _check_readable(folder / JOBS)
 
 
 def _check_readable(*paths: Path) -> Iterator[Problem]:
@@ -128,17 +128,17 @@ def repair(store: Store) -> Iterator[str]:
 
 def _repair_records(store: Store, version: str) -> Iterator[str]:
     folder = store.versions / version
-    yield from (f"wrote {path} from a sound copy" for path in version_files.mend(store, version))
-    if not version_files.recover(store, version, version_files.MANIFEST):
+    yield from (f"wrote {path} from a sound copy" for path in mend(store, version))
+    if not recover(store, version, MANIFEST):
         yield (
             f"version {version} has no sound manifest, and a run of its config records it again. "
             f"To give it up, remove any name of it, and {folder}"
         )
     elif any(_check_records(store, version)):
-        write_atomically(folder / version_files.LOST_JOBS, b"")
-        for name in (version_files.JOBS, version_files.SPARES[version_files.JOBS]):
+        write_atomically(folder / LOST_JOBS, b"")
+        for name in (JOBS, SPARES[JOBS]):
             (folder / name).unlink(missing_ok=True)
-        yield f"version {version} has lost {version_files.JOBS}, which only `verify --recompute` reads"
+        yield f"version {version} has lost {JOBS}, which only `verify --recompute` reads"
 
 
 def _repair_artefacts(store: Store, version: str | None) -> Iterator[str]:
