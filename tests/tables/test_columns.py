@@ -123,6 +123,13 @@ def test_a_doubtful_cell_is_named_with_its_setting(refusal, content, start):
     assert refusal(content).startswith(start)
 
 
+def test_only_a_month_s_name_makes_a_date(read):
+    months = pd.date_range("2024-01-01", periods=12, freq="MS")
+    assert read(table(x=months.strftime("%B %Y"))).features["x"].tolist() == months.tolist()
+    words = ["Marketing 2024", "Junior 2024", "Market 2024"]
+    assert read(table(x=words)).features["x"].tolist() == words
+
+
 def test_levels(read):
     features = read(
         table(a=["none", "mild", "", "Mild", "mild"], b=["10", "2", "2.0", "3+", "2"], c=list("+-+-+")),
@@ -157,7 +164,9 @@ def test_levels(read):
 def test_letter_case_counts_where_it_means_something(read, cells, options, levels):
     found = read(table(x=cells.split() * 3 + cells.split()[:1]), **options)
     assert list(found.features["x"].cat.categories) == levels.split()
-    assert any("letter case" in note.lower() for note in found.notes)
+    apart = len(set(levels.lower().split())) < len(levels.split())
+    assert ("Letter case tells levels apart in: x." in found.notes) == apart
+    assert ("Spellings that differ in letter case are one level in: x." in found.notes) != apart
 
 
 @pytest.mark.parametrize(

@@ -132,13 +132,10 @@ def test_users_text_stays_text(odd):
     assert "<b>bold" not in project.report and "<script>" not in project.report
     assert not list(project.folder.rglob("oops"))
     assert "$x_1$ in $ alone" in (project.results / "studies/odd/compared-models.svg").read_text()
-    for file in (project.results / "studies/odd").glob("*.csv"):
-        assert not [
-            cell
-            for row in csv.reader(file.open(encoding="utf-8-sig"))
-            for cell in row
-            if cell[:1] in ("=", "@")
-        ]
+    files = (project.results / "studies/odd").glob("*.csv")
+    cells = {cell for file in files for row in csv.reader(file.open(encoding="utf-8-sig")) for cell in row}
+    assert f"'{ODD[2]}" in cells
+    assert not [cell for cell in cells if cell.startswith(("=", "@"))]
 
 
 def test_compared_networks_are_the_stored_ones(odd):
@@ -154,6 +151,7 @@ def test_predict_counts_unseen_categories_and_overwrites_only_predictions(odd, m
     monkeypatch.chdir(project.folder)
     new = frame[:3].drop(columns="y").assign(**{ODD[3]: ["other", "other", "<SCRIPT>"]})
     new.to_csv("new.csv", index=False)
+    new.assign(**{ODD[0]: "tbd"}).to_csv("words.csv", index=False)
     new[[ODD[0]]].to_excel("first.xlsx", index=False)
     Path("notes.csv").write_text("mine")
     command = ["predict", "odd", "--case", 0, "--data"]
@@ -165,7 +163,8 @@ def test_predict_counts_unseen_categories_and_overwrites_only_predictions(odd, m
     for arguments, words in [
         (["new.csv", "--out", "./new.csv", "--force"], "one of the files to read"),
         (["new.csv", "--out", "notes.csv"], "holds no predictions"),
-        (["first.xlsx", "--out", "out.csv"], "needs columns that are not there"),
+        (["first.xlsx", "--out", "out.csv"], r"needs columns that are not there: .*'\.$"),
+        (["words.csv", "--out", "out.csv"], "'tbd' is not a number.* give a setting as --option KEY=VALUE"),
         (["new.csv", "--out", "out.csv", "--policy", "uniform"], "social studies only"),
     ]:
         with pytest.raises(InputError, match=words):

@@ -104,6 +104,10 @@ SAME = {
     "spaces before quotes": text(delimiter="|", quoting=csv.QUOTE_ALL).replace("|", ", "),
     "empty rows": CLEAN.replace("\n", "\n\n") + ",,,\n",
     "a line of spaces": CLEAN.replace("\n", "\n  \n", 2),
+    "a closing page break": CLEAN + "\f\n",
+    "typographic spaces": text(
+        cell=lambda value: f"\N{EM SPACE}{'' if value is None else value}\N{THIN SPACE}"
+    ),
     "closing delimiters": CLEAN.replace("\n", ",\n"),
     "closing delimiters below the header": CLEAN.replace("\n", ",\n").replace("y,\n", "y\n"),
     "title": "Customers, 2024\n\n" + CLEAN,
@@ -196,6 +200,13 @@ def test_other_encodings_need_their_setting(read, refusal, encoding):
     assert_is_the_table(read(CLEAN.encode(encoding), encoding=encoding))
 
 
+@pytest.mark.parametrize("encoding", ["utf-16-le", "utf-16-be"])
+def test_utf_16_without_its_mark_is_not_taken_for_utf_8(read, refusal, encoding):
+    content = "x,y\n1.5,0\n2.5,1\n0.5,1\n".encode(encoding)
+    assert refusal(content).startswith("data.encoding: t.csv looks like UTF-16")
+    assert read(content, encoding=encoding).features["x"].tolist() == [1.5, 2.5, 0.5]
+
+
 def test_a_bad_byte_far_down_is_found(refusal):
     assert "not UTF-8" in refusal(b"x,y\n" + b"a,1\nb,0\n" * 5000 + b"\xfc,1\n")
 
@@ -229,6 +240,7 @@ def test_a_value_is_not_taken_for_the_header(refusal):
     ("content", "words"),
     [
         ("", "t.csv is empty"),
+        ("\N{ZERO WIDTH SPACE}\n", "t.csv is empty"),
         ("x,y\n", "has no rows of data"),
         ("x,y\n1,0\n\n2,5,1\n", "row 4 has 3 cells where the table has 2 columns"),
         ("x,z,y\n1,2,0\n2,1\n", "row 3 has 2 cells"),

@@ -139,20 +139,27 @@ def test_missing_values_in_a_frame_are_counted_and_warned_of():
         assert scores.attrs == {"missing": {name: 60}}
 
 
-def test_the_stored_model_keeps_each_party_s_notation(tmp_path):
+def test_the_stored_model_keeps_each_party_s_notation(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
     project, rng = Project(tmp_path), np.random.default_rng(0)
     amount = np.append(1234, rng.integers(600, 18000, 79) / 2)
     label = (amount / 2000 + rng.logistic(size=80) > 2).astype(int)
     rate = [f"{value}%" for value in rng.integers(1, 30, 80)]
     (tmp_path / "a.tsv").write_text(lines(id=range(80), amount=list(map(german, amount.tolist())), y=label))
     (tmp_path / "b.csv").write_text(lines(",", id=range(80), rate=rate, age=[-9, *rng.integers(20, 60, 79)]))
-    files = {"a": "a.tsv", "b": {"path": "b.csv", "missing": -9}}
+    towns = pd.DataFrame({"id": range(80), "town": ["York", "Bath"] * 40})
+    towns.to_parquet("c.parquet", partition_cols=["town"])
+    files = {"a": "a.tsv", "b": {"path": "b.csv", "missing": -9}, "c": "c.parquet"}
     project.configure({"s": {"data": {"kind": "table", "path": files, "id": "id", "label": "y"}}}).run()
-    stored = project.load().logits("s").set_index("row")["a16"]["0"]
+    stored = project.load().logits("s").set_index("row")["a24"]
 
-    (tmp_path / "new.csv").write_text(f"amount,rate,age\n1.234,{rate[0]},-9\n")
-    project.command("predict", "s", "--data", "new.csv", "--out", "out.parquet")
-    assert pd.read_parquet(tmp_path / "out.parquet")["logit"].tolist() == [stored]
+    def predicted(*files):
+        project.call("predict", "s", *(f"--data={file}" for file in files), "--out", "out.parquet")
+        return pd.read_parquet("out.parquet")["logit"].tolist()
+
+    assert predicted("a=a.tsv", "b=b.csv", "c=c.parquet") == stored[list(map(str, range(80)))].tolist()
+    (tmp_path / "new.csv").write_text(f"amount,rate,age,town\n1.234,{rate[0]},-9,York\n")
+    assert predicted("new.csv") == [stored["0"]]
     with pytest.warns(UserWarning, match=r"b.age \(1\)"):
-        new = pd.DataFrame({"a.amount": ["1.234"], "b.rate": rate[:1], "b.age": [-9]})
-        assert project.load().predict("s", new)["logit"].tolist() == [stored]
+        new = pd.DataFrame({"a.amount": ["1.234"], "b.rate": rate[:1], "b.age": [-9], "c.town": ["York"]})
+        assert project.load().predict("s", new)["logit"].tolist() == [stored["0"]]

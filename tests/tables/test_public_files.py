@@ -103,7 +103,8 @@ def test_the_credit_path_after_a_shuffled_join(project):
         assert "host: 30,000 rows read, 30,000 matched, 0 dropped." in text
         assert "The positive class is where y is 1" in text
         assert "Every agent holds the label, and logits are not a privacy mechanism" in text
-    assert "prior" not in page(project, "credit").split("</div>")[0]
+    verdicts = {name: page(project, name).split("</div>")[0] for name in ("credit", "separated")}
+    assert "prior" in verdicts["separated"] and "prior" not in verdicts["credit"]
 
 
 def test_separated_tables_get_the_prior_and_predict_well(project):

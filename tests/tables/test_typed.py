@@ -9,9 +9,13 @@ import pandas as pd
 import pyarrow as pa
 import pyarrow.parquet as pq
 import pytest
+from typer.testing import CliRunner
 
+from netagg.cli.main import app
+from netagg.config.load import load_config
 from netagg.data.table import table_from_frame
-from project import Project
+from netagg.pipeline.plan.build import make_plan
+from netagg.store.folder import Store
 
 LABEL = [0, 1, 1, 0]
 
@@ -146,21 +150,18 @@ def test_a_folder_of_parquet_files_is_one_table(read, refusal, tmp_path):
     assert "files with different columns" in refusal(folder, id="id")
 
 
-def test_a_folder_runs_predicts_and_is_versioned_by_its_names_too(tmp_path):
-    project, rng = Project(tmp_path), np.random.default_rng(0)
-    frame = pd.DataFrame(
-        {"x": rng.normal(size=90), "town": rng.choice(["a", "b"], 90), "y": rng.random(90) < 0.5}
-    )
-    frame.to_parquet(tmp_path / "t.parquet", partition_cols=["town"])
-    project.command("init", "--data", "t.parquet", "--label", "y")
-    project.run()
-    project.command("predict", "y", "--data", "t.parquet", "--out", "out.csv")
-    stored = project.load().logits("y")["a16"]
-    np.testing.assert_allclose(pd.read_csv(tmp_path / "out.csv")["logit"], stored, rtol=1e-12)
+def test_a_folder_is_versioned_by_its_names_too(tmp_path, monkeypatch):
+    def version():
+        return make_plan(load_config([tmp_path / "config.yaml"]), Store(tmp_path / "results")).version
+
+    monkeypatch.chdir(tmp_path)
+    FRAME.to_parquet("t.parquet", partition_cols=["rank"])
+    CliRunner().invoke(app, ["init", "--data", "t.parquet", "--label", "y"], catch_exceptions=False)
+    first = version()
     (tmp_path / "t.parquet/_SUCCESS").touch()
-    assert "Nothing to be done" in project.snakemake("-n").stdout
-    (tmp_path / "t.parquet/town=b").rename(tmp_path / "t.parquet/town=c")
-    assert "rule table" in project.snakemake("-n").stdout
+    assert version() == first
+    max((tmp_path / "t.parquet").glob("rank=*")).rename(tmp_path / "t.parquet/rank=z")
+    assert version() != first
 
 
 @pytest.mark.parametrize(

@@ -46,7 +46,7 @@ class Numeric:
             present = values[~np.isnan(values)]
             low, high = (present.min(), present.max()) if len(present) else (0.0, 0.0)
         size = float(max(-low, high))
-        names = [feature, f"{feature} (missing)"][: 1 + (0 < len(present) < len(values))]
+        names = [feature, f"{feature} (missing)"] if 0 < len(present) < len(values) else [feature]
         if float(high) - float(low) <= _ROUNDING * size:
             value = float(low)
             scale = 1.0 if center else size or 1.0

@@ -24,7 +24,9 @@ MISSING = frozenset(
 NONE = "none"
 """Missing among numbers and dates, but an ordinary level among words (none, mild, severe)."""
 
-_PADDING = " \t\r\n\0\x1a\N{NO-BREAK SPACE}\N{IDEOGRAPHIC SPACE}\N{ZERO WIDTH SPACE}\ufeff"
+PADDING = "".join(filter(str.isspace, map(chr, range(0x3001)))) + "\0\x1a\N{ZERO WIDTH SPACE}\ufeff"
+"""Every kind of white space, and the marks that programs leave unseen. A cell of only these is empty."""
+
 _NUMBER = re.compile(r"[+-]?(\d+[.,]?\d*|[.,]\d+)(e[+-]?\d{1,3})?", re.ASCII)
 _MIXED = ["shown", "typed"]
 _NUMBERS = (Real, Decimal, np.bool_)
@@ -37,7 +39,7 @@ _TYPED: dict[Any, Callable[[list[Any]], pa.Array]] = {
 
 def tidy(text: str) -> str:
     """A name or a level as it is shown: one line, without padding."""
-    return " ".join(unicodedata.normalize("NFC", text).strip(_PADDING).split())
+    return " ".join(unicodedata.normalize("NFC", text).strip(PADDING).split())
 
 
 def as_number(text: str) -> Decimal | None:
@@ -66,7 +68,7 @@ def in_order(levels: Iterable[str]) -> list[str]:
 
 def trimmed(text: pa.Array) -> pa.Array:
     """Cells without their padding."""
-    return pc.utf8_trim(text, _PADDING)
+    return pc.utf8_trim(text, PADDING)
 
 
 def is_one_of(text: pa.Array, spellings: Iterable[str]) -> np.ndarray:

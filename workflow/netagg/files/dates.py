@@ -13,14 +13,17 @@ from netagg.files.cells import matches
 
 DATE = np.dtype("datetime64[us]")
 
-_NAME = "(?i:(jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec)[a-z]*)"
+_STEM = "(jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec)"
+_NAME = f"(?i:{_STEM}[a-z]*)"
+_EXACT = f"(?i:{_STEM}(?:r?uary|ch|il|e|y|ust|t|t?ember|ober)?)"
+"""Without a day, only a month's own name makes a date: `Marketing 2024` is none."""
 _YEAR, _MONTH, _DAY = r"(?:(?:19|20)\d\d|9999)", "(?:0?[1-9]|1[0-2])", r"\d\d?(?:st|nd|rd|th)?"
 _SHAPES = (
     r"\d{4}[-/.]\d\d?[-/.]\d\d?",
     r"\d\d?[-/.]\d\d?[-/.](?:\d\d){1,2}",
     rf"{_YEAR}\d{{4}}(?:\.0)?",
     rf"(?:{_DAY}\.?[- /]?{_NAME}[.,]?[- /]?|{_NAME}\.?[- ]{_DAY},?[- ])(?:\d\d){{1,2}}",
-    rf"{_YEAR}[-/]{_MONTH}|{_MONTH}[-/]{_YEAR}|{_NAME}[.,]?[- /]?{_YEAR}|{_YEAR}[- /]{_NAME}",
+    rf"{_YEAR}[-/]{_MONTH}|{_MONTH}[-/]{_YEAR}|{_EXACT}[.,]?[- /]?{_YEAR}|{_YEAR}[- /]{_EXACT}",
 )
 _PARTS = (
     r"^(?P<day>.*?)(?:(?:T|,? +)(?P<clock>\d\d?:[\d:.]+(?: ?(?i:am|pm))?)"

@@ -50,6 +50,9 @@ def _read(opener: Opener, source: Source, expected: Collection[str]) -> Sheet:
     encoding = source.options.encoding or "utf-8-sig"
     with io.TextIOWrapper(opener(), encoding, newline="") as text:
         head = _first_lines(text, source)
+    if re.match(r"\0?([^\0]\0){4}", head):  # This is valid UTF-8 too, but its numbers would be words.
+        cause = " looks like UTF-16 text. Save it as UTF-8, or set `encoding` to utf-16-le or utf-16-be."
+        raise source.error(cause, "encoding")
     delimiter, top = _choose_delimiter(head, source, expected)
     header = find_header(top, expected, source)
     start = 0 if header is None else header + 1

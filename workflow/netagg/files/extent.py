@@ -11,6 +11,7 @@ import pyarrow.compute as pc
 
 from netagg.files.cells import (
     MISSING,
+    PADDING,
     as_number,
     flags,
     fold,
@@ -44,7 +45,7 @@ def find_header(top: Sequence[Sequence[str]], expected: Collection[str], source:
     """The index of the row with the column names, below any title. None when the file has no header."""
     header = source.options.header
     check_width(max(map(len, top), default=0), source)
-    filled = [sum(bool(cell.strip()) for cell in row) for row in top]
+    filled = [sum(bool(cell.strip(PADDING)) for cell in row) for row in top]
     if not any(filled):
         raise source.error(" is empty.")
     if header is False:
