@@ -22,6 +22,7 @@ studies:
         insurer: [lncoins, idp, lpi, fmde]
         clinic: [physlm, disea]
         survey: [hlthg, hlthf, hlthp]
+    fit: {solver: statsmodels}
     replicates: 5
 
   # Social learning: no sensor can tell all three hypotheses apart alone, and the first three are noisier than they think.

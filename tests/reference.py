@@ -12,6 +12,13 @@ def log_loss(logit, label):
     return float(np.mean(np.logaddexp(0, logit) - label * logit))
 
 
+def assert_claims_hold(claims):
+    """Those that apply to any sample under the paper's protocol were checked, and no other is violated."""
+    always = claims["claim"].isin(["Lemma 3.1", "Monotonicity", "Lemma 3.3", "Lemma 3.4", "Lemma 3.5"])
+    assert set(claims["verdict"][always]) == {"holds"}, claims.to_string()
+    assert "violated" not in set(claims["verdict"]), claims.to_string()
+
+
 def stock_logit(columns, label, offset=None):
     """Stock statsmodels on an orthonormal basis, since it is wrong on nearly collinear columns."""
     offset = np.zeros(len(label)) if offset is None else offset

@@ -10,10 +10,13 @@ from sklearn.linear_model import LogisticRegression
 from threadpoolctl import threadpool_limits
 
 import netagg
-from netagg.relay.agents import Agent, Protocol
+from netagg.config.fit import Fit
+from netagg.models.turn import Method
+from netagg.relay.agents import Agent
 from netagg.relay.fitting import fit_agents
 from netagg.relay.network import Rows
 
+METHOD = Method.of(Fit())
 PARTIES, DEPTH, ROUNDS = 8, 32, 3
 # Rows, own columns, and whether the data are correlated with an intercept, or else the hard instance.
 SHAPES = [(2_000, 1, False), (100_000, 1, False), (100_000, 10, False), (1_000_000, 1, False)]
@@ -64,7 +67,7 @@ def solver(features, label, agents, intercept):
     rows = Rows(
         len(label), [np.ones(len(label))] * intercept, {name: [column] for name, column in features.items()}
     )
-    for _, _, logit in fit_agents(agents, rows, label, Protocol(), {}, {}):
+    for _, _, logit in fit_agents(agents, rows, label, METHOD, {}):
         last = logit
     return last
 

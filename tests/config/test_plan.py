@@ -29,8 +29,15 @@ def stages(jobs):
 @pytest.mark.parametrize("rule", RULES)
 def test_an_id_covers_every_module_that_its_step_imports(rule):
     graph = grimp.build_graph("netagg", cache_dir=None, exclude_type_checking_imports=True)
+    for package in ("netagg.models.learners", "netagg.models.channels"):  # They import by name.
+        for module in graph.find_children(package):
+            graph.add_import(importer=package, imported=module)
     modules = graph.find_upstream_modules(f"netagg.pipeline.steps.{rule}") | {f"netagg.pipeline.steps.{rule}"}
-    expected = {module.removeprefix("netagg.").replace(".", "/") + ".py" for module in modules}
+    expected = {
+        module.removeprefix("netagg.").replace(".", "/") + ".py"
+        for module in modules
+        if not graph.find_children(module)
+    }
     assert {file for file in sources(rule) if file.endswith(".py") and "__init__" not in file} == expected
     assert "pipeline/steps/__init__.py" in sources(rule)
 

@@ -8,22 +8,24 @@ from scipy.special import expit, rel_entr
 
 from netagg import NetaggError
 from netagg.config.features import CyclicFeatures
+from netagg.config.fit import Fit
 from netagg.config.generated import GaussianData, HardData
 from netagg.config.network import PathNetwork
 from netagg.data.prepare_generated import prepare_generated
 from netagg.models.metrics import Yardstick
+from netagg.models.turn import Method
 from netagg.relay import evaluate
-from netagg.relay.agents import Protocol
 from netagg.relay.fitting import fit_agents
 from netagg.relay.partition import Offer, partition
 from netagg.relay.pooled import fit_pooled
 from netagg.relay.records import Records
 from netagg.relay.sample import assemble
-from netagg.relay.theory.audit import STATEMENTS
+from netagg.relay.theory.scope import STATEMENTS, UPPER
 from netagg.relay.theory.truth import Truth
 from reference import log_loss
 
 HARD = HardData(kind="hard", k=4, rows=4000)
+PAPER = Method.of(Fit())
 EASY = GaussianData(kind="gaussian", coefficients=[0.5], rows=4000)
 
 
@@ -42,15 +44,22 @@ def audited(
 ):
     design, columns, label, _ = prepare_generated(data, 0, False, 0, 0)
     pooled, sample, pooled_logit = fit_pooled(
-        assemble(design, dict(zip(design.features, columns, strict=True)), label, False)
+        assemble(design, dict(zip(design.features, columns, strict=True)), label, False), PAPER
     )
     pooled, pooled_logit = spoil_pooled(pooled, pooled_logit)
     layout, records = layout_of(data, depth), Records()
     for index, (fitted, inputs, logit) in enumerate(
-        fit_agents(layout.agents, sample.rows, sample.label, Protocol(), {}, {})
+        fit_agents(layout.agents, sample.rows, sample.label, PAPER, {})
     ):
-        records.add(fitted, inputs, spoil(index, logit), sample, Yardstick(pooled_logit, sample.label))
-    return verdicts(evaluate.evaluate_sample(layout, design, pooled, records, False, Truth(data)))
+        records.add(
+            fitted,
+            inputs,
+            spoil(index, logit),
+            sample,
+            Yardstick(pooled_logit, sample.label),
+            PAPER.learner.loss,
+        )
+    return verdicts(evaluate.evaluate_sample(layout, design, pooled, records, PAPER, Truth(data)))
 
 
 @pytest.fixture
@@ -61,7 +70,7 @@ def unenforced(monkeypatch):
 def test_a_right_fit():
     expected = dict.fromkeys(STATEMENTS, "holds") | {"Theorem 3.8": "vacuous", "M^2/D bound": "vacuous"}
     assert audited(HARD, 80) == expected
-    assert set(list(audited(EASY, 1000).values())[:8]) == {"holds"}
+    assert {claim for claim, verdict in audited(EASY, 1000).items() if verdict == "holds"} == set(UPPER)
 
 
 @pytest.mark.parametrize(

@@ -8,10 +8,10 @@ from scipy.special import expit
 from sklearn.metrics import roc_auc_score
 
 import netagg
+from netagg.models.loss import LogLoss
 from netagg.models.metrics import auc
-from netagg.models.metrics import log_loss as compiled_loss
 from netagg.models.solver import Unconverged, combine, minimise
-from reference import correlated_table, cyclic_path, log_loss, stock_agent, stock_network
+from reference import assert_claims_hold, correlated_table, cyclic_path, log_loss, stock_agent, stock_network
 
 
 def assert_matches_stock(features, label, agents, intercept=True):
@@ -21,7 +21,7 @@ def assert_matches_stock(features, label, agents, intercept=True):
         expected = stock_agent(features, label, agent, fit.logits, intercept)
         np.testing.assert_allclose(fit.logits[name], expected, rtol=0, atol=1e-6, err_msg=name)
         assert losses[name] == pytest.approx(log_loss(expected, label), abs=1e-9), name
-    assert "violated" not in set(fit.claims["verdict"]), fit.claims.to_string()
+    assert_claims_hold(fit.claims)
     return fit
 
 
@@ -178,7 +178,7 @@ def test_loss_and_auc_agree_with_the_libraries(rows, exponent, seed):
         rng.standard_normal(rows).round(1) * 10**exponent,
         np.r_[0.0, 1.0, rng.integers(0, 2, rows - 2)],
     )
-    assert compiled_loss(logit, label) == pytest.approx(log_loss(logit, label), rel=1e-13, abs=1e-15)
+    assert LogLoss().mean(logit, label) == pytest.approx(log_loss(logit, label), rel=1e-13, abs=1e-15)
     assert auc(logit, label) == pytest.approx(roc_auc_score(label, logit), abs=1e-12)
 
 

@@ -10,12 +10,12 @@ from scipy.special import expit
 
 import netagg
 from hostile import KINDS, exact, exact_fit, hostile_table
-from netagg.models import separation, solver
+from netagg.models import linear, solver
+from netagg.models.learners import compiled
 from netagg.models.noise import Noise
-from netagg.relay import fitting
 from netagg.relay.soundness import Unsound
 from project import Project
-from reference import log_loss
+from reference import assert_claims_hold, log_loss
 
 ROWS = 1500
 
@@ -69,7 +69,7 @@ def test_hostile_columns_agree_with_a_solver_in_120_digits(seed):
     constant = [np.full(len(label), Decimal(1))] * intercept
     best, logit = exact_fit([*constant, *columns.values()], label)
     assert fit.prior == (logit is None)
-    assert "violated" not in set(fit.claims["verdict"])
+    assert_claims_hold(fit.claims)
     if not fit.prior:
         losses = fit.logits.apply(log_loss, label=label)
         assert losses["last"] == pytest.approx(best, abs=1e-6)
@@ -219,14 +219,15 @@ def test_marginal_effects_of_dummies_and_counts(plain, prior):
         np.testing.assert_allclose(ours.margeff_se, theirs.margeff_se, **close)
 
 
-def coarse(module, monkeypatch):
-    """Make a module's fits take every direction below 1e-7 for noise."""
+def coarse(monkeypatch, pooled):
+    """Make all fits, or only those that hear a parent, take every direction below 1e-7 for noise."""
 
     def minimise(columns, label, start=None, noises=None, **options):
-        noises = [Noise(shared={str(j): 1e-7 * np.sqrt(np.mean(u**2))}) for j, u in enumerate(columns)]
+        if pooled or any(noise.heard for noise in noises):
+            noises = [Noise(shared={str(j): 1e-7 * np.sqrt(np.mean(u**2))}) for j, u in enumerate(columns)]
         return solver.minimise(columns, label, start, noises, **options)
 
-    monkeypatch.setattr(module, "minimise", minimise)
+    monkeypatch.setattr(compiled.LEARNER, "minimise", minimise)
 
 
 @pytest.mark.parametrize("table", ["times", "code"])
@@ -237,7 +238,7 @@ def test_a_dropped_direction_stops_the_fit(plain, monkeypatch, table, who):
         frame = timed(frame)[0]
     else:
         frame[:8], label[:8] = 999999999, 1
-    coarse(separation if who == "the pooled model" else fitting, monkeypatch)
+    coarse(monkeypatch, pooled=who == "the pooled model")
     with pytest.raises(Unsound, match=f"{who} fails Lemma 3.1.*a bug in netagg"):
         netagg.fit(frame, label, path(list(frame), 3))
 
@@ -246,9 +247,9 @@ def test_a_fit_below_the_pooled_loss_stops(plain, monkeypatch):
     frame, label = plain
 
     def heard_the_label(columns, weights, rows):
-        return solver.combine(columns, weights, rows) + 1e-3 * label.to_numpy()
+        return solver.combine(columns, weights, rows) + 1e-3 * label.to_numpy() * (len(columns) > 3)
 
-    monkeypatch.setattr(fitting, "combine", heard_the_label)
+    monkeypatch.setattr(linear, "combine", heard_the_label)
     with pytest.raises(Unsound, match=r"training excess of -.*a bug in netagg"):
         netagg.fit(
             frame, label, {"a": {"features": ["a", "b"]}, "b": {"features": ["a", "b"], "parents": ["a"]}}
@@ -267,9 +268,9 @@ def test_the_workflow_fits_and_compares_times_and_publishes_no_wrong_fit(plain, 
 
     (tmp_path / "fault").mkdir()
     (tmp_path / "fault" / "sitecustomize.py").write_text(
-        "from netagg.relay import fitting\n"
-        "right = fitting.combine\n"
-        "fitting.combine = lambda *arguments: 0.99 * right(*arguments)\n"
+        "from netagg.models import linear\n"
+        "right = linear.combine\n"
+        "linear.combine = lambda columns, *rest: right(columns, *rest) * (0.99 if len(columns) == 2 else 1)\n"
     )
     faulty = Project(tmp_path)
     faulty.environment["PYTHONPATH"] += f":{tmp_path / 'fault'}"

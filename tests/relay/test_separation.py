@@ -7,8 +7,10 @@ from hypothesis import strategies as st
 from scipy.optimize import linprog
 
 import netagg
+from netagg.models.learners import Inputs
+from netagg.models.learners.compiled import LEARNER
 from netagg.models.separation import finite_fit, separating_features
-from reference import correlated_table, cyclic_path
+from reference import assert_claims_hold, correlated_table, cyclic_path
 
 
 def separable(matrix, label):
@@ -30,7 +32,7 @@ def test_the_decision_agrees_with_a_linear_programme(rows, width, whole, interce
     label[:2] = 0, 1
     constant = [np.ones(rows)] if intercept else []
     expected = separable(np.array(constant + columns).T, label)
-    assert (finite_fit(constant + columns, label) is None) == expected
+    assert (finite_fit(LEARNER, Inputs(constant + columns), label) is None) == expected
     named = separating_features({str(j): [column] for j, column in enumerate(columns)}, intercept, label)
     assert named == [
         str(j) for j, column in enumerate(columns) if separable(np.array([*constant, column]).T, label)
@@ -48,7 +50,7 @@ def test_the_prior_is_stock_statsmodels_on_the_pseudo_rows():
     assert len(fit.logits) == 200
     assert fit.agents["pooled_loss"][0] == pytest.approx(-stock.llf / 206, abs=1e-10)
     np.testing.assert_allclose(fit.predict(features, "pooled")["logit"], stock.fittedvalues[:200], atol=1e-6)
-    assert "violated" not in set(fit.claims["verdict"])
+    assert_claims_hold(fit.claims)
     assert "6 pseudo-rows" in str(fit.summary())
 
 

@@ -39,9 +39,16 @@ STUDIES = {
         "holdout": 0,
         "network": {"kind": "path", "passes": 2},
         "features": {"kind": "parties", "columns": PARTIES},
+        "fit": {"solver": "statsmodels"},
     },
     "dag": {"data": TABLE, "network": {"kind": "explicit", "agents": DAG}, "sweep": {"holdout": [0, 0.25]}},
     "greedy": {"data": TABLE, "network": {"kind": "path", "passes": 1}, "features": {"kind": "greedy"}},
+    "solvers": {
+        "data": TABLE,
+        "network": {"kind": "path", "depth": 5},
+        "features": {"kind": "greedy"},
+        "sweep": {"fit.solver": ["compiled", "statsmodels"]},
+    },
     "star": {
         "data": {"kind": "hard", "k": 8, "rows": "infinite"},
         "sweep": {
@@ -155,6 +162,16 @@ def test_randhie_agrees_with_stock_statsmodels(project):
     assert "logit(a5)" in str(results.summary("randhie"))
 
 
+@pytest.mark.parametrize("name", ["agents", "coefficients", "usage", "comparison", "contributions"])
+def test_both_solvers_give_the_same_tables(project, name):
+    compiled, stock = (
+        rows.drop(columns=["case", "fit.solver"]).reset_index(drop=True)
+        for _, rows in project.table("solvers", name).groupby("case")
+    )
+    pd.testing.assert_frame_equal(stock, compiled, rtol=0, atol=1e-9)
+    assert not stock.equals(compiled)  # Other code rounds in other ways.
+
+
 def test_the_workflow_and_python_give_the_same_bits(project, table):
     fit, results = netagg.fit(*table, DAG), project.load()
     assert list(fit.agents["agent"]) == ["left", "right", "<b>$idle$", "late"]
@@ -234,7 +251,10 @@ def test_gaussian_samples_have_the_stated_population(project):
 
 def test_no_claim_is_violated(project):
     for study in STUDIES:
-        assert set(project.table(study, "claims")["verdict"]) <= {"holds", "vacuous", "not applicable"}
+        claims = project.table(study, "claims")
+        assert "violated" not in set(claims["verdict"]), study
+        checked = claims["claim"].isin(["Lemma 3.1", "Monotonicity"]) & (claims["verdict"] == "holds")
+        assert checked.groupby([claims["case"], claims["replicate"]]).any().all(), study
 
 
 def test_the_report_stands_alone_and_users_text_stays_text(project):

@@ -14,18 +14,18 @@ from netagg.config.problems import validated
 from netagg.data.prepare_table import prepare_table
 from netagg.data.table import table_from_frame
 from netagg.models.metrics import Yardstick
-from netagg.relay.agents import Protocol
+from netagg.models.turn import Method
 from netagg.relay.evaluate import evaluate_sample
 from netagg.relay.fitted import Models
 from netagg.relay.fitting import Fitted, fit_agents
 from netagg.relay.layout import Layout
-from netagg.relay.network import replay
 from netagg.relay.partition import Offer, partition
 from netagg.relay.pooled import Pooled, fit_pooled
 from netagg.relay.predict import predict_frame
 from netagg.relay.records import Records
 from netagg.relay.sample import Sample, assemble
 from netagg.relay.soundness import Referee, measured
+from netagg.relay.theory.scope import exemptions
 from netagg.store.parquet import ResultTable, to_table
 
 
@@ -38,9 +38,11 @@ def fit(
     prior: str = "auto",
     silence: float | None = None,
     message: str = "logit",
+    solver: str = "compiled",
 ) -> "NetworkFit":
     """Fit `agents`, each a mapping with `features` and `parents`, on all rows that have a label."""
-    options = validated(Fit, {"intercept": intercept, "prior": prior, "silence": silence, "message": message})
+    given = {"intercept": intercept, "prior": prior, "silence": silence, "message": message, "solver": solver}
+    options = validated(Fit, given)
     network = validated(ExplicitNetwork, {"kind": "explicit", "agents": agents})
     table = table_from_frame(features, label)
     design, columns, classes, _ = prepare_table(table, 0.0, options.intercept)
@@ -48,16 +50,17 @@ def fit(
     sample = assemble(
         design, dict(zip((term.name for term in design.terms), columns, strict=True)), classes, False
     )
-    protocol = Protocol(options.silence, options.message == "probability")
+    method = Method.of(options)
     with one_thread():
-        pooled, sample, pooled_logit = fit_pooled(sample, options.prior == "always")
-        referee, fitted = Referee(sample.label, pooled.loss, pooled.noise, protocol.probabilities), []
-        for each, inputs, logit in fit_agents(layout.agents, sample.rows, sample.label, protocol, {}, {}):
+        pooled, sample, pooled_logit = fit_pooled(sample, method, options.prior == "always")
+        referee, fitted = Referee(sample.label, pooled.loss, pooled.noise, exemptions(method)), []
+        for each, inputs, logit in fit_agents(layout.agents, sample.rows, sample.label, method, {}):
             # Measuring every logit is slow, so well-conditioned ones wait for the tables.
-            measure = not each.solution.direct or each.agent.name == layout.agents[-1].name
+            solution = each.trained.solution
+            measure = not (solution and solution.direct) or each.agent.name == layout.agents[-1].name
             referee.check(each, inputs, logit, measured(logit, inputs, sample.label) if measure else None)
             fitted.append(each)
-    return NetworkFit(layout, sample, pooled, pooled_logit, fitted, referee, features.index[table.rows])
+    return NetworkFit(layout, sample, pooled, pooled_logit, fitted, method, features.index[table.rows])
 
 
 class NetworkFit:
@@ -70,17 +73,16 @@ class NetworkFit:
         pooled: Pooled,
         pooled_logit: np.ndarray,
         fitted: list[Fitted],
-        referee: Referee,
+        method: Method,
         index: pd.Index,
     ) -> None:
         self._layout, self._sample, self._fitted, self._index = layout, sample, fitted, index
-        self._pooled, self._pooled_logit, self._referee = pooled, pooled_logit, referee
-        weights = {each.agent.name: each.solution.weights for each in fitted} | {
-            "pooled": np.array(pooled.weights)
-        }
+        self._pooled, self._pooled_logit = pooled, pooled_logit
+        models = {each.agent.name: each.trained.model for each in fitted}
+        models["pooled"] = method.learner.load(pooled.weights)
         silent = {each.agent.name for each in fitted if each.silent}
         noises = {each.agent.name: each.standing.noise for each in fitted}
-        self._models = Models(sample.design, layout.agents, weights, silent, referee.probabilities, noises)
+        self._models = Models(sample.design, layout.agents, models, silent, method, noises)
 
     def __repr__(self) -> str:
         prior = ", with the prior" if self.prior else ""
@@ -92,9 +94,7 @@ class NetworkFit:
         return self._pooled.prior
 
     def _flow(self) -> Any:
-        return replay(
-            self._models.agents, self._models.weights, self._sample.rows, self._models.probabilities
-        )
+        return self._models.replay(self._models.agents, self._sample.rows)
 
     @cached_property
     def logits(self) -> pd.DataFrame:
@@ -106,15 +106,14 @@ class NetworkFit:
 
     @cached_property
     def _tables(self) -> dict[str, ResultTable]:
-        records = Records()
+        records, method = Records(), self._models.method
+        referee = Referee(self._sample.label, self._pooled.loss, self._pooled.noise, exemptions(method))
         with one_thread():
             pooled = Yardstick(self._pooled_logit, self._sample.label)
             for fitted, (inputs, logit) in zip(self._fitted, self._flow(), strict=True):
-                evidence = records.add(fitted, inputs, logit, self._sample, pooled)
-                self._referee.check(fitted, inputs, logit, (evidence.train_loss, evidence.orthogonality))
-            return evaluate_sample(
-                self._layout, self._sample.design, self._pooled, records, self._models.probabilities
-            )
+                evidence = records.add(fitted, inputs, logit, self._sample, pooled, method.learner.loss)
+                referee.check(fitted, inputs, logit, (evidence.train_loss, evidence.orthogonality))
+            return evaluate_sample(self._layout, self._sample.design, self._pooled, records, method)
 
     @cached_property
     def agents(self) -> pd.DataFrame:

@@ -97,13 +97,14 @@ class Results:
         raise InputError(f"study {study!r} has no replicate {replicate}. They count from 0.")
 
     def stored_run(self, study: str, case: int | None = None, replicate: int = 0) -> "StoredRun":
+        from netagg.config.fit import Fit
         from netagg.relay.stored import StoredRun
 
         batch, index = self.locate(study, case, replicate)
         if self.settings(study, case)["protocol"] != "relay" or "stages" not in batch["artefacts"]:
             raise InputError(f"study {study!r} fits no agents on rows, so it has no logits or models.")
-        message = self.settings(study, case)["fit"]["message"]
-        return StoredRun(self.store, batch["artefacts"], index, batch["runs"][index]["dataset"], message)
+        fit = Fit(**self.settings(study, case)["fit"])
+        return StoredRun(self.store, batch["artefacts"], index, batch["runs"][index]["dataset"], fit)
 
     def logits(
         self, study: str, case: int | None = None, replicate: int = 0, agents: Sequence[str] | None = None

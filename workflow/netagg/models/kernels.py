@@ -197,7 +197,7 @@ def _likelihood(
 
 
 @_compiled
-def _invert(hessian: np.ndarray, peaks: np.ndarray, root: np.ndarray) -> bool:
+def invert(hessian: np.ndarray, peaks: np.ndarray, root: np.ndarray) -> bool:
     """A square root of the inverse Hessian on the nonzero columns, unless it is ill-conditioned there."""
     free = len(peaks)
     scale, scaled = np.zeros(free), np.empty((free, free))
@@ -239,7 +239,7 @@ def newton(
     if free == 0:
         return CONVERGED, loss, 0
     for taken in range(budget):
-        if not _invert(hessian, peaks, root):
+        if not invert(hessian, peaks, root):
             return ILL_CONDITIONED, loss, taken
         for j in range(free):
             whitened[j] = _dot(root[:, j], gradient)

@@ -7,21 +7,30 @@ import numpy as np
 from netagg.models.solver import Columns, loss_and_residual
 
 
-def log_loss(logit: np.ndarray, label: np.ndarray) -> float:
-    """Mean log loss in nats over the first len(label) rows."""
-    return loss_and_residual(logit, label)[0]
+def sigmoid(logit: np.ndarray) -> np.ndarray:
+    return 1 / (1 + np.exp(np.minimum(-logit, 700)))
+
+
+def sorted_classes(logit: np.ndarray, label: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """The logits of the positive rows and of the negative ones, each in order."""
+    positive = label > 0
+    return np.sort(np.compress(positive, logit)), np.sort(np.compress(~positive, logit))
+
+
+def outranked(own: np.ndarray, others: np.ndarray) -> np.ndarray:
+    """For each of `own`, how many of the sorted `others` are lower, with ties counting half."""
+    below = np.searchsorted(others, own)
+    tied = others[np.minimum(below, len(others) - 1)] == own
+    counts = below.astype(float)
+    counts[tied] += (np.searchsorted(others, own[tied], side="right") - below[tied]) / 2
+    return counts
 
 
 def auc(logit: np.ndarray, label: np.ndarray) -> float:
-    """The chance that a positive row outranks a negative one, with ties counting half."""
-    positive = label > 0
-    ones, zeros = np.sort(np.compress(positive, logit)), np.sort(np.compress(~positive, logit))
-    if not len(ones) or not len(zeros):
-        return np.nan
-    below = np.searchsorted(zeros, ones)
-    tied = zeros[np.minimum(below, len(zeros) - 1)] == ones
-    ties = (np.searchsorted(zeros, ones[tied], side="right") - below[tied]).sum()
-    return float((below.sum() + ties / 2) / (len(ones) * len(zeros)))
+    """The chance that a positive row outranks a negative one."""
+    ones, zeros = sorted_classes(logit, label)
+    pairs = len(ones) * len(zeros)
+    return float(outranked(ones, zeros).sum() / pairs) if pairs else np.nan
 
 
 def orthogonality(residual: np.ndarray, inputs: Columns) -> float:

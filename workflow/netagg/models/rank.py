@@ -32,10 +32,10 @@ def real_basis(columns: Columns, noises: Sequence[Noise], row_weights: np.ndarra
     scale = reciprocal(sizes)
     triangle *= scale
     _, values, vectors = np.linalg.svd(triangle)
-    floor = noise_floor(triangle, noises, scale, values[0])
-    if values[-1] > np.linalg.norm(floor):
+    level = noise_level(triangle, noises, scale, values[0])
+    if values[-1] > np.linalg.norm(level):
         return Basis(scale[:, None] * vectors.T / values, np.ones(len(columns), bool), sizes)
-    ratios, directions = against_floor(triangle, floor)
+    ratios, directions = against_noise(triangle, level)
     rank = np.count_nonzero(ratios > 1)
     dropped, kept = np.hsplit(np.linalg.qr(directions[:, ::-1]).Q, [len(columns) - rank])
     _, values, vectors = np.linalg.svd(triangle @ kept, full_matrices=False)
@@ -46,9 +46,9 @@ def real_basis(columns: Columns, noises: Sequence[Noise], row_weights: np.ndarra
     return Basis(scale[:, None] * (kept @ vectors.T) / values, (dropped**2).sum(axis=1) < 1e-8, sizes)
 
 
-def against_floor(unit: np.ndarray, floor: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+def against_noise(unit: np.ndarray, level: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     """Generalised singular values, largest first: how many times its noise each direction (a column) is."""
-    whiten = np.linalg.inv(np.linalg.qr(floor, mode="r"))
+    whiten = np.linalg.inv(np.linalg.qr(level, mode="r"))
     _, ratios, directions = np.linalg.svd(unit @ whiten, full_matrices=False)
     return ratios, whiten @ directions.T
 
@@ -58,7 +58,7 @@ def reciprocal(sizes: np.ndarray) -> np.ndarray:
     return np.asarray(np.divide(1.0, sizes, out=np.zeros_like(sizes), where=sizes > 1e-150))
 
 
-def noise_floor(unit: np.ndarray, noises: Sequence[Noise], scale: np.ndarray, largest: float) -> np.ndarray:
+def noise_level(unit: np.ndarray, noises: Sequence[Noise], scale: np.ndarray, largest: float) -> np.ndarray:
     """The matrix F for which weights w on the `unit` columns make only noise if |unit w| < |F w|.
 
     The columns were multiplied by `scale` to reach length 1, and `largest` is their largest singular value.

@@ -4,20 +4,22 @@ from collections.abc import Mapping, Sequence
 
 import numpy as np
 
+from netagg.models.learners import Inputs, Trained
+from netagg.models.linear import MaximumLikelihood, solved
 from netagg.models.noise import EXACT, Noise, of_logit
 from netagg.models.rank import evened, real_basis
-from netagg.models.solver import Columns, Solution, Unconverged, combine, minimise
+from netagg.models.solver import Columns, Unconverged, combine
 
 
-def finite_fit(columns: Columns, label: np.ndarray, noises: Sequence[Noise] | None = None) -> Solution | None:
+def finite_fit(learner: MaximumLikelihood, inputs: Inputs, label: np.ndarray) -> Trained | None:
     """The maximum-likelihood fit, or None where the columns separate the classes."""
-    noises = [EXACT] * len(columns) if noises is None else noises
+    columns, noises = inputs.columns, inputs.noises or [EXACT] * len(inputs.columns)
     try:
-        if (solution := minimise(columns, label, noises=noises, steps=25)).proved_finite:
-            return solution
+        if (solution := learner.minimise(columns, label, noises=noises, steps=25)).proved_finite:
+            return solved(solution)
     except Unconverged:
         pass
-    return None if _separable(columns, noises, label) else minimise(columns, label, noises=noises)
+    return None if _separable(columns, noises, label) else learner.fit(inputs, label)
 
 
 def separating_features(features: Mapping[str, Columns], intercept: bool, label: np.ndarray) -> list[str]:

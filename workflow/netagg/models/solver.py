@@ -1,6 +1,6 @@
 """One logistic fit on any columns, however they are scaled or related."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from typing import NamedTuple
 
 import numpy as np
@@ -56,27 +56,9 @@ def combine(columns: Columns, weights: np.ndarray, rows: int) -> np.ndarray:
     return logits
 
 
-def minimise(
-    columns: Columns,
-    label: np.ndarray,
-    start: np.ndarray | None = None,
-    noises: Sequence[Noise] | None = None,
-    steps: int = 1000,
-) -> Solution:
-    """Minimise log loss over the first len(label) rows. Redundant directions keep their `start`."""
-    start = np.zeros(len(columns)) if start is None else np.asarray(start, dtype=float)
-    noises = [EXACT] * len(columns) if noises is None else noises
-    run = _newton(columns, label, start, len(columns), steps)
-    if any(noise.shared for noise in noises) and _hears_noise(run.root, noises):
-        return _minimise_carefully(columns, label, start, noises, steps)
-    if run.outcome != kernels.CONVERGED:
-        return _minimise_carefully(columns, label, run.weights, noises, steps - run.steps)
-    identified = run.sizes > 0
-    rank, root = int(np.count_nonzero(identified)), run.root / len(label) ** 0.5
-    return Solution(run.weights, run.loss, rank, root, identified, run.sizes, True, direct=True)
+class Descent(NamedTuple):
+    """Where some Newton steps ended. `kernels.newton` explains the outcomes."""
 
-
-class _Run(NamedTuple):
     outcome: int
     loss: float
     steps: int
@@ -85,11 +67,46 @@ class _Run(NamedTuple):
     sizes: np.ndarray
 
 
-def _newton(columns: Columns, label: np.ndarray, start: np.ndarray, free: int, steps: int) -> _Run:
+Descend = Callable[[Columns, np.ndarray, np.ndarray, int, int], Descent]
+
+
+def _newton(columns: Columns, label: np.ndarray, start: np.ndarray, free: int, steps: int) -> Descent:
+    """Move the weights of the first `free` columns from their `start`."""
     where = kernels.addresses([*columns, label], len(label))
     weights, root, sizes = start.copy(), np.zeros((free, free)), np.zeros(free)
     outcome, loss, taken = kernels.newton(where[:-1], where[-1], len(label), weights, root, sizes, steps)
-    return _Run(outcome, loss, taken, weights, root, sizes)
+    return Descent(outcome, loss, taken, weights, root, sizes)
+
+
+class _Problem(NamedTuple):
+    columns: Columns
+    label: np.ndarray
+    noises: Sequence[Noise]
+    descend: Descend
+
+
+def minimise(
+    columns: Columns,
+    label: np.ndarray,
+    start: np.ndarray | None = None,
+    noises: Sequence[Noise] = (),
+    steps: int = 1000,
+    descend: Descend = _newton,
+) -> Solution:
+    """Minimise log loss over the first len(label) rows. Redundant directions keep their `start`.
+
+    Only `descend` moves the weights. All else here chooses the columns and the basis that it works in.
+    """
+    start = np.zeros(len(columns)) if start is None else np.asarray(start, dtype=float)
+    noises = noises or [EXACT] * len(columns)
+    run = descend(columns, label, start, len(columns), steps)
+    if any(noise.shared for noise in noises) and _hears_noise(run.root, noises):
+        return _minimise_carefully(_Problem(columns, label, noises, descend), start, steps)
+    if run.outcome != kernels.CONVERGED:
+        return _minimise_carefully(_Problem(columns, label, noises, descend), run.weights, steps - run.steps)
+    identified = run.sizes > 0
+    rank, root = int(np.count_nonzero(identified)), run.root / len(label) ** 0.5
+    return Solution(run.weights, run.loss, rank, root, identified, run.sizes, True, direct=True)
 
 
 def _hears_noise(root: np.ndarray, noises: Sequence[Noise]) -> bool:
@@ -97,13 +114,12 @@ def _hears_noise(root: np.ndarray, noises: Sequence[Noise]) -> bool:
     return bool(np.hypot.reduce(root, axis=1) @ [noise.total for noise in noises] > 0.1)
 
 
-def _minimise_carefully(
-    columns: Columns, label: np.ndarray, start: np.ndarray, noises: Sequence[Noise], steps: int
-) -> Solution:
+def _minimise_carefully(problem: _Problem, start: np.ndarray, steps: int) -> Solution:
     """Fit in a basis, and go on with far rows drawn in for as long as that lowers the loss."""
-    best, far = _minimise_in_basis(columns, label, start, noises, steps, watch=True)
+    columns, label = problem.columns, problem.label
+    best, far = _minimise_in_basis(problem, start, steps, watch=True)
     while far is not None:
-        trial = _minimise_drawn_in(columns, label, best.weights, noises, steps, far)
+        trial = _minimise_drawn_in(problem, best.weights, steps, far)
         logit = combine(columns, trial.weights, len(label))
         loss = loss_and_residual(logit, label)[0]
         if not loss < best.loss + (_NO_GAIN if trial.rank > best.rank else -_NO_GAIN):
@@ -116,13 +132,14 @@ def _minimise_carefully(
 
 
 def _minimise_in_basis(
-    columns: Columns, label: np.ndarray, weights: np.ndarray, noises: Sequence[Noise], steps: int, watch: bool
+    problem: _Problem, weights: np.ndarray, steps: int, watch: bool
 ) -> tuple[Solution, "_FarRows | None"]:
     """Fit corrections to `weights` in an orthonormal basis of the real directions.
 
     Rows with large logits fade from the basis, so it is made again while they move. With `watch`, it stops
     early where far rows are settled, and gives them.
     """
+    columns, label, noises, descend = problem
     rows, before, proved_rank, converged_rank = len(label), np.inf, -1, -1
     logit = combine(columns, weights, rows)
     peak = largest_size(logit)
@@ -132,7 +149,7 @@ def _minimise_in_basis(
         rank = basis.to_columns.shape[1]
         inputs = [*combine(columns, basis.to_columns.T, rows), logit]
         # With far rows at the start, a step would be spoilt by their rounding: only the Hessian is wanted.
-        run = _newton(inputs, label, np.append(np.zeros(rank), 1.0), rank, steps if far is None else 1)
+        run = descend(inputs, label, np.append(np.zeros(rank), 1.0), rank, steps if far is None else 1)
         if far is None:
             weights = weights + basis.to_columns @ run.weights[:-1]
         logit = combine(columns, weights, rows)
@@ -183,13 +200,12 @@ def _far_rows(columns: Columns, logit: np.ndarray, label: np.ndarray) -> _FarRow
     return _FarRows(units, sizes) if sizes.max() > _REACHES[0] else None
 
 
-def _minimise_drawn_in(
-    columns: Columns, label: np.ndarray, start: np.ndarray, noises: Sequence[Noise], steps: int, far: _FarRows
-) -> Solution:
+def _minimise_drawn_in(problem: _Problem, start: np.ndarray, steps: int, far: _FarRows) -> Solution:
     """Shrink the far rows, whose curvature would hide the others, and let them out again in stages.
 
     Such a row only demands that its logit keep its sign, which it does at any scale.
     """
+    columns, label, noises, descend = problem
     noises = [noise.over(unit) for noise, unit in zip(noises, far.units.tolist(), strict=True)]
     weights = start * far.units
     for reach in _REACHES:
@@ -197,7 +213,9 @@ def _minimise_drawn_in(
         nearer = [
             column[: len(label)] / unit * shrink for column, unit in zip(columns, far.units, strict=True)
         ]
-        solution, _ = _minimise_in_basis(nearer, label, weights, noises, steps, watch=False)
+        solution, _ = _minimise_in_basis(
+            _Problem(nearer, label, noises, descend), weights, steps, watch=False
+        )
         weights = solution.weights
         if far.sizes.max() <= reach:
             break

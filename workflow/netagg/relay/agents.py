@@ -1,7 +1,6 @@
-"""Agents on a DAG, and the rules that they follow."""
+"""Agents on a DAG."""
 
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
 from typing import Any, NamedTuple
 
 
@@ -11,27 +10,14 @@ class Agent(NamedTuple):
     parents: tuple[str, ...]
 
 
-@dataclass(frozen=True)
-class Protocol:
-    """The rules that all agents of a network follow."""
-
-    silence: float | None = None
-    """The p-value that an agent must beat to speak while all its parents send constants."""
-    probabilities: bool = False
-    """Whether agents hear probabilities in place of logits."""
-    candidates: tuple[tuple[str, ...], ...] = ()
-    """If any, each agent takes the set of features among these that lowers its loss most."""
-
-
-def forgetting(agents: Sequence[Agent], *memories: dict[str, Any]) -> Iterator[Agent]:
-    """The agents in turn. After each, the memories lose the agents that no later one hears."""
+def forgetting(agents: Sequence[Agent], memory: dict[str, Any]) -> Iterator[Agent]:
+    """The agents in turn. After each, `memory` loses the agents that no later one hears."""
     last_use = {name: index for index, agent in enumerate(agents) for name in (agent.name, *agent.parents)}
     for index, agent in enumerate(agents):
         yield agent
         for name in (agent.name, *agent.parents):
             if last_use[name] == index:
-                for memory in memories:
-                    memory.pop(name, None)
+                memory.pop(name, None)
 
 
 def ancestry(agents: Sequence[Agent], names: Sequence[str]) -> list[Agent]:

@@ -18,7 +18,7 @@ def narrowed_units(sample: Sample) -> dict[str, float]:
     A start and an end time act through their difference, which a prior at their own spread would erase.
     """
     design, count = sample.design, len(sample.label)
-    terms = input_terms(design, design.features, (), False)
+    terms = input_terms(design, design.features)
     numbers = [index for index, term in enumerate(terms) if (term.center, term.scale) != (0.0, 1.0)]
     if not numbers or count < 2 * len(terms):  # In so few rows, columns nearly give each other by chance.
         return {}
@@ -45,7 +45,7 @@ def refuse_lost_directions(sample: Sample, solution: Solution, logit: np.ndarray
         return
     basis = real_basis(even.columns, even.noises, np.minimum(weights, even.row_weights))
     if basis.to_columns.shape[1] > real_basis(columns, noises, weights).to_columns.shape[1]:
-        terms = input_terms(design, design.features, (), False)
+        terms = input_terms(design, design.features)
         far = [np.abs(column).max() > _FAR for column in even.columns] & ~solution.identified
         names = ", ".join(repr(terms[index].name) for index in np.flatnonzero(far)[:10])
         raise InputError(

@@ -7,10 +7,11 @@ from typing import Any, NamedTuple
 import numpy as np
 import pyarrow as pa
 
-from netagg.models.noise import Noise, of_logit
-from netagg.models.solver import combine, minimise
-from netagg.relay.compare_scores import calibration, mean_of, row_losses, scores
-from netagg.relay.network import Rows, replay
+from netagg.models.channels import VALUE_BYTES
+from netagg.models.learners import Inputs, Learner
+from netagg.models.noise import Noise
+from netagg.relay.compare_scores import calibration, mean_of, scores
+from netagg.relay.network import Rows
 from netagg.relay.sample import Sample
 from netagg.relay.stored import StoredRun
 from netagg.relay.usage import shown_agents
@@ -19,11 +20,10 @@ MOST_LEFT_OUT = 50
 """The most parties for which the pooled model is fitted again without each."""
 
 _MOST_IMPLIED = 12
-_VALUE_BYTES = 8
 _TYPES = {"party": pa.string(), "agent": pa.string(), "round": pa.float64()}
 
 
-class _Model(NamedTuple):
+class _Entry(NamedTuple):
     kind: str
     logit: np.ndarray
     """On the held-out rows."""
@@ -45,32 +45,34 @@ def compare(run: StoredRun, drawn: bool) -> dict[str, dict[str, Any]]:
     """
     sample, parties = run.sample(), {} if drawn else _parties(run)
     design, label = sample.design, np.ascontiguousarray(sample.holdout_label)
-    pooled = sample.held_out(
-        combine(sample.rows.own(design.features), run.models.weights["pooled"], sample.rows.count)
-    )
+    learner, channel, row_losses = run.method.learner, run.method.channel, run.method.learner.loss.rows
+    pooled = sample.held_out(run.models.apply("pooled", sample.rows)[1])
     pooled_losses = row_losses(pooled, label)
-    baseline = sample.held_out(_fit(sample, ()).logit)
-    fits = {party: _fit(sample, features, name=party) for party, features in parties.items()}
+    baseline = sample.held_out(_fit(learner, sample, ()).logit)
+    fits = {party: _fit(learner, sample, features, name=party) for party, features in parties.items()}
     alone = {party: fit.logit for party, fit in fits.items()}
 
-    def models() -> Iterator[_Model]:
-        yield _Model("baseline", baseline)
+    def models() -> Iterator[_Entry]:
+        yield _Entry("baseline", baseline)
         for party, logit in alone.items():
-            yield _Model("alone", sample.held_out(logit), party=party)
+            yield _Entry("alone", sample.held_out(logit), party=party)
         if len(alone) > 1:  # One of the parties does the stacking, as one would do the pooling.
-            stack = _fit(sample, (), list(fits.values())).logit
-            yield _Model("stack", sample.held_out(stack), len(alone) - 1)
+            stack = _fit(learner, sample, (), list(fits.values())).logit
+            yield _Entry("stack", sample.held_out(stack), len(alone) - 1)
         yield from _rounds(run, sample)
-        yield _Model("pooled", pooled, len(design.features) - max(map(len, parties.values()), default=0))
+        yield _Entry("pooled", pooled, len(design.features) - max(map(len, parties.values()), default=0))
 
     comparison, curves = [], []
     for model in models():
         names = {"model": model.kind, "party": model.party}
-        sent = model.columns_sent * (design.train + design.holdout) * _VALUE_BYTES
+        values = model.columns_sent * (design.train + design.holdout)
+        if model.kind != "pooled":  # Pooling sends features, and the others send scores.
+            values *= learner.loss.width(label)
+        sent = channel.size(values) if model.kind == "network" else values * VALUE_BYTES
         comparison.append(
             names
             | {"agent": model.agent, "round": model.round}
-            | scores(model.logit, label, pooled_losses)
+            | scores(model.logit, label, pooled_losses, learner)
             | {"columns_sent": model.columns_sent, "bytes_sent": sent}
         )
         if model.kind != "baseline" and model.agent in (None, run.models.agents[-1].name):
@@ -81,7 +83,9 @@ def compare(run: StoredRun, drawn: bool) -> dict[str, dict[str, Any]]:
     for party, logit in alone.items():
         without = np.full(len(label), np.nan)
         if len(parties) <= MOST_LEFT_OUT:
-            without = row_losses(sample.held_out(_fit(sample, _others(sample, parties, party)).logit), label)
+            without = row_losses(
+                sample.held_out(_fit(learner, sample, _others(sample, parties, party)).logit), label
+            )
         contributions.append(
             {"party": party, "features": len(parties[party])}
             | mean_of("gain_alone", baseline_losses - row_losses(sample.held_out(logit), label))
@@ -109,13 +113,14 @@ def _parties(run: StoredRun) -> Mapping[str, Sequence[str]]:
     return dict(held.values()) if len(held) <= _MOST_IMPLIED else {}
 
 
-def _fit(sample: Sample, features: Sequence[str], heard: Sequence[_Fit] = (), name: str = "") -> _Fit:
+def _fit(
+    learner: Learner, sample: Sample, features: Sequence[str], heard: Sequence[_Fit] = (), name: str = ""
+) -> _Fit:
     """A model's logit on all rows. Its columns are linear in the pooled model's, so it has a finite fit."""
     columns = sample.rows.own(features) + [fit.logit for fit in heard]
     noises = sample.rows.noises(features) + [fit.noise for fit in heard]
-    solution = minimise(columns, sample.label, noises=noises)
-    logit = combine(columns, solution.weights, sample.rows.count)
-    return _Fit(logit, of_logit(name, noises, solution.weights, solution.sizes))
+    trained = learner.fit(Inputs(columns, noises), sample.label)
+    return _Fit(trained.model.predict(columns, sample.rows.count), trained.noise(name, noises))
 
 
 def _others(sample: Sample, parties: Mapping[str, Sequence[str]], party: str) -> list[str]:
@@ -124,7 +129,7 @@ def _others(sample: Sample, parties: Mapping[str, Sequence[str]], party: str) ->
     return [name for name in sample.design.features if name not in only]
 
 
-def _rounds(run: StoredRun, sample: Sample) -> Iterator[_Model]:
+def _rounds(run: StoredRun, sample: Sample) -> Iterator[_Entry]:
     """The ends of a path's rounds, thinned out where there are hundreds, and the output agent."""
     agents, per_round = run.models.agents, run.layout.per_pass
     shown = {len(agents) - 1}
@@ -136,11 +141,11 @@ def _rounds(run: StoredRun, sample: Sample) -> Iterator[_Model]:
         {name: [sample.held_out(column) for column in held] for name, held in sample.rows.features.items()},
     )
     sent = accumulate(len(agent.parents) for agent in agents)
-    flow = zip(agents, sent, replay(agents, run.models.weights, rows, run.probabilities), strict=True)
+    flow = zip(agents, sent, run.models.replay(agents, rows), strict=True)
     for index, (agent, columns, (_, logit)) in enumerate(flow):
         if index in shown:
             number = (index + 1) / per_round if per_round else None
-            yield _Model("network", logit, columns, agent=agent.name, round=number)
+            yield _Entry("network", logit, columns, agent=agent.name, round=number)
 
 
 def _as_columns(rows: Sequence[Mapping[str, Any]]) -> dict[str, Any]:

@@ -4,8 +4,9 @@ from statistics import NormalDist
 
 import numpy as np
 
-from netagg.models.solver import minimise
-from netagg.relay.network import sigmoid
+from netagg.models.learners import Learner, compiled
+from netagg.models.linear import MaximumLikelihood
+from netagg.models.metrics import outranked, sigmoid, sorted_classes
 
 Scores = dict[str, float]
 
@@ -15,24 +16,19 @@ _BIN_ROWS = 30
 """The fewest rows to a calibration bin, which also keeps single rows out of a table that is shared."""
 
 
-def row_losses(logit: np.ndarray, label: np.ndarray) -> np.ndarray:
-    """Each row's log loss."""
-    return np.maximum(logit, 0) - label * logit + np.log1p(np.exp(-np.abs(logit)))
-
-
 def mean_of(name: str, values: np.ndarray, least: float = -np.inf) -> Scores:
     """A mean over rows. Pass differences between two models to get their paired interval."""
     return _interval(name, values.mean(), _variance_of_mean(values), least)
 
 
-def scores(logit: np.ndarray, label: np.ndarray, pooled_losses: np.ndarray) -> Scores:
-    """Log loss, its excess over the pooled model's, AUC, and calibration in slope and in the mean."""
-    losses = row_losses(logit, label)
+def scores(logit: np.ndarray, label: np.ndarray, pooled_losses: np.ndarray, learner: Learner) -> Scores:
+    """The loss, its excess over the pooled model's, AUC, and calibration in slope and in the mean."""
+    losses = learner.loss.rows(logit, label)
     return (
         mean_of("loss", losses, least=0.0)
         | mean_of("excess", losses - pooled_losses)
         | _auc(logit, label)
-        | _slope(logit, label)
+        | _slope(logit, label, learner if isinstance(learner, MaximumLikelihood) else compiled.LEARNER)
         | mean_of("bias", sigmoid(logit) - label)
     )
 
@@ -76,19 +72,16 @@ def _variance_of_mean(values: np.ndarray) -> float:
 
 def _auc(logit: np.ndarray, label: np.ndarray) -> Scores:
     """With the variance of DeLong, DeLong and Clarke-Pearson (1988)."""
-    ones, zeros = np.sort(logit[label > 0]), np.sort(logit[label == 0])
-    beaten, beating = (
-        (np.searchsorted(others, own) + np.searchsorted(others, own, side="right")) / (2 * len(others))
-        for own, others in ((ones, zeros), (zeros, ones))
-    )
+    ones, zeros = sorted_classes(logit, label)
+    beaten, beating = outranked(ones, zeros) / len(zeros), outranked(zeros, ones) / len(ones)
     return _interval("auc", beaten.mean(), _variance_of_mean(beaten) + _variance_of_mean(beating), 0.0, 1.0)
 
 
-def _slope(logit: np.ndarray, label: np.ndarray) -> Scores:
+def _slope(logit: np.ndarray, label: np.ndarray, learner: MaximumLikelihood) -> Scores:
     """The label's logistic regression on the logit. It has no finite slope unless the classes overlap."""
     ones, zeros = logit[label > 0], logit[label == 0]
     if ones.min() < zeros.max() and zeros.min() < ones.max():
-        solution = minimise([np.ones(len(label)), logit], label)
+        solution = learner.minimise([np.ones(len(label)), logit], label)
         if solution.identified[1]:
             return _interval("slope", solution.weights[1], solution.covariance[1, 1])
     return _interval("slope", np.nan, np.nan)

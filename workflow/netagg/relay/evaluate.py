@@ -1,19 +1,23 @@
 """One run's result tables, from its fitted agents or from exact values alone."""
 
 from collections.abc import Mapping, Sequence
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
+from netagg.config.fit import Quantity
 from netagg.data.design import Design
 from netagg.data.terms import Term
+from netagg.models.learners import Model
 from netagg.models.metrics import Evidence
+from netagg.models.turn import Method
 from netagg.relay.agents import Agent
 from netagg.relay.layout import Layout
 from netagg.relay.pooled import Pooled
 from netagg.relay.records import Records
 from netagg.relay.theory.bounds import longest_paths
 from netagg.relay.theory.claims import audit, bounds_of, enforce_bounds, floor_of
+from netagg.relay.theory.scope import exemptions
 from netagg.relay.theory.truth import Truth
 from netagg.relay.units import input_terms
 from netagg.relay.usage import multiplied_out, passes_of, shown_agents, usage_table
@@ -33,12 +37,27 @@ _MEASURES = (
 )
 
 
+class _Outcome(NamedTuple):
+    """What a run's agents came to, on a sample or exactly."""
+
+    agents: list[Agent]
+    values: dict[str, np.ndarray]
+    status: list[str]
+    linear: Mapping[str, Model] | None
+    """Their models, if each agent's logit is linear in the features."""
+    estimates: Sequence[Any]
+    std_errors: Sequence[Any]
+    """Both begin with the pooled model's."""
+    exempt: Mapping[str, str]
+    heard: Quantity
+
+
 def evaluate_sample(
     layout: Layout,
     design: Design,
     pooled: Pooled,
     records: Records,
-    probabilities: bool,
+    method: Method,
     truth: Truth | None = None,
 ) -> dict[str, ResultTable]:
     """Raises if training excess is above a bound that applies, which only a bug can cause."""
@@ -48,16 +67,21 @@ def evaluate_sample(
     values["rounding"] = np.array(records.rounding(pooled, design.train))
     values["excess"] = values["train_excess"] = values["train_loss"] - pooled.loss
     values["holdout_excess"] = values["holdout_loss"] - pooled.holdout_loss
-    status = ["silent" if silent else "converged" for silent in values["silent"]]
-    limit = None if truth is None or probabilities else truth.limit(agents)
-    if limit is not None:
-        values["limit_excess"] = limit.excess
-    weights = None if probabilities else records.weights()
-    estimates = (
-        [pooled.estimates, *records.fields["estimates"]],
-        [pooled.std_errors, *records.fields["std_errors"]],
+    exempt, models = exemptions(method), records.models(method.learner)
+    if truth is not None and "Theorem 4.5" not in exempt:
+        values["limit_excess"] = truth.limit(agents).excess
+    linear = not method.channel.departure and all(model.coefficients is not None for model in models.values())
+    outcome = _Outcome(
+        agents=agents,
+        values=values,
+        status=["silent" if silent else "converged" for silent in values["silent"]],
+        linear=models if linear else None,
+        estimates=[pooled.estimates, *records.fields["estimates"]],
+        std_errors=[pooled.std_errors, *records.fields["std_errors"]],
+        exempt=exempt,
+        heard=method.channel.quantity,
     )
-    return _tables(layout, design, pooled, agents, weights, values, status, estimates, truth)
+    return _tables(layout, design, pooled, outcome, truth)
 
 
 def evaluate_exact(layout: Layout, truth: Truth) -> dict[str, ResultTable]:
@@ -75,33 +99,30 @@ def evaluate_exact(layout: Layout, truth: Truth) -> dict[str, ResultTable]:
         "silent": np.zeros(len(limit.agents), bool),
     }
     estimates = [coefficients, *limit.weights.values()]
-    unknown = [np.full(sum(map(len, estimates)), np.nan)]
-    status = ["exact"] * len(limit.agents)
-    return _tables(
-        layout, design, pooled, limit.agents, limit.weights, values, status, (estimates, unknown), truth
+    outcome = _Outcome(
+        agents=limit.agents,
+        values=values,
+        status=["exact"] * len(limit.agents),
+        linear=limit.models,
+        estimates=estimates,
+        std_errors=[np.full(sum(map(len, estimates)), np.nan)],
+        exempt={},
+        heard="logit",
     )
+    return _tables(layout, design, pooled, outcome, truth)
 
 
 def _tables(
-    layout: Layout,
-    design: Design,
-    pooled: Pooled,
-    agents: list[Agent],
-    weights: Mapping[str, np.ndarray] | None,
-    values: dict[str, np.ndarray],
-    status: list[str],
-    estimates: tuple[Sequence[Any], Sequence[Any]],
-    truth: Truth | None,
+    layout: Layout, design: Design, pooled: Pooled, outcome: _Outcome, truth: Truth | None
 ) -> dict[str, ResultTable]:
-    """There are no `weights` to multiply out where agents pass probabilities."""
     tables: dict[str, ResultTable] = {}
-    probabilities = weights is None
+    agents, values = outcome.agents, outcome.values
     depth, path_parent = longest_paths(agents)
-    bounds, unbounded = bounds_of(agents, design.features, values, pooled, probabilities)
+    bounds, unbounded = bounds_of(agents, design.features, values, pooled, outcome.exempt)
     values |= bounds | {"pooled_loss": np.full(len(agents), pooled.loss)}
-    if weights is not None:
+    if outcome.linear is not None:
         shown, usage, moments = set(shown_agents(len(agents), layout.per_pass)), {}, []
-        for index, coefficients in enumerate(multiplied_out(agents, weights, design)):
+        for index, coefficients in enumerate(multiplied_out(agents, outcome.linear, design)):
             if index in shown:
                 usage[index] = coefficients
             if truth is not None and design.train:
@@ -109,10 +130,10 @@ def _tables(
         tables["usage"] = usage_table(agents, usage, design, layout.per_pass)
         if truth is not None and moments:
             values["population_excess"] = truth.excess(np.array(moments))
-        if truth is not None and truth.hard:
-            values["lower_bound"] = floor_of(agents, truth)
+    if truth is not None and truth.hard and "Theorem 4.5" not in outcome.exempt:
+        values["lower_bound"] = floor_of(agents, truth)
     enforce_bounds(agents, values)
-    tables["claims"] = audit(agents, values, pooled.loss, probabilities, unbounded, truth)
+    tables["claims"] = audit(agents, values, pooled.loss, outcome.exempt, unbounded, truth)
 
     positions, missing = np.arange(len(agents)), np.full(len(agents), np.nan)
     tables["agents"] = {
@@ -126,15 +147,15 @@ def _tables(
         **{name: _counts(values[name]) for name in ("coverage", "covered_depth")},
         "path_parent": path_parent,
         "columns_sent": np.cumsum([len(agent.parents) for agent in agents]),
-        "status": status,
+        "status": outcome.status,
     }
     models = [Agent("pooled", tuple(design.features), ()), *agents]
-    terms = [input_terms(design, model.features, model.parents, probabilities) for model in models]
+    terms = [input_terms(design, model.features, model.parents, outcome.heard) for model in models]
     tables["coefficients"] = {
         "agent": [model.name for model, own in zip(models, terms, strict=True) for _ in own],
         "term": [term.name for own in terms for term in own],
-        "estimate": np.concatenate([np.array(part, dtype=float) for part in estimates[0]]),
-        "std_error": np.concatenate([np.array(part, dtype=float) for part in estimates[1]]),
+        "estimate": np.concatenate([np.array(part, dtype=float) for part in outcome.estimates]),
+        "std_error": np.concatenate([np.array(part, dtype=float) for part in outcome.std_errors]),
     }
     tables["runs"] = _run_table(layout, design, pooled, agents[-1])
     return tables

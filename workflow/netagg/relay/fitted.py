@@ -1,7 +1,7 @@
 """The fitted models of one network, wherever they came from."""
 
 from collections import deque
-from collections.abc import Collection, Mapping
+from collections.abc import Collection, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 
@@ -9,7 +9,9 @@ import numpy as np
 
 from netagg.data.design import Design
 from netagg.errors import InputError
+from netagg.models.learners import Model
 from netagg.models.noise import Noise
+from netagg.models.turn import Method
 from netagg.relay.agents import Agent, ancestry
 from netagg.relay.network import Rows, replay
 from netagg.words import suggestion
@@ -19,10 +21,10 @@ from netagg.words import suggestion
 class Models:
     design: Design
     agents: list[Agent]
-    weights: Mapping[str, np.ndarray]
-    """By agent, and for `pooled`."""
+    by_agent: Mapping[str, Model]
+    """Also for `pooled`."""
     silent: Collection[str]
-    probabilities: bool
+    method: Method
     noises: Mapping[str, Noise]
 
     @cached_property
@@ -43,6 +45,10 @@ class Models:
         """The agents that an agent's logit passes through, ending with itself."""
         return ancestry([self.pooled, *self.agents], [self.find(name).name])
 
+    def replay(self, agents: Sequence[Agent], rows: Rows) -> Iterator[tuple[list[np.ndarray], np.ndarray]]:
+        """The inputs and logit of each of some agents, which include all their parents."""
+        return replay(agents, self.by_agent, rows, self.method.channel)
+
     def apply(self, name: str | None, rows: Rows) -> tuple[list[np.ndarray], np.ndarray]:
         """An agent's inputs and logit on rows that hold the features of the agents `behind` it."""
-        return deque(replay(self.behind(name), self.weights, rows, self.probabilities), maxlen=1)[0]
+        return deque(self.replay(self.behind(name), rows), maxlen=1)[0]

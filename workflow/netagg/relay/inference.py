@@ -6,8 +6,8 @@ import numpy as np
 import pandas as pd
 
 from netagg.errors import InputError
-from netagg.models.logit import AgentLogit
-from netagg.models.solver import minimise
+from netagg.models.linear import MaximumLikelihood
+from netagg.models.logit_results import AgentLogit
 from netagg.relay.fitted import Models
 from netagg.relay.sample import Sample
 from netagg.relay.units import input_terms, to_user_units, user_values
@@ -16,17 +16,16 @@ from netagg.relay.units import input_terms, to_user_units, user_values
 def agent_results(models: Models, sample: Sample, name: str | None) -> Any:
     """`LogitResults` with the weights that the network uses. Nothing is refitted."""
     agent, design, count = models.find(name), models.design, len(sample.label)
-    terms = input_terms(design, agent.features, agent.parents, models.probabilities)
+    learner, weights = models.method.learner, models.by_agent[agent.name].coefficients
+    if weights is None or not isinstance(learner, MaximumLikelihood):
+        raise InputError(f"agent {agent.name!r} is no logistic regression, so it has no such results.")
+    terms = input_terms(design, agent.features, agent.parents, models.method.channel.quantity)
     used = int(design.intercept) if agent.name in models.silent else len(terms)
     if not used:
         raise InputError(f"agent {agent.name!r} sends a logit of 0, and has no terms to show.")
-    terms, inputs, weights = (
-        terms[:used],
-        models.apply(name, sample.rows)[0][:used],
-        models.weights[agent.name][:used],
-    )
+    terms, inputs, weights = terms[:used], models.apply(name, sample.rows)[0][:used], weights[:used]
     noises = sample.rows.noises(agent.features) + [models.noises[parent] for parent in agent.parents]
-    solution = minimise(inputs, sample.label, weights, noises[:used])
+    solution = learner.minimise(inputs, sample.label, weights, noises[:used])
     matrix = to_user_units(design, terms)
     root = matrix @ solution.root
     covariance = root @ root.T

@@ -5,8 +5,12 @@ from dataclasses import dataclass, field
 
 import numpy as np
 
+from netagg.models.channels import Channel
+from netagg.models.channels.logit import CHANNEL as LOGITS
+from netagg.models.learners import Model
 from netagg.models.noise import EXACT, Noise
-from netagg.models.solver import Columns, combine
+from netagg.models.solver import Columns
+from netagg.models.turn import Own
 from netagg.relay.agents import Agent, forgetting
 
 
@@ -31,10 +35,9 @@ class Rows:
             noises += [self.rounded.get(name, EXACT), *[EXACT] * (len(self.features[name]) - 1)]
         return noises
 
-    def inputs(self, agent: Agent, logits: Mapping[str, np.ndarray], probabilities: bool) -> list[np.ndarray]:
-        """An agent's columns, in the order of its weights: intercept, features, parents."""
-        heard = [logits[parent] for parent in agent.parents]
-        return self.own(agent.features) + ([sigmoid(logit) for logit in heard] if probabilities else heard)
+    def offer(self, features: Sequence[str]) -> Own:
+        """What an agent with these features brings to its turn."""
+        return Own(self.own(features), self.noises(features), bool(self.intercept), self.count)
 
 
 def unit_rows(widths: Mapping[str, int], intercept: bool) -> Rows:
@@ -47,22 +50,13 @@ def unit_rows(widths: Mapping[str, int], intercept: bool) -> Rows:
     )
 
 
-def sigmoid(logit: np.ndarray) -> np.ndarray:
-    return 1 / (1 + np.exp(np.minimum(-logit, 700)))
-
-
 def replay(
-    agents: Sequence[Agent], weights: Mapping[str, np.ndarray], rows: Rows, probabilities: bool = False
+    agents: Sequence[Agent], models: Mapping[str, Model], rows: Rows, channel: Channel = LOGITS
 ) -> Iterator[tuple[list[np.ndarray], np.ndarray]]:
-    """Each agent's inputs and logit on any rows, from its fitted weights."""
-    logits: dict[str, np.ndarray] = {}
-    for agent in forgetting(agents, logits):
-        inputs = rows.inputs(agent, logits, probabilities)
-        logits[agent.name] = combine(inputs, weights[agent.name], rows.count)
-        yield inputs, logits[agent.name]
-
-
-def best_candidate(gains: np.ndarray, noise: float) -> int:
-    """The first candidate whose gain is within a relative 1e-9, or rounding noise, of the largest."""
-    top = gains.max()
-    return int(np.argmax(gains >= top - 1e-9 * abs(top) - noise))
+    """Each agent's inputs (intercept, features, messages) and logit on any rows, from its fitted model."""
+    sent: dict[str, np.ndarray] = {}
+    for agent in forgetting(agents, sent):
+        inputs = rows.own(agent.features) + [sent[parent] for parent in agent.parents]
+        logit = models[agent.name].predict(inputs, rows.count)
+        sent[agent.name] = channel.send(logit)
+        yield inputs, logit

@@ -1,16 +1,21 @@
 """The pooled model, which sees every feature, and the decision on the prior."""
 
 from dataclasses import asdict, dataclass, field
+from typing import Any
 
 import numpy as np
 
-from netagg.models.metrics import auc, log_loss
-from netagg.models.noise import of_logit
+from netagg.models.learners import Inputs, Learner, Trained
+from netagg.models.linear import MaximumLikelihood
+from netagg.models.loss import Loss
+from netagg.models.metrics import auc
 from netagg.models.separation import finite_fit, separating_features
-from netagg.models.solver import combine, largest_size, minimise
+from netagg.models.solver import largest_size
+from netagg.models.turn import Method
 from netagg.relay.collinear import narrowed_units, refuse_lost_directions
 from netagg.relay.sample import Sample, with_prior
 from netagg.relay.soundness import check_orthogonality, measured, plainly_orthogonal
+from netagg.relay.theory.scope import exemptions
 from netagg.relay.units import estimates, input_terms
 from netagg.store.artefact import Artefact, Draft
 from netagg.store.parquet import ColumnWriter, read_columns
@@ -22,7 +27,8 @@ class Pooled:
     separated: bool
     """Whether the prior is there because no finite fit exists without it."""
     separated_by: list[str]
-    weights: list[float]
+    weights: Any
+    """The model as it saves itself."""
     estimates: list[float]
     std_errors: list[float]
     loss: float
@@ -54,40 +60,39 @@ def read_pooled_logit(artefact: Artefact, index: int) -> np.ndarray:
     return read_columns(artefact, f"{index}/logits", ["pooled"])["pooled"]
 
 
-def fit_pooled(sample: Sample, always_prior: bool = False) -> tuple[Pooled, Sample, np.ndarray]:
+def fit_pooled(
+    sample: Sample, method: Method, always_prior: bool = False
+) -> tuple[Pooled, Sample, np.ndarray]:
     """The pooled model, the sample that agents must fit (with the prior's rows if needed), and its logit."""
-    design, solution, separated_by = sample.design, None, []
-    noises = sample.rows.noises(design.features)
-    if not always_prior:
-        separated_by = separating_features(sample.rows.features, design.intercept, sample.label)
-        solution = (
-            None if separated_by else finite_fit(sample.rows.own(design.features), sample.label, noises)
-        )
-    separated = solution is None and not always_prior
-    narrowed = narrowed_units(sample) if solution is None else {}
-    if solution is None:
+    design, learner = sample.design, method.learner
+    trained, separated_by = (None, []) if always_prior else _without_prior(sample, learner)
+    separated = trained is None and not always_prior
+    narrowed = narrowed_units(sample) if trained is None else {}
+    if trained is None:
         sample = with_prior(sample, narrowed)
-        solution = minimise(sample.rows.own(design.features), sample.label, noises=noises)
-    columns, count = sample.rows.own(design.features), len(sample.label)
-    logit = combine(columns, solution.weights, sample.rows.count)
-    noise = of_logit("pooled", noises, solution.weights, solution.sizes).total
-    loss, largest = measured(logit, columns, sample.label)
-    if not solution.direct:
-        refuse_lost_directions(sample, solution, logit)
-    if not plainly_orthogonal(solution, largest):
-        check_orthogonality("the pooled model", columns, noises, logit, noise, sample.label)
-    estimate, std_error = estimates(design, input_terms(design, design.features, (), False), solution)
+        trained = learner.fit(_inputs(sample), sample.label)
+    (columns, noises, _), count, solution = _inputs(sample), len(sample.label), trained.solution
+    logit = trained.model.predict(columns, sample.rows.count)
+    noise = trained.noise("pooled", noises).total
+    if solution and "Lemma 3.1" not in exemptions(method):
+        if not solution.direct:
+            refuse_lost_directions(sample, solution, logit)
+        if not plainly_orthogonal(solution, measured(logit, columns, sample.label)[1]):
+            check_orthogonality("the pooled model", columns, noises, logit, noise, sample.label)
+    estimate, std_error = estimates(design, input_terms(design, design.features), solution)
     mean_squares = [column[:count] @ column[:count] / count for column in columns[design.intercept :]]
+    holdout_loss, holdout_auc = holdout_scores(sample, logit, learner.loss)
     pooled = Pooled(
-        sample.prior,
-        separated,
-        separated_by,
-        solution.weights.tolist(),
-        estimate.tolist(),
-        std_error.tolist(),
-        loss,
-        *holdout_scores(sample, logit),
-        coefficient_norm=float(np.abs(solution.weights[design.intercept :]).sum()),
+        prior=sample.prior,
+        separated=separated,
+        separated_by=separated_by,
+        weights=trained.model.save(),
+        estimates=estimate.tolist(),
+        std_errors=std_error.tolist(),
+        loss=learner.loss.mean(logit, sample.label),
+        holdout_loss=holdout_loss,
+        holdout_auc=holdout_auc,
+        coefficient_norm=float(np.abs(solution.weights[design.intercept :]).sum()) if solution else np.nan,
         feature_norm=float(np.sqrt(max(mean_squares, default=0.0))),
         noise=noise,
         peak=largest_size(logit[:count]),
@@ -96,9 +101,21 @@ def fit_pooled(sample: Sample, always_prior: bool = False) -> tuple[Pooled, Samp
     return pooled, sample, logit
 
 
-def holdout_scores(sample: Sample, logit: np.ndarray) -> tuple[float, float]:
-    """Log loss and AUC on the held-out rows."""
+def _inputs(sample: Sample) -> Inputs:
+    return Inputs(sample.rows.own(sample.design.features), sample.rows.noises(sample.design.features))
+
+
+def _without_prior(sample: Sample, learner: Learner) -> tuple[Trained | None, list[str]]:
+    """The fit if a finite one exists, and the features that separate the classes on their own."""
+    if not isinstance(learner, MaximumLikelihood):
+        return learner.fit(_inputs(sample), sample.label), []
+    separated_by = separating_features(sample.rows.features, sample.design.intercept, sample.label)
+    return None if separated_by else finite_fit(learner, _inputs(sample), sample.label), separated_by
+
+
+def holdout_scores(sample: Sample, logit: np.ndarray, loss: Loss) -> tuple[float, float]:
+    """The loss and AUC on the held-out rows."""
     if not sample.design.holdout:
         return np.nan, np.nan
     held = sample.held_out(logit)
-    return log_loss(held, sample.holdout_label), auc(held, sample.holdout_label)
+    return loss.mean(held, sample.holdout_label), auc(held, sample.holdout_label)

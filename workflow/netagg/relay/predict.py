@@ -9,8 +9,9 @@ import numpy as np
 import pandas as pd
 import pyarrow as pa
 
+from netagg.models.metrics import sigmoid
 from netagg.relay.fitted import Models
-from netagg.relay.network import Rows, sigmoid
+from netagg.relay.network import Rows
 from netagg.relay.prepare_rows import prepare_files, prepare_frame
 
 

@@ -6,12 +6,15 @@ from typing import Any
 
 import numpy as np
 
+from netagg.models.learners import Learner, Model
+from netagg.models.loss import Loss
 from netagg.models.metrics import Evidence, Yardstick
 from netagg.models.noise import Noise
 from netagg.models.rank import PARENT_TOLERANCE
-from netagg.models.solver import largest_size
+from netagg.models.solver import Columns, largest_size
+from netagg.models.turn import Standing
 from netagg.relay.agents import Agent
-from netagg.relay.fitting import Fitted, Standing
+from netagg.relay.fitting import Fitted
 from netagg.relay.pooled import Pooled, holdout_scores
 from netagg.relay.sample import Sample
 from netagg.relay.soundness import loss_error
@@ -36,21 +39,22 @@ class Records:
     def add(
         self,
         fitted: Fitted,
-        inputs: list[np.ndarray],
+        inputs: Columns,
         logit: np.ndarray,
         sample: Sample,
         pooled: Yardstick,
+        loss: Loss,
     ) -> Evidence:
         """Measure an agent while its columns are at hand, so that nothing need read them again."""
-        terms = input_terms(sample.design, fitted.agent.features, fitted.agent.parents, False)
-        estimate, std_error = estimates(sample.design, terms, fitted.solution)
+        terms = input_terms(sample.design, fitted.agent.features, fitted.agent.parents)
+        estimate, std_error = estimates(sample.design, terms, fitted.trained.solution)
         evidence, noise = pooled.evidence(logit, inputs), fitted.standing.noise
         values = (
             *fitted.agent,
             *(fitted.standing.loss, fitted.standing.constant, json.dumps(noise)),
             *evidence,
-            *(fitted.silent, fitted.solution.weights.tolist(), estimate.tolist(), std_error.tolist()),
-            *holdout_scores(sample, logit),
+            *(fitted.silent, fitted.trained.model.save(), estimate.tolist(), std_error.tolist()),
+            *holdout_scores(sample, logit, loss),
             largest_size(logit[: len(sample.label)]),
         )
         for column, value in zip(self.fields.values(), values, strict=True):
@@ -64,8 +68,8 @@ class Records:
         columns = zip(self.fields["name"], self.fields["features"], self.fields["parents"], strict=True)
         return [Agent(name, tuple(features), tuple(parents)) for name, features, parents in columns]
 
-    def weights(self) -> dict[str, np.ndarray]:
-        return dict(zip(self.fields["name"], map(np.array, self.fields["weights"]), strict=True))
+    def models(self, learner: Learner) -> dict[str, Model]:
+        return dict(zip(self.fields["name"], map(learner.load, self.fields["weights"]), strict=True))
 
     def noises(self) -> dict[str, Noise]:
         """Format 1 has none: its fits took all that is below the parents' tolerance for noise."""

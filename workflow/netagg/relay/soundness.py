@@ -1,6 +1,6 @@
 """Checks that stop a run where netagg has fitted wrongly."""
 
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from typing import NamedTuple
 
 import numpy as np
@@ -9,7 +9,7 @@ from netagg.errors import NetaggError
 from netagg.models import kernels
 from netagg.models.metrics import orthogonality
 from netagg.models.noise import Noise
-from netagg.models.rank import against_floor, noise_floor, reciprocal
+from netagg.models.rank import against_noise, noise_level, reciprocal
 from netagg.models.solver import SETTLED, Columns, Solution, combine, loss_and_residual
 from netagg.relay.fitting import Fitted
 
@@ -38,22 +38,24 @@ class Referee(NamedTuple):
     label: np.ndarray
     pooled_loss: float
     pooled_noise: float
-    probabilities: bool
+    exempt: Collection[str]
+    """The claims that do not apply."""
 
     def check(
         self, fitted: Fitted, inputs: Columns, logit: np.ndarray, measures: tuple[float, float] | None
     ) -> None:
         """Without `measured` values, only the solver's loss is checked."""
-        name, solution, noise = fitted.agent.name, fitted.solution, fitted.standing.noise
-        excess = (measures[0] if measures else solution.loss) - self.pooled_loss
-        # Logits are linear in the features, so none can beat the pooled model. Probabilities are not.
-        if not (excess >= 0 or self.probabilities):
+        name, solution, noise = fitted.agent.name, fitted.trained.solution, fitted.standing.noise
+        excess = (measures[0] if measures else fitted.trained.loss) - self.pooled_loss
+        if not (excess >= 0 or "Monotonicity" in self.exempt):
             error = loss_error(noise.total + self.pooled_noise, len(self.label))
             if not excess > -_TOLERANCE - error:
                 raise Unsound(
                     f"agent {name!r} has a training excess of {excess:.6g}, which cannot be below 0"
                 )
-        if measures and not (fitted.silent or plainly_orthogonal(solution, measures[1])):
+        if fitted.silent or "Lemma 3.1" in self.exempt:
+            return
+        if measures and not (solution and plainly_orthogonal(solution, measures[1])):
             check_orthogonality(f"agent {name!r}", inputs, fitted.noises, logit, noise.total, self.label)
 
 
@@ -101,7 +103,7 @@ def _newton_step(inputs: Columns, noises: Sequence[Noise], residual: np.ndarray)
     sizes = np.hypot.reduce(factor[:, :-1], axis=0)
     scale = reciprocal(sizes)
     unit = factor[:, :-1] * scale
-    floor = noise_floor(unit, noises, scale, float(np.linalg.norm(unit, 2)))
-    ratios, directions = against_floor(unit, floor)
+    level = noise_level(unit, noises, scale, float(np.linalg.norm(unit, 2)))
+    ratios, directions = against_noise(unit, level)
     basis = directions[:, ratios > _MARGIN] / ratios[ratios > _MARGIN]
     return np.asarray(-scale * (basis @ np.linalg.lstsq(unit @ basis, factor[:, -1])[0]))

@@ -2,11 +2,11 @@
 
 from collections.abc import Callable, Sequence
 
-import numpy as np
-
+from netagg.models.channels import Channel
 from netagg.models.metrics import Yardstick
-from netagg.relay.agents import Agent, Protocol
-from netagg.relay.fitting import Standing, fit_agents
+from netagg.models.turn import Message, Method
+from netagg.relay.agents import Agent
+from netagg.relay.fitting import fit_agents
 from netagg.relay.records import Records
 from netagg.relay.sample import Sample
 from netagg.relay.soundness import Referee
@@ -24,9 +24,17 @@ def kept_logits(
     return set(names[-reach:]) if reach else {names[-1], *(name for agent in later for name in agent.parents)}
 
 
+def _sent(stage: Artefact, index: int, names: set[str], channel: Channel) -> dict[str, Message]:
+    """The messages of those of the named agents that an earlier stage fitted."""
+    logits = read_columns(stage, f"{index}/logits", names)
+    standings = Records.read([stage], index).standings() if logits else {}
+    return {name: Message(channel.send(logit), standings[name]) for name, logit in logits.items()}
+
+
 def fit_stage(
     agents: Sequence[Agent],
-    protocol: Protocol,
+    candidates: Sequence[tuple[str, ...]],
+    method: Method,
     sample: Sample,
     pooled: Yardstick,
     referee: Referee,
@@ -37,16 +45,12 @@ def fit_stage(
     progress: Callable[[], None],
 ) -> None:
     heard = {name for agent in agents for name in agent.parents} - {agent.name for agent in agents}
-    logits: dict[str, np.ndarray] = {}
-    standings: dict[str, Standing] = {}
+    messages: dict[str, Message] = {}
     for stage in earlier:
-        before = len(logits)
-        logits |= read_columns(stage, f"{index}/logits", heard)
-        if len(logits) > before:
-            standings |= Records.read([stage], index).standings()
+        messages |= _sent(stage, index, heard, method.channel)
     records, writer = Records(), ColumnWriter(out, f"{index}/logits")
-    for fitted, inputs, logit in fit_agents(agents, sample.rows, sample.label, protocol, logits, standings):
-        evidence = records.add(fitted, inputs, logit, sample, pooled)
+    for fitted, inputs, logit in fit_agents(agents, sample.rows, sample.label, method, messages, candidates):
+        evidence = records.add(fitted, inputs, logit, sample, pooled, method.learner.loss)
         referee.check(fitted, inputs, logit, (evidence.train_loss, evidence.orthogonality))
         if fitted.agent.name in kept:
             writer.add(fitted.agent.name, logit)

@@ -2,14 +2,16 @@
 
 from collections.abc import Collection, Iterator, Mapping, Sequence
 from functools import cached_property
+from itertools import compress
 
 import numpy as np
 
+from netagg.config.fit import Fit
 from netagg.data.design import Design
+from netagg.models.turn import Method
 from netagg.relay.agents import Agent, ancestry
 from netagg.relay.fitted import Models
 from netagg.relay.layout import Layout
-from netagg.relay.network import replay
 from netagg.relay.pooled import Pooled
 from netagg.relay.records import Records
 from netagg.relay.sample import Sample, read_sample
@@ -21,9 +23,9 @@ class StoredRun:
     """`artefacts` are a batch's refs by role. `run` and `dataset` are the run's places in that batch."""
 
     def __init__(
-        self, store: Store, artefacts: Mapping[str, Sequence[str]], run: int, dataset: int, message: str
+        self, store: Store, artefacts: Mapping[str, Sequence[str]], run: int, dataset: int, fit: Fit
     ) -> None:
-        self.run, self.place, self.probabilities = run, dataset, message == "probability"
+        self.run, self.place, self.method = run, dataset, Method.of(fit)
         self.dataset, self._pooled, self._partition = (
             store.open(artefacts[role][0]) for role in ("dataset", "pooled", "partition")
         )
@@ -47,15 +49,10 @@ class StoredRun:
 
     @cached_property
     def models(self) -> Models:
-        silent = {
-            name
-            for name, silent in zip(self.records.fields["name"], self.records.fields["silent"], strict=True)
-            if silent
-        }
-        weights = self.records.weights() | {"pooled": np.array(self.pooled.weights)}
-        return Models(
-            self.design, self.records.agents(), weights, silent, self.probabilities, self.records.noises()
-        )
+        records, learner = self.records, self.method.learner
+        silent = set(compress(records.fields["name"], records.fields["silent"]))
+        models = records.models(learner) | {"pooled": learner.load(self.pooled.weights)}
+        return Models(self.design, records.agents(), models, silent, self.method, records.noises())
 
     def sample(self, agents: Sequence[Agent] | None = None) -> Sample:
         """With the features that these agents see, or all."""
@@ -73,7 +70,7 @@ class StoredRun:
                 missing.remove(name)
                 yield name, bare.without_prior_rows(logit)
         needed = ancestry([self.models.pooled, *self.models.agents], list(missing))
-        flow = replay(needed, self.models.weights, self.sample(needed).rows, self.probabilities)
+        flow = self.models.replay(needed, self.sample(needed).rows)
         for agent, (_, logit) in zip(needed, flow, strict=True):
             if agent.name in missing:
                 yield agent.name, bare.without_prior_rows(logit)

@@ -4,16 +4,16 @@ from collections.abc import Sequence
 
 import numpy as np
 
+from netagg.config.fit import Quantity
 from netagg.data.design import Design
 from netagg.data.terms import INTERCEPT, Term
 from netagg.models.solver import Solution
 
 
 def input_terms(
-    design: Design, features: Sequence[str], parents: Sequence[str], probabilities: bool
+    design: Design, features: Sequence[str], parents: Sequence[str] = (), heard: Quantity = "logit"
 ) -> list[Term]:
     """An agent's terms, in the order of its weights."""
-    heard = "probability" if probabilities else "logit"
     return [
         *([Term(INTERCEPT, "")] if design.intercept else []),
         *(term for name in features for term in design.terms_of[name]),
@@ -29,8 +29,12 @@ def to_user_units(design: Design, terms: Sequence[Term]) -> np.ndarray:
     return matrix
 
 
-def estimates(design: Design, terms: Sequence[Term], solution: Solution) -> tuple[np.ndarray, np.ndarray]:
+def estimates(
+    design: Design, terms: Sequence[Term], solution: Solution | None
+) -> tuple[np.ndarray, np.ndarray]:
     """Estimates and their standard errors, which are NaN for a term that the data do not pin down."""
+    if solution is None:
+        return np.full(len(terms), np.nan), np.full(len(terms), np.nan)
     matrix = to_user_units(design, terms)
     errors = np.hypot.reduce(matrix @ solution.root, axis=1, initial=0.0)
     return matrix @ solution.weights, np.where(solution.identified, errors, np.nan)

@@ -5,6 +5,7 @@ from collections.abc import Iterator, Mapping, Sequence
 import numpy as np
 
 from netagg.data.design import Design
+from netagg.models.learners import Model
 from netagg.relay.agents import Agent
 from netagg.relay.network import replay, unit_rows
 from netagg.store.parquet import ResultTable
@@ -13,11 +14,11 @@ MOST_AGENTS = 128
 
 
 def multiplied_out(
-    agents: Sequence[Agent], weights: Mapping[str, np.ndarray], design: Design
+    agents: Sequence[Agent], models: Mapping[str, Model], design: Design
 ) -> Iterator[np.ndarray]:
     """Each agent's coefficients on the fitted columns, the intercept's first."""
     rows = unit_rows({name: len(terms) for name, terms in design.terms_of.items()}, design.intercept)
-    return (logit for _, logit in replay(agents, weights, rows))
+    return (logit for _, logit in replay(agents, models, rows))
 
 
 def shown_agents(count: int, per_pass: int | None) -> list[int]:

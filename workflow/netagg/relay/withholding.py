@@ -2,11 +2,12 @@
 
 from collections.abc import Iterator, Mapping, Sequence
 from itertools import groupby
-from typing import Any
+from typing import Any, get_args
 
 import numpy as np
 import pyarrow as pa
 
+from netagg.config.fit import Quantity
 from netagg.data.design import Design
 from netagg.data.terms import INTERCEPT, Term
 from netagg.store.artefact import Artefact
@@ -144,7 +145,7 @@ def _without(
         inputs = [row for row in rows if terms[row] != INTERCEPT]
         gone = {row for row in inputs if terms[row] in hidden or (case, replicate, terms[row]) in messages}
         if gone and len(gone) == len(inputs):
-            messages |= {(case, replicate, f"{kind}({agent})") for kind in ("logit", "probability")}
+            messages |= {(case, replicate, f"{kind}({agent})") for kind in get_args(Quantity)}
         for row in rows:
             empty[row] = row in gone or (bool(gone) and terms[row] == INTERCEPT)
             no_error[row] = terms[row] in errors.get((case, replicate), ())

@@ -1,6 +1,7 @@
 """Make the result tables of a batch of sampled runs."""
 
 from netagg.data.design import Design
+from netagg.models.turn import Method
 from netagg.pipeline.specs.data import EvaluateRun
 from netagg.relay.evaluate import evaluate_sample
 from netagg.relay.layout import Layout
@@ -23,9 +24,7 @@ def run(job: Job, store: Store, out: Draft) -> None:
     for index, (entry, truth) in enumerate(zip(runs, truths(entry.data for entry in runs), strict=True)):
         layout, records = Layout.read(partition, index), Records.read(stages, index)
         design, fit = Design.read(dataset, entry.dataset), Pooled.read(pooled, entry.dataset)
-        tables.add(
-            index, evaluate_sample(layout, design, fit, records, entry.fit.message == "probability", truth)
-        )
+        tables.add(index, evaluate_sample(layout, design, fit, records, Method.of(entry.fit), truth))
         if entry.dataset in withheld:
             tables.add(index, {"withheld": withheld[entry.dataset]})
     tables.write(out)

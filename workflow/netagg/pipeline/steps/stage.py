@@ -1,14 +1,15 @@
 """Fit one stage of each run in a batch."""
 
 from netagg.models.metrics import Yardstick
+from netagg.models.turn import Method
 from netagg.pipeline.specs.fit import StageRun
 from netagg.pipeline.steps.progress import Progress
-from netagg.relay.agents import Protocol
 from netagg.relay.layout import Layout
 from netagg.relay.pooled import Pooled, read_pooled_logit
 from netagg.relay.sample import read_sample
 from netagg.relay.soundness import Referee
 from netagg.relay.stage import fit_stage, kept_logits
+from netagg.relay.theory.scope import exemptions
 from netagg.store.artefact import Draft
 from netagg.store.folder import Store
 from netagg.store.job import Job
@@ -26,15 +27,15 @@ def run(job: Job, store: Store, out: Draft) -> None:
         features = {
             name for group in (*layout.candidates, *(agent.features for agent in agents)) for name in group
         }
-        protocol = Protocol(part.fit.silence, part.fit.message == "probability", layout.candidates)
-        model = Pooled.read(pooled, place)
+        method, model = Method.of(part.fit), Pooled.read(pooled, place)
         sample = read_sample(dataset, place, model.prior, features, model.narrowed)
         fit_stage(
             agents,
-            protocol,
+            layout.candidates,
+            method,
             sample,
             Yardstick(read_pooled_logit(pooled, place), sample.label),
-            Referee(sample.label, model.loss, model.noise, protocol.probabilities),
+            Referee(sample.label, model.loss, model.noise, exemptions(method)),
             earlier,
             kept_logits(agents, later, part.keep_all, part.reach),
             out,

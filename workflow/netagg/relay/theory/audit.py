@@ -9,24 +9,7 @@ from netagg.relay.agents import Agent
 from netagg.relay.theory.gaussian import Population
 
 TOLERANCE = 1e-9
-PROBABILITIES = "agents pass probabilities"
 _VACUOUS = "it holds, but never falls below log 2 minus the pooled loss, which no excess can exceed"
-
-STATEMENTS = {
-    "Lemma 3.1": "An agent's residuals are orthogonal to each of its inputs",
-    "Monotonicity": "An agent's loss lies between the pooled loss and its best parent's",
-    "Lemma 3.3": "Excess equals the mean KL divergence from the pooled model",
-    "Lemma 3.4": "Excess is at least twice the mean squared gap in probability",
-    "Lemma 3.5": "Excess is at most the residual's product with the pooled logit",
-    "Lemma 3.6": "That product is at most B Bx sqrt(m eps / 2)",
-    "Theorem 3.8": "Excess is at most B Bx M / sqrt(D)",
-    "M^2/D bound": "Excess is at most (B^2 Bx^2 M / 2 + log 2) / floor(D / M)",
-    "Lemma 4.1": "After pass p, the logit uses only the last p features",
-    "Lemma 4.2": "The logit is c (Z_k + noise), with noise variance at least 1/p",
-    "Lemma 4.3": "At the same c, the least noise has the least loss",
-    "Lemma 4.4": "The scale c lies strictly between 0 and 1",
-    "Theorem 4.5": "Infinite-sample excess is at least the floor",
-}
 
 
 class Claim(NamedTuple):
@@ -66,11 +49,7 @@ def _judge(
 
 
 def audit_upper(
-    agents: Sequence[Agent],
-    values: Mapping[str, np.ndarray],
-    pooled_loss: float,
-    probabilities: bool,
-    unbounded: str,
+    agents: Sequence[Agent], values: Mapping[str, np.ndarray], pooled_loss: float, unbounded: str
 ) -> Iterator[Claim]:
     """Section 3. `values` holds `excess`, `silent`, the bounds and, for a sample, the `Evidence`.
 
@@ -95,8 +74,6 @@ def audit_upper(
     for claim in ("Lemma 3.1", "Monotonicity", "Lemma 3.3", "Lemma 3.4", "Lemma 3.5"):
         if claim not in slacks:
             yield not_applicable(claim, "an exact study has no training rows")
-        elif probabilities and claim != "Lemma 3.1":
-            yield not_applicable(claim, PROBABILITIES)
         else:
             yield _judge(
                 claim, slacks[claim], names, "every agent is silent", error=errors.get(claim, in_excess)

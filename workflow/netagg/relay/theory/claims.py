@@ -1,4 +1,4 @@
-"""Which of the paper's bounds and claims apply to a run, and what they come to."""
+"""What the paper's bounds and claims come to in a run."""
 
 from collections.abc import Mapping, Sequence
 from itertools import islice
@@ -11,6 +11,7 @@ from netagg.relay.network import replay, unit_rows
 from netagg.relay.pooled import Pooled
 from netagg.relay.theory import audit as checks
 from netagg.relay.theory import bounds
+from netagg.relay.theory.scope import STATEMENTS
 from netagg.relay.theory.truth import Truth
 from netagg.store.parquet import ResultTable
 
@@ -22,7 +23,7 @@ def bounds_of(
     features: Sequence[str],
     values: Mapping[str, np.ndarray],
     pooled: Pooled,
-    probabilities: bool,
+    exempt: Mapping[str, str],
 ) -> tuple[dict[str, np.ndarray], str]:
     """The upper bounds, and the reason to give if there are none. The audit and the figures both go by these.
 
@@ -32,8 +33,8 @@ def bounds_of(
     found = whole = bounds.upper_bounds(agents, features, size, values["excess"], (), rounding)
     columns = {"coverage": whole.coverage, "covered_depth": whole.covered_depth}
     names = [*_BOUNDS, "residual_bound"]
-    if probabilities:
-        return columns | dict.fromkeys(names, np.full(len(agents), np.nan)), checks.PROBABILITIES
+    if reason := exempt.get("Lemma 3.6"):  # Every bound rests on it.
+        return columns | dict.fromkeys(names, np.full(len(agents), np.nan)), reason
     path = "path"
     if silent := {agents[index].name for index in np.flatnonzero(values["silent"]).tolist()}:
         found = bounds.upper_bounds(agents, features, size, values["excess"], silent, rounding)
@@ -65,14 +66,12 @@ def audit(
     agents: list[Agent],
     values: Mapping[str, np.ndarray],
     pooled_loss: float,
-    probabilities: bool,
+    exempt: Mapping[str, str],
     unbounded: str,
     truth: Truth | None,
 ) -> ResultTable:
-    claims = list(checks.audit_upper(agents, values, pooled_loss, probabilities, unbounded))
-    if probabilities:
-        reason = checks.PROBABILITIES
-    elif truth is None or not truth.hard:
+    claims = list(checks.audit_upper(agents, values, pooled_loss, unbounded))
+    if truth is None or not truth.hard or "limit_excess" not in values:
         reason = "the data are not the hard instance"
     else:
         reason = "the network is not the cyclic path with one parent"
@@ -84,16 +83,17 @@ def audit(
         if checks.is_cyclic_path(agents, truth.features):
             claims += _audit_passes(agents, values["limit_excess"], truth)
     judged = {claim.claim: claim for claim in claims}
-    rows = [judged.get(name) or checks.not_applicable(name, reason) for name in checks.STATEMENTS]
+    judged |= {name: checks.not_applicable(name, why) for name, why in exempt.items()}
+    rows = [judged.get(name) or checks.not_applicable(name, reason) for name in STATEMENTS]
     columns = dict(zip(checks.Claim._fields, zip(*rows, strict=True), strict=True))
-    return columns | {"slack": np.array(columns["slack"]), "statement": list(checks.STATEMENTS.values())}
+    return columns | {"slack": np.array(columns["slack"]), "statement": list(STATEMENTS.values())}
 
 
 def _audit_passes(agents: list[Agent], excess: np.ndarray, truth: Truth) -> list[checks.Claim]:
     k = len(truth.features)
     ends = slice(k - 1, k * (k - 1), k)
-    weights = truth.limit(agents).weights
-    logits = replay(agents, weights, unit_rows(dict.fromkeys(truth.features, 1), intercept=False))
+    models = truth.limit(agents).models
+    logits = replay(agents, models, unit_rows(dict.fromkeys(truth.features, 1), intercept=False))
     coefficients = np.reshape([logit for _, logit in islice(logits, ends.start, ends.stop, k)], (-1, k))
     names = [agent.name for agent in agents[ends]]
     return list(checks.audit_passes(names, coefficients, excess[ends], truth.population))

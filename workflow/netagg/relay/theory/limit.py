@@ -5,9 +5,10 @@ from typing import NamedTuple
 
 import numpy as np
 
+from netagg.models.linear import LinearModel
 from netagg.models.rank import PARENT_TOLERANCE
+from netagg.models.turn import best_candidate
 from netagg.relay.agents import Agent, forgetting
-from netagg.relay.network import best_candidate
 from netagg.relay.theory.gaussian import Population
 
 
@@ -16,6 +17,10 @@ class Limit(NamedTuple):
     """With the features that greedy agents chose."""
     weights: dict[str, np.ndarray]
     excess: np.ndarray
+
+    @property
+    def models(self) -> dict[str, LinearModel]:
+        return {name: LinearModel(weights) for name, weights in self.weights.items()}
 
 
 def run_limit(

@@ -8,7 +8,9 @@ from scipy.special import expit
 
 from netagg.data.design import Design
 from netagg.errors import InputError
-from netagg.models.solver import Solution, combine, minimise
+from netagg.models.learners import Inputs
+from netagg.models.learners.compiled import LEARNER
+from netagg.models.solver import Solution
 from netagg.relay.network import Rows
 from netagg.relay.sample import Sample
 from netagg.store.artefact import Artefact, Draft
@@ -30,7 +32,7 @@ class PartyModels:
 
     def ratios(self, party: str, rows: Rows) -> np.ndarray:
         """log L(row | positive) - log L(row | negative)."""
-        logit = combine(rows.own(self.features[party]), np.array(self.weights[party]), rows.count)
+        logit = LEARNER.load(self.weights[party]).predict(rows.own(self.features[party]), rows.count)
         ratios = logit - self.prior_log_odds
         return np.where(np.abs(ratios) < _ROUNDING, 0.0, ratios)
 
@@ -72,8 +74,8 @@ def fit_parties(sample: Sample, parties: Mapping[str, list[str]]) -> tuple[Party
             "the held-out rows lack one of the two classes. Raise `holdout`.", "agents.from_study"
         )
     label = sample.label[: sample.design.train]
-    fits = {party: minimise(sample.rows.own(features), sample.label) for party, features in parties.items()}
-    weights = {party: fit.weights.tolist() for party, fit in fits.items()}
+    fits = {party: LEARNER.fit(Inputs(sample.rows.own(own)), sample.label) for party, own in parties.items()}
+    weights = {party: fit.model.save() for party, fit in fits.items()}
     models = PartyModels(sample.design, parties, weights, float(np.log(label.mean() / (1 - label.mean()))))
     share = min(max(100 / len(parties), 0.1), 1)
     scoring = _by_class(sample.holdout_label, round(share * _MOST_HELD_OUT))
@@ -81,12 +83,11 @@ def fit_parties(sample: Sample, parties: Mapping[str, list[str]]) -> tuple[Party
     found = []
     for party, features in parties.items():
         ratios, columns = models.ratios(party, sample.rows), sample.rows.own(features)
+        solution = fits[party].solution
+        assert solution is not None
         found.append(
             [sample.held_out(ratios)[rows] for rows in scoring]
-            + [
-                ratios[rows] - _own_pull(fits[party], columns, rows, label) * ratios.any()
-                for rows in designing
-            ]
+            + [ratios[rows] - _own_pull(solution, columns, rows, label) * ratios.any() for rows in designing]
         )
     samples = [np.column_stack(columns) for columns in zip(*found, strict=True)]
     return models, PartyRatios(list(parties), samples[:2], samples[2:])

@@ -6,7 +6,7 @@ import numpy as np
 from statsmodels.base.model import LikelihoodModelResults
 from statsmodels.discrete.discrete_model import BinaryResultsWrapper, Logit, LogitResults
 
-from netagg.models.metrics import log_loss
+from netagg.models.loss import LogLoss
 from netagg.models.solver import combine
 
 
@@ -19,7 +19,7 @@ class AgentLogit(Logit):
     def loglike(self, params: np.ndarray) -> float:
         label = np.ascontiguousarray(self.endog, dtype=float)
         logit = combine(list(np.ascontiguousarray(self.exog.T, dtype=float)), params, len(label))
-        return -len(label) * log_loss(logit, label)
+        return -len(label) * LogLoss().mean(logit, label)
 
     def results(self, params: np.ndarray, covariance: np.ndarray, rank: int, rows: int) -> Any:
         """The solver's answer as `LogitResults`. The observations after the first `rows` are the prior's."""
