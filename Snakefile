@@ -5,6 +5,7 @@ include: "workflow/Snakefile"
 
 
 rule default:
+    """An included rule is never the default target."""
     default_target: True
     input:
         rules.all.input,

@@ -13,6 +13,14 @@ CHAIN = {
     "features": {"kind": "cyclic"},
     "stage_agents": 1,
 }
+OWN_REQUEST = """
+import netagg
+module studies:
+    snakefile: netagg.SNAKEFILE
+use rule * from studies
+use rule stage from studies with:
+    resources: runtime=10, mem_mb=1000
+"""
 SITE = """
 set-resources:
   stage:
@@ -33,6 +41,7 @@ resources:
         ("--default-resources slurm_partition=short --retries 0", [30]),
         ("--default-resources slurm_partition=main --set-resources stage:slurm_partition=short", [0, 15, 15]),
         ("--set-resources stage:mem_mb=1000+input.size_mb", [0]),
+        ("--snakefile site/Snakefile", [21, 9]),
     ],
 )
 def test_stages_in_each_group(tmp_path, stand_in, options, stages):
@@ -40,6 +49,7 @@ def test_stages_in_each_group(tmp_path, stand_in, options, stages):
     project = Project(tmp_path).configure({"chain": CHAIN})
     (tmp_path / "site").mkdir()
     (tmp_path / "site/config.yaml").write_text(SITE)
+    (tmp_path / "site/Snakefile").write_text(OWN_REQUEST)
     said = project.run("-n", "--profile", "slurm", *options.split()).stdout
     # A group's jobs are indented.
     groups = [

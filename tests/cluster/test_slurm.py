@@ -28,6 +28,24 @@ TABLE = {
     "holdout": 0,
 }
 STUDIES = {"chain": CHAIN, "table": TABLE}
+OWN_RULES = """
+import netagg
+
+module studies:
+    snakefile: netagg.SNAKEFILE
+    config: config
+
+use rule * from studies as netagg_*
+
+rule mine:
+    input: "results/studies/chain/agents.csv"
+    output: "mine.txt"
+    shell: "echo {config[title]} $(wc -l < {input}) > {output}"
+
+rule broken:
+    output: "half.txt"
+    shell: "touch {output}; false"
+"""
 QUICK = ["--slurm-init-seconds-before-status-checks", "1"]
 HELD = ["--default-resources", "slurm_extra='--hold'"]
 # Such variables can send SLURM's commands to another cluster.
@@ -230,6 +248,29 @@ def test_an_installed_netagg_resumes_after_the_login_node_goes_down(tmp_path, lo
     assert artefacts(project) == artefacts(local)
     _, second = submitted(project)
     assert int(second.limit.partition(":")[0]) < int(first.limit.partition(":")[0])
+
+
+def test_a_users_snakefile_with_no_profile(tmp_path, local):
+    """Their rule is submitted with their config, is not tried again, and loses its output if it fails."""
+    project = on_cluster(tmp_path, {"chain": CHAIN})
+    (tmp_path / "Snakefile").write_text(OWN_RULES)
+    (tmp_path / "mine.yaml").write_text("title: Rows")
+    options = [
+        "--configfile",
+        "config.yaml",
+        "mine.yaml",
+        "--executor",
+        "slurm",
+        "--jobs",
+        "4",
+        "--keep-going",
+    ]
+    said = project.command("mine.txt", "half.txt", *options, *QUICK, module="snakemake", fails=True).stderr
+    assert (tmp_path / "mine.txt").read_text() == "Rows 11\n"
+    assert project.table("chain").equals(local.table("chain"))
+    assert "Error in rule broken" in said
+    assert not (tmp_path / "half.txt").exists()
+    assert len(submitted(project)) == 3
 
 
 def test_bad_input_goes_through_the_queue_once_and_its_cause_is_shown(meanwhile):

@@ -6,7 +6,8 @@ from types import SimpleNamespace
 
 import pytest
 
-from netagg.pipeline.slurm import Watch, partition_minutes
+from netagg.pipeline.internals import follow_on_slurm
+from netagg.pipeline.slurm import partition_minutes
 
 FAILURES = [
     "BOOT_FAIL",
@@ -34,10 +35,10 @@ def look(stand_in, tmp_path):
     )
     job = SimpleNamespace(output=[tmp_path / "artefact"], resources={"runtime": 300})
     submitted = SimpleNamespace(job=job, aux={"slurm_logfile": tmp_path / "7.log"})
-    watch = Watch(executor)
+    follow_on_slurm(executor)
 
     async def check():
-        told.extend(["waits" async for _ in watch.check_active_jobs([submitted])])
+        told.extend(["waits" async for _ in executor.check_active_jobs([submitted])])
 
     def once(squeue, sacct, number="7"):
         submitted.external_jobid = number

@@ -43,8 +43,7 @@ def test_requests_grow_with_the_work():
 )
 def test_long_large_or_many_jobs_leave_the_login_node(count, seconds, memory, light):
     plan = SimpleNamespace(jobs={index: job(str(index), (), seconds, memory) for index in range(count)})
-    workflow = SimpleNamespace(resource_settings=SimpleNamespace(nodes=None))
-    assert Cluster(SimpleNamespace(plan=plan, workflow=workflow)).is_light("x") == light
+    assert Cluster(None, plan, None).is_light("x") == light
 
 
 def test_a_batch_passes_through_its_rules_in_one_submission():

@@ -4,9 +4,13 @@ import re
 import shutil
 import subprocess
 import sys
+from itertools import pairwise
 
 import pytest
 
+from netagg.config.load import parse_config
+from netagg.pipeline.plan.build import make_plan
+from netagg.store.folder import Store
 from project import CHECKOUT, Project
 
 CHAIN = {
@@ -49,6 +53,56 @@ def test_the_inner_snakefile_draws_the_dag(finished):
     assert len(re.findall(r'label = "stage\b', dag)) == 2
 
 
+def test_the_graph_of_rules_is_the_pipeline(tmp_path):
+    graph = Project(tmp_path).configure({"chain": CHAIN}).snakemake("--rulegraph").stdout
+    names = dict(re.findall(r'(\d+)\[label = "(\w+)', graph))
+    edges = {(names[parent], names[child]) for parent, child in re.findall(r"(\d+) -> (\d+)", graph)}
+    order = [
+        "partition",
+        "preflight",
+        "generate",
+        "pooled",
+        "stage",
+        "evaluate",
+        "summarise",
+        "report",
+        "publish",
+    ]
+    assert edges >= set(pairwise(order))
+    assert {child for _, child in edges - set(pairwise(order))} == {"stage", "evaluate", "default"}
+
+
+def test_each_rule_names_every_role_of_its_parents(tmp_path):
+    """Snakemake would not wait for a parent in a role that the rule leaves out."""
+    text = "".join(file.read_text() for file in CHECKOUT.glob("workflow/rules/*.smk"))
+    rules = dict(re.findall(r"^rule (\w+):(.*?)output:", text, re.MULTILINE | re.DOTALL))
+    named = {
+        (rule, role) for rule in rules for role in re.findall(r'(\w+)=flow.parents\("\1"\)', rules[rule])
+    }
+    table = {
+        "data": {"kind": "statsmodels", "name": "spector", "label": "GRADE"},
+        "network": {"kind": "path", "depth": 2},
+        "features": {"kind": "parties", "columns": {"one": ["GPA"], "two": ["TUCE"]}},
+    }
+    studies = {
+        "chain": CHAIN,
+        "exact": {"data": {"kind": "hard", "k": 2, "rows": "infinite"}, "network": CHAIN["network"]},
+        "table": table,
+        "social": {"protocol": "social", "agents": {"from_study": "table"}, "graph": {"kind": "complete"}},
+    }
+    plan = make_plan(parse_config({"studies": studies}, tmp_path), Store(tmp_path))
+    assert named == {
+        (job.rule, role) for job in (*plan.jobs.values(), plan.preflight) for role in job.parents
+    }
+
+
+def test_only_netaggs_own_snakefile_refuses_other_keys(tmp_path):
+    assert (
+        "title"
+        in Project(tmp_path).configure({"chain": CHAIN}, title="mine").snakemake("-n", fails=True).stderr
+    )
+
+
 def test_snakemakes_report_holds_the_page_and_the_figures(finished):
     finished.snakemake("--report", "snakemake.html")
     page = (finished.folder / "snakemake.html").read_text(encoding="utf-8")
@@ -60,7 +114,15 @@ def test_snakemakes_report_holds_the_page_and_the_figures(finished):
 
 def test_forcing_a_rule_reruns_all_that_follows(finished):
     counts = job_counts(finished.run("-n", "--forcerun", "stage"))
-    assert counts == {"stage": 2, "evaluate": 1, "summarise": 1, "report": 1, "default": 1, "total": 6}
+    assert counts == {
+        "stage": 2,
+        "evaluate": 1,
+        "summarise": 1,
+        "report": 1,
+        "publish": 1,
+        "default": 1,
+        "total": 7,
+    }
 
 
 @pytest.mark.parametrize("network", [{"kind": "path", "depth": 160}, {"kind": "star", "spokes": 159}])
@@ -84,7 +146,7 @@ def test_a_submission_reads_no_config_writes_nothing_and_imports_little(finished
         return {path: path.stat().st_mtime_ns for path in project.results.rglob("*")}
 
     before = files()
-    targets = [f"stage:step=stage,id={path.name}" for path in project.results.glob("store/stage/*")]
+    targets = [f"stage:id={path.name}" for path in project.results.glob("store/stage/*")]
     said = project.command(
         "-s", probe, "--mode", "remote", "-n", "--target-jobs", *targets, module="snakemake"
     )

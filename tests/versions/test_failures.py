@@ -66,7 +66,7 @@ def test_a_copy_after_a_killed_forced_run_is_whole(project, original):
     shutil.rmtree(project.results / ".work")
     assert project.contents() == original.contents()
     project.call("verify")
-    project.snakemake("--rerun-incomplete", "--workflow-profile", "none")
+    project.snakemake("--workflow-profile", "none")
     assert project.contents() == original.contents()
 
 

@@ -42,3 +42,11 @@ def test_init_and_run_in_a_folder_with_a_space(tmp_path, source):
     assert "Theorem 3.8" in finished.stdout
     assert finished.stdout.rstrip().endswith(str(project.results / "report.html"))
     assert project.version in project.report
+
+    (project.folder / "Snakefile").write_text(
+        'import netagg\nconfigfile: "config.yaml"\n'
+        "module studies:\n    snakefile: netagg.SNAKEFILE\n    config: config\nuse rule * from studies\n"
+    )
+    (project.results / "report.html").unlink()
+    project.command("results/report.html", "--cores", "1", module="snakemake")
+    assert project.version in project.report

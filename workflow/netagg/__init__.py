@@ -1,6 +1,7 @@
 """Networks of parties that exchange only predictions."""
 
 from importlib import import_module
+from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
@@ -8,7 +9,12 @@ if TYPE_CHECKING:
     from netagg.api.results import Results, load
     from netagg.errors import InputError, NetaggError
 
-__all__ = ["InputError", "NetaggError", "NetworkFit", "Results", "fit", "load"]
+__all__ = ["SNAKEFILE", "InputError", "NetaggError", "NetworkFit", "Results", "fit", "load"]
+
+_BUNDLED = Path(__file__).resolve().with_name("bundled")  # In a checkout, the workflow is around the package.
+
+SNAKEFILE = str((_BUNDLED / "workflow" if _BUNDLED.is_dir() else _BUNDLED.parents[1]) / "Snakefile")
+"""The workflow, for a `module` or an `include:` in a Snakefile of your own."""
 
 _HOMES = {"InputError": "errors", "NetaggError": "errors", "NetworkFit": "api.fit", "fit": "api.fit"}
 

@@ -1,30 +1,19 @@
-from pathlib import Path
+# netagg plans every job from the config before Snakemake starts. A job's `id` is a hash of its settings,
+# its parents, its code and its packages, so any change gives a new path. The rules share these words:
+#
+#   flow.parents(ROLE)  the artefacts that the plan gives the job in that role
+#   flow.turn           what the job waits for and does not read: the preflight, or its turn in a submission
+#   flow.stamp(FOLDER)  an empty file in the job's artefact. Snakemake removes outputs, so the data are none
+#   driver.launch       runs netagg/pipeline/steps/RULE.py, on one thread: a second changes the last bits
+#   cluster.group       the submission that the job shares on a cluster
+#   cluster.is_light    whether the rule is small enough to stay on the login node
 
-from netagg.pipeline.cluster import RECEIPT, Cluster
-from netagg.pipeline.driver import Driver
-from netagg.store.artefact import STAMP
+from netagg.pipeline.driver import connect
 
-HOME = Path(workflow.current_basedir.get_path_or_uri(secret_free=True)).parents[1]
-CAPTIONS = workflow.current_basedir.join("../report")
-ENVIRONMENT = HOME / "envs/environment.yaml"
-
-driver = Driver(workflow, HOME / "config/config.yaml", ENVIRONMENT)
-cluster = Cluster(driver)
-
-
-def artefact():
-    """The stamp in a step's folder. Snakemake removes outputs, so nothing that a version needs is one."""
-    return f"results/store/{{step}}/{{id}}/{STAMP}" if workflow.is_main_process else touch(RECEIPT)
+driver = connect(workflow, config)
+flow, cluster = driver.flow, driver.cluster
 
 
-def for_snakemakes_report(wildcards):
-    """The figures and the page, once they are stored."""
-    for folder, study in driver.stored("summarise").items():
-        yield shown(folder, "published/{figure,[^.]+}.svg", "figure", study)
-    for folder in driver.stored("report"):
-        yield shown(folder, "{page,[^.]+}.html", "page", "All studies")
-
-
-def shown(folder, pattern, kind, category):
-    caption, labels = CAPTIONS.join(f"{kind}.rst"), {kind: "{%s}" % kind}
-    return report(ancient(folder), patterns=[pattern], caption=caption, category=category, labels=labels)
+# On a cluster, `--resources runtime=60` limits each submission, and not all of them together.
+resource_scopes:
+    runtime="local",

@@ -1,13 +1,39 @@
-use rule step as generate with:
+rule generate:
     """Draw data sets from a known population."""
-    wildcard_constraints:
-        step="generate",
+    input:
+        turn=flow.turn,
+    output:
+        flow.stamp("results/store/generate/{id}"),
+    log:
+        "results/logs/generate/{id}.log",
     group:
         cluster.group
+    conda:
+        driver.environment
+    resources:
+        mem_mb=cluster.memory,
+        runtime=cluster.minutes,
+    params:
+        launch=driver.launch,
+    shell:
+        "{params.launch} generate/{wildcards.id:q}"
 
 
-use rule step as table with:
+rule table:
     """Read, join, split and encode users' tables."""
-    wildcard_constraints:
-        step="table",
+    input:
+        turn=flow.turn,
+    output:
+        flow.stamp("results/store/table/{id}"),
+    log:
+        "results/logs/table/{id}.log",
     localrule: cluster.is_light("table")
+    conda:
+        driver.environment
+    resources:
+        mem_mb=cluster.memory,
+        runtime=cluster.minutes,
+    params:
+        launch=driver.launch,
+    shell:
+        "{params.launch} table/{wildcards.id:q}"

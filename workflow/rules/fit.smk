@@ -1,14 +1,46 @@
-use rule step as pooled with:
+rule pooled:
     """Fit the model that sees every feature."""
-    wildcard_constraints:
-        step="pooled",
+    input:
+        dataset=flow.parents("dataset"),
+        turn=flow.turn,
+    output:
+        flow.stamp("results/store/pooled/{id}"),
+    log:
+        "results/logs/pooled/{id}.log",
     group:
         cluster.group
+    conda:
+        driver.environment
+    resources:
+        mem_mb=cluster.memory,
+        runtime=cluster.minutes,
+    params:
+        launch=driver.launch,
+    shell:
+        "{params.launch} pooled/{wildcards.id:q}"
 
 
-use rule step as stage with:
-    """Fit a block of agents into Parquet logit columns."""
-    wildcard_constraints:
-        step="stage",
+rule stage:
+    """Fit a block of agents into Parquet logit columns. They hear the previous stage and earlier ones."""
+    input:
+        dataset=flow.parents("dataset"),
+        pooled=flow.parents("pooled"),
+        partition=flow.parents("partition"),
+        previous=flow.parents("previous"),
+        earlier=flow.parents("earlier"),
+        turn=flow.turn,
+    output:
+        flow.stamp("results/store/stage/{id}"),
+    log:
+        "results/logs/stage/{id}.log",
     group:
         cluster.group
+    conda:
+        driver.environment
+    resources:
+        mem_mb=cluster.memory,
+        runtime=cluster.minutes,
+    params:
+        launch=driver.launch,
+    shell:
+        "{params.launch} stage/{wildcards.id:q}"

@@ -1,21 +1,35 @@
-use rule step as partition with:
-    """Wire the agents and give them their features."""
-    wildcard_constraints:
-        step="partition",
+rule partition:
+    """Wire the agents and give them their features. Only a table's are read from its data set."""
+    input:
+        dataset=flow.parents("dataset"),
+        turn=flow.turn,
+    output:
+        flow.stamp("results/store/partition/{id}"),
+    log:
+        "results/logs/partition/{id}.log",
     localrule: cluster.is_light("partition")
+    conda:
+        driver.environment
+    resources:
+        mem_mb=cluster.memory,
+        runtime=cluster.minutes,
+    params:
+        launch=driver.launch,
+    shell:
+        "{params.launch} partition/{wildcards.id:q}"
 
 
 rule preflight:
     """Hold back every fit until all input is checked and the disk is known to be large enough."""
     input:
-        ancient(driver.stamped(driver.inputs("preflight"))),
+        checks=flow.parents("checks"),
     output:
         "results/.work/preflight/{id}",
     log:
         "results/logs/preflight/{id}.log",
     localrule: True
     conda:
-        ENVIRONMENT
+        driver.environment
     params:
         launch=driver.launch,
     shell:

@@ -1,39 +1,76 @@
-use rule step as summarise with:
+rule summarise:
     """Join a study's tables and draw its figures."""
-    wildcard_constraints:
-        step="summarise",
+    input:
+        tables=flow.parents("tables"),
+        turn=flow.turn,
+    output:
+        flow.stamp("results/store/summarise/{id}"),
+    log:
+        "results/logs/summarise/{id}.log",
     localrule: cluster.is_light("summarise")
+    conda:
+        driver.environment
+    resources:
+        mem_mb=cluster.memory,
+        runtime=cluster.minutes,
+    params:
+        launch=driver.launch,
+    shell:
+        "{params.launch} summarise/{wildcards.id:q}"
 
 
-use rule step as report with:
+rule report:
     """Put the studies on one page."""
-    wildcard_constraints:
-        step="report",
+    input:
+        summaries=flow.parents("summaries"),
+        turn=flow.turn,
+    output:
+        flow.stamp("results/store/report/{id}"),
+    log:
+        "results/logs/report/{id}.log",
     localrule: cluster.is_light("report")
+    conda:
+        driver.environment
+    resources:
+        mem_mb=cluster.memory,
+        runtime=cluster.minutes,
+    params:
+        launch=driver.launch,
+    shell:
+        "{params.launch} report/{wildcards.id:q}"
 
 
 rule publish:
     """Record the version and copy its tables, figures and report out of the store."""
     input:
-        ancient(driver.artefacts()),
-        for_snakemakes_report,
+        artefacts=flow.last_artefacts(),
+        shown=driver.for_snakemakes_report,
     output:
-        driver.marker,
-        touch(driver.restored),
+        flow.marker,
     log:
-        f"results/logs/publish/{driver.version}.log",
+        f"results/logs/publish/{flow.version}.log",
     localrule: True
     conda:
-        ENVIRONMENT
+        driver.environment
     params:
-        launch=driver.launch_publish,
+        launch=driver.launch_here,
+        version=flow.version,
     shell:
-        "{params.launch:q}"
+        "{params.launch} publish/{params.version}"
 
 
-use rule publish as page with:
-    """Let a missing report be named as a target."""
+rule published:
+    """Hand one of those copies to a rule of your own, or to the command line as a target."""
     input:
-        driver.marker,
+        version=flow.version_with,
     output:
-        "results/report.html",
+        update("results/{file}"),
+    log:
+        "results/logs/published/{file}.log",
+    wildcard_constraints:
+        file=r"report\.html|manifest\.json|studies/[^/]+/[^/]+",
+    localrule: True
+    conda:
+        driver.environment
+    shell:
+        "test -f {output:q}"

@@ -1,21 +1,66 @@
-use rule step as social_check with:
+rule social_check:
     """Check a social study's models, graph and matrices."""
-    wildcard_constraints:
-        step="social_check",
+    input:
+        dataset=flow.parents("dataset"),
+        partition=flow.parents("partition"),
+        turn=flow.turn,
+    output:
+        flow.stamp("results/store/social_check/{id}"),
+    log:
+        "results/logs/social_check/{id}.log",
     localrule: cluster.is_light("social_check")
+    conda:
+        driver.environment
+    resources:
+        mem_mb=cluster.memory,
+        runtime=cluster.minutes,
+    params:
+        launch=driver.launch,
+    shell:
+        "{params.launch} social_check/{wildcards.id:q}"
 
 
-use rule step as social_parties with:
+rule social_parties:
     """Fit each party's own model, as its log-likelihood ratio."""
-    wildcard_constraints:
-        step="social_parties",
+    input:
+        dataset=flow.parents("dataset"),
+        partition=flow.parents("partition"),
+        pooled=flow.parents("pooled"),
+        turn=flow.turn,
+    output:
+        flow.stamp("results/store/social_parties/{id}"),
+    log:
+        "results/logs/social_parties/{id}.log",
     group:
         cluster.group
+    conda:
+        driver.environment
+    resources:
+        mem_mb=cluster.memory,
+        runtime=cluster.minutes,
+    params:
+        launch=driver.launch,
+    shell:
+        "{params.launch} social_parties/{wildcards.id:q}"
 
 
-use rule step as social with:
+rule social:
     """Design combination matrices, and find their exponents and errors."""
-    wildcard_constraints:
-        step="social",
+    input:
+        parties=flow.parents("parties"),
+        turn=flow.turn,
+    output:
+        flow.stamp("results/store/social/{id}"),
+    log:
+        "results/logs/social/{id}.log",
     group:
         cluster.group
+    conda:
+        driver.environment
+    resources:
+        mem_mb=cluster.memory,
+        runtime=cluster.minutes,
+    params:
+        launch=driver.launch,
+    shell:
+        "{params.launch} social/{wildcards.id:q}"

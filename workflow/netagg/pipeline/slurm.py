@@ -3,13 +3,10 @@
 import os
 import re
 import subprocess
-from collections.abc import AsyncIterator
-from contextlib import suppress
+from collections.abc import Callable, Iterable
 from math import inf
 from pathlib import Path
-from typing import Any
-
-from snakemake.logging import logger
+from typing import NamedTuple
 
 _FAILED = {
     "BOOT_FAIL",
@@ -63,79 +60,65 @@ def partition_minutes() -> dict[str, float]:
     return limits
 
 
+def next_pause(first: float, last: float) -> float:
+    """The seconds until the next look at a queue in which nothing has ended."""
+    return max(first, min(1.25 * last, _LONGEST_PAUSE))
+
+
+class Submission(NamedTuple):
+    number: str
+    outputs: Iterable[str]
+    minutes: int | None
+
+
 class Watch:
-    """Follows submissions to their end, in place of the SLURM plugin's `check_active_jobs`.
+    """Follows the submissions that bear one job name to their end."""
 
-    Plugin 2.8 waits for ever on sacct's "CANCELLED by 1000", on PREEMPTED, on a job that squeue has
-    forgotten, and on every job once a query has failed, as sacct's does where there is no accounting.
-    """
-
-    def __init__(self, executor: Any) -> None:
-        self._executor, self._settings = executor, executor.workflow.executor_settings
+    def __init__(self, name: str, warn: Callable[[str], None]) -> None:
+        self._name, self._warn = name, warn
         self._listed: set[str] = set()
         self._has_accounting = False
 
-    async def check_active_jobs(self, active: list[Any]) -> AsyncIterator[Any]:
-        """Report each submission that has ended, and yield the others."""
+    def ended(self, active: list[Submission]) -> dict[str, str | None]:
+        """By its number, each submission that has ended, and the cause if it has failed."""
         states = self._states(active) if active else {}
-        ended = False
-        for submitted in active:
-            if self._report(submitted, *states.get(submitted.external_jobid, [""])):
-                ended = True
-            else:
-                yield submitted
-        pause = self._settings.init_seconds_before_status_checks
-        if active and not ended:
-            pause = max(pause, min(1.25 * self._executor.next_seconds_between_status_checks, _LONGEST_PAUSE))
-        self._executor.next_seconds_between_status_checks = pause
+        ended: dict[str, str | None] = {}
+        for number, _, minutes in active:
+            state, partition, reason, *_ = *states.get(number, [""]), "", ""
+            if state == "COMPLETED":
+                ended[number] = None
+            elif state in _FAILED:
+                ended[number] = f"SLURM job {number} ended as {state}."
+            elif state == "FORGOTTEN":
+                ended[number] = f"SLURM job {number} left the queue without its results."
+            # Of several partitions, the reason speaks of only one.
+            elif state == "PENDING" and reason in _TOO_LONG and "," not in partition:
+                _ask("scancel", number)
+                ended[number] = (
+                    f"SLURM job {number} asks for {minutes} minutes, more than it may have in partition "
+                    f"{partition} ({reason}). State the limit with `--resources runtime=MINUTES`, "
+                    "or name another partition."
+                )
+        return ended
 
-    def _states(self, active: list[Any]) -> dict[str, list[str]]:
+    def _states(self, active: list[Submission]) -> dict[str, list[str]]:
         """The controller knows best. The accounts lag, but remember for longer and cover other clusters."""
-        ours = ["--noheader", "--name", self._executor.run_uuid]
+        ours = ["--noheader", "--name", self._name]
         queue = _ask("squeue", *ours, "--all", "--array", "--states=all", "--format=%i|%T|%P|%r")
         states = dict(queue or {})
         self._listed.update(map(_whole_job, states))
-        absent = {each.external_jobid: each.job for each in active if each.external_jobid not in states}
+        absent = {each.number: each.outputs for each in active if each.number not in states}
         if not absent:
             return states
         which = ["--allocations", "--clusters=all", "--jobs", ",".join(absent)]
         accounts = _ask("sacct", *ours, *which, "--parsable2", "--format=JobID,State")
         self._has_accounting |= accounts is not None
         if queue is None and accounts is None:
-            logger.warning("netagg: neither squeue nor sacct answers. They will be asked again.")
-        for number, job in absent.items():
+            self._warn("netagg: neither squeue nor sacct answers. They will be asked again.")
+        for number, outputs in absent.items():
             state = (accounts or {}).get(number, [""])[0].partition(" by ")[0]
             forgotten = queue is not None and (_whole_job(number) in self._listed or not self._has_accounting)
             if forgotten and state not in {"COMPLETED", *_FAILED}:
-                state = "COMPLETED" if all(Path(path).exists() for path in job.output) else "FORGOTTEN"
+                state = "COMPLETED" if all(Path(path).exists() for path in outputs) else "FORGOTTEN"
             states[number] = [state]
         return states
-
-    def _report(self, submitted: Any, state: str, partition: str = "", reason: str = "") -> bool:
-        """Tell Snakemake if the submission has ended, and return whether it has."""
-        number, log = submitted.external_jobid, submitted.aux["slurm_logfile"]
-        if state == "COMPLETED":
-            self._executor.report_job_success(submitted)
-            if not self._settings.keep_successful_logs:
-                with suppress(OSError):
-                    log.unlink()
-        elif state in _FAILED:
-            self._fail(submitted, f"SLURM job {number} ended as {state}.")
-        elif state == "FORGOTTEN":
-            self._fail(submitted, f"SLURM job {number} left the queue without its results.")
-        # Of several partitions, the reason speaks of only one.
-        elif state == "PENDING" and reason in _TOO_LONG and "," not in partition:
-            _ask("scancel", number)
-            self._fail(
-                submitted,
-                f"SLURM job {number} asks for {submitted.job.resources.get('runtime')} minutes, more than it "
-                f"may have in partition {partition} ({reason}). State the limit with "
-                "`--resources runtime=MINUTES`, or name another partition.",
-            )
-        else:
-            return False
-        return True
-
-    def _fail(self, submitted: Any, cause: str) -> None:
-        log = submitted.aux["slurm_logfile"]
-        self._executor.report_job_error(submitted, msg=cause, aux_logs=[str(log)] if log.exists() else [])

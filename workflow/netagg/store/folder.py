@@ -31,9 +31,9 @@ class Store:
         self.damaged = root / "damaged"
         self.logs = root / "logs"
         self.work = root / ".work"
+        self.specs = self.work / "jobs"
         self.scratch = self.work / "scratch"
         self.refusal = self.scratch / "refusal" / "cause.txt"
-        self.restored = self.work / "restored"
         self.held = self.work / "held"
 
     def check_format(self) -> None:
@@ -74,7 +74,7 @@ class Store:
         return self.stamp(ref).exists()
 
     def spec(self, ref: str) -> Path:
-        return self.work / "jobs" / f"{ref}.json"
+        return self.specs / f"{ref}.json"
 
     def log(self, ref: str) -> Path:
         return self.logs / f"{ref}.log"

@@ -77,6 +77,6 @@ def _as_artefact(folder: Path) -> Garbage | None:
 def remove_garbage(store: Store, garbage: list[Garbage]) -> None:
     for folder, files in garbage:
         remove_files(folder, files)
-    for folder in (store.work / "jobs", store.work / "preflight", store.restored):
+    for folder in (store.work / "jobs", store.work / "preflight"):
         if folder.exists():
             store.discard(folder)

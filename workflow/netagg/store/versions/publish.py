@@ -93,10 +93,19 @@ def published_files(store: Store, manifest: Manifest) -> dict[str, tuple[str, st
     """For each path in the results folder, the artefact and the file in it that it is a copy of."""
     files = {"report.html": (manifest["report"], "report.html")}
     for name, study in manifest["studies"].items():
-        for file in store.open(study["summary"]).files:
-            if file.startswith("published/"):
-                files[f"studies/{name}/{file.removeprefix('published/')}"] = study["summary"], file
+        for file in study_files(store, study["summary"]):
+            files[f"studies/{name}/{file}"] = study["summary"], f"published/{file}"
     return files
+
+
+def study_files(store: Store, summary: str) -> list[str]:
+    """The names of the tables and figures that a study's summary publishes."""
+    files = store.open(summary).files
+    return [file.removeprefix("published/") for file in files if file.startswith("published/")]
+
+
+def was_published(store: Store, path: Path) -> bool:
+    return any(path in _hashes_of(store, key) for key in wanted_versions(store))
 
 
 def published_content(store: Store, manifest: Manifest) -> dict[str, bytes]:
