@@ -180,7 +180,9 @@ def test_the_command_line_and_a_later_workdir(project):
     assert "seed: " in project.plain("-n", "--config", "seed=few", fails=True)
 
 
-def test_two_configs_are_refused(project):
+def test_a_prefix_on_paths_and_a_second_config_are_refused(project):
+    project.write("Snakefile", EXAMPLES["Snakefile"].replace("config: config", 'prefix: "mine"'))
+    assert "no `prefix:`" in project.plain("-n", fails=True)
     project.add_rules("""
 module more:
     snakefile: netagg.SNAKEFILE

@@ -31,9 +31,9 @@ def start_until(project, reached, *options):
 
 
 def kill(process):
-    if process.poll() is None:
-        os.killpg(process.pid, signal.SIGKILL)
-    process.wait()
+    assert process.poll() is None, "the run ended before the moment came"
+    os.killpg(process.pid, signal.SIGKILL)
+    assert process.wait() == -signal.SIGKILL
 
 
 def assert_whole(project, original):
@@ -62,7 +62,6 @@ def test_a_copy_after_a_killed_forced_run_is_whole(project, original):
     stamps = list(project.results.glob(f"store/stage/*/{STAMP}"))
     forced = start_until(project, lambda: not all(stamp.exists() for stamp in stamps), "--forceall")
     kill(forced)
-    assert forced.returncode == -signal.SIGKILL
     shutil.rmtree(project.results / ".work")
     assert project.contents() == original.contents()
     project.call("verify")

@@ -3,7 +3,7 @@
 #
 #   flow.parents(ROLE)  the artefacts that the plan gives the job in that role
 #   flow.turn           what the job waits for and does not read: the preflight, or its turn in a submission
-#   flow.stamp(FOLDER)  an empty file in the job's artefact. Snakemake removes outputs, so the data are none
+#   flow.stamp(FOLDER)  an empty file beside the job's data. Snakemake removes outputs, so only this is one
 #   driver.launch       runs netagg/pipeline/steps/RULE.py, on one thread: a second changes the last bits
 #   cluster.group       the submission that the job shares on a cluster
 #   cluster.is_light    whether the rule is small enough to stay on the login node

@@ -37,6 +37,8 @@ def connect(workflow: Any, config: Mapping[str, Any]) -> "Driver":
     """The one driver of the workflow that Snakemake is reading."""
     engine, given = Engine(workflow), {key: config[key] for key in _CONFIG_KEYS if key in config}
     with plainly():
+        if engine.has_prefix:
+            raise NetaggError("its results are always in results/, so its module can have no `prefix:`.")
         driver: Driver = engine.once(lambda: Driver(engine, given))
         if repr(driver.given) != repr(given):
             raise NetaggError("its rules are imported with two configs. Put all the studies in one.")

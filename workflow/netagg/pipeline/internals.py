@@ -74,6 +74,11 @@ class Engine:
             self._workflow.netagg = make()
         return self._workflow.netagg
 
+    @property
+    def has_prefix(self) -> bool:
+        """Whether the module that is being read has `prefix:` or `replace_prefix:`."""
+        return self._workflow.modifier.path_modifier.replace_prefix("results/store") != "results/store"
+
     # The config
 
     @property
