@@ -5,11 +5,23 @@ from contextlib import contextmanager
 
 
 class NetaggError(Exception):
-    """A failure with a cause in plain words."""
+    """Any failure of netagg's. Its text is the cause, in plain words.
+
+    >>> issubclass(netagg.InputError, netagg.NetaggError)
+    True
+    """
 
 
 class InputError(NetaggError, ValueError):
-    """A setting or a file that cannot be used. `key` is the dotted key within the study."""
+    """A setting or a file that cannot be used.
+
+    Attributes:
+        cause: What is wrong, and how to mend it.
+        key: The dotted key within the study, or else empty.
+
+    >>> print(netagg.InputError("there is no column 'y'.", "data.label"))
+    data.label: there is no column 'y'.
+    """
 
     def __init__(self, cause: str, key: str = "") -> None:
         super().__init__(f"{key}: {cause}" if key else cause)

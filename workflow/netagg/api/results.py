@@ -19,15 +19,31 @@ if TYPE_CHECKING:
 
 
 def load(folder: str | PathLike[str] = "results", version: str | None = None) -> "Results":
-    """The current version, or the one with this name or unique prefix."""
+    """Open a version of a results folder.
+
+    Args:
+        folder: The folder that a run wrote.
+        version: A name, or a unique prefix of an id. By default the current version.
+    Returns:
+        That version's `Results`.
+
+    >>> "randhie" in netagg.load("results").studies
+    True
+    """
     store = Store(Path(folder).expanduser().resolve())
     return Results(store, find_version(store, version))
 
 
 class Results:
-    """One version. Everything comes from the store, and is checked against its hash as it is read.
+    """One version, from `load`. Everything comes from the store, and is checked against its hash.
 
-    `case` may be left out where a study has only one.
+    Attributes:
+        version: Its id.
+        studies: The names of its studies. The examples are from the default config.
+
+    >>> results = netagg.load("results")
+    >>> len(results.version)
+    20
     """
 
     def __init__(self, store: Store, manifest: Manifest) -> None:
@@ -47,7 +63,11 @@ class Results:
         return found
 
     def table(self, study: str, name: str) -> pd.DataFrame:
-        """Any of the study's tables, named as its file is."""
+        """Return the table `name` of a `study`, named as its file is.
+
+        >>> results.table("randhie", "runs")["output"][0]
+        'a18'
+        """
         summary = self.store.open(self._study(study)["summary"])
         if (file := f"published/{name}.parquet") not in summary.files:
             known = [Path(other).stem for other in summary.files if other.endswith(".parquet")]
@@ -55,17 +75,35 @@ class Results:
         return read_table(summary, file).to_pandas()
 
     def agents(self, study: str) -> pd.DataFrame:
+        """Return a row for each agent of a `study`, with its losses and bounds.
+
+        >>> results.agents("randhie")["depth"].head(3).tolist()
+        [1, 2, 3]
+        """
         return self.table(study, "agents")
 
     def coefficients(self, study: str) -> pd.DataFrame:
-        """Estimates in the user's units. Their standard errors treat the parents' logits as fixed."""
+        """Return a `study`'s estimates in your units. Standard errors treat the parents' logits as fixed.
+
+        >>> results.coefficients("randhie")["term"].head(2).tolist()
+        ['intercept', 'lncoins']
+        """
         return self.table(study, "coefficients")
 
     def claims(self, study: str) -> pd.DataFrame:
+        """Return a `study`'s audit: for each run, whether each claim of the paper holds.
+
+        >>> results.claims("randhie").loc[0, ["claim", "verdict"]].tolist()
+        ['Lemma 3.1', 'holds']
+        """
         return self.table(study, "claims")
 
     def which_case(self, study: str, case: int | None) -> int:
-        """Refuses to guess among several."""
+        """Return `case` if the `study` has it, or 0 for None where it has only one.
+
+        >>> results.which_case("randhie", None)
+        0
+        """
         self._study(study)
         cases = self.manifest["config"]["studies"][study]
         if case is None and len(cases) == 1:
@@ -80,7 +118,11 @@ class Results:
         return case
 
     def settings(self, study: str, case: int | None = None) -> Mapping[str, Any]:
-        """A case's resolved settings."""
+        """Return the settings of a `study`'s `case`, with every default filled in.
+
+        >>> results.settings("randhie")["holdout"]
+        0.25
+        """
         index = self.which_case(study, case)
         found: Mapping[str, Any] = self.manifest["config"]["studies"][study][index]["settings"]
         return found
@@ -88,7 +130,11 @@ class Results:
     def locate(
         self, study: str, case: int | None = None, replicate: int = 0
     ) -> tuple[Mapping[str, Any], int]:
-        """A run's batch, and its place there."""
+        """Return the manifest's batch for a `study`, `case` and `replicate`, and that run's place in it.
+
+        >>> results.locate("randhie", replicate=1)[1]
+        1
+        """
         wanted = self.which_case(study, case), replicate
         for batch in self._study(study)["batches"]:
             for index, run in enumerate(batch["runs"]):
@@ -97,6 +143,11 @@ class Results:
         raise InputError(f"study {study!r} has no replicate {replicate}. They count from 0.")
 
     def stored_run(self, study: str, case: int | None = None, replicate: int = 0) -> "StoredRun":
+        """Return the stored columns and models of a `study`, `case` and `replicate`. Their form may change.
+
+        >>> results.stored_run("randhie").design.label
+        'mdvis'
+        """
         from netagg.config.fit import Fit
         from netagg.relay.stored import StoredRun
 
@@ -109,7 +160,17 @@ class Results:
     def logits(
         self, study: str, case: int | None = None, replicate: int = 0, agents: Sequence[str] | None = None
     ) -> pd.DataFrame:
-        """`row`, `split`, and a column for every agent, or for those named (which may include `pooled`)."""
+        """The logits of one run, on all its rows.
+
+        Args:
+            study, case, replicate: The run. `case` may be left out where a study has only one.
+            agents: Names, which may include `pooled`. By default every agent.
+        Returns:
+            `row` (the id or position), `split` (`train` or `holdout`), and a column for each agent.
+
+        >>> list(results.logits("randhie", agents=["a1", "pooled"]))
+        ['row', 'split', 'a1', 'pooled']
+        """
         run = self.stored_run(study, case, replicate)
         wanted = (
             [agent.name for agent in run.models.agents]
@@ -141,7 +202,19 @@ class Results:
         case: int | None = None,
         replicate: int = 0,
     ) -> pd.DataFrame:
-        """`probability` and `logit` from the output agent, another agent, or `pooled`."""
+        """Score new rows. A warning counts their missing values and unseen categories.
+
+        Args:
+            study, case, replicate: The run, as for `logits`.
+            new_rows: The columns that the agent depends on, as `party.column` where there are several files.
+            agent: An agent's name, or `pooled`. By default the output agent.
+        Returns:
+            `probability` and `logit`, under the index of `new_rows`.
+
+        >>> new_rows = pd.DataFrame({"lncoins": [0, 4.5], "idp": 0, "lpi": 5, "fmde": 0})
+        >>> results.predict("randhie", new_rows, "a1")["probability"].round(1).tolist()
+        [0.8, 0.7]
+        """
         from netagg.relay.predict import predict_frame
 
         return predict_frame(self.stored_run(study, case, replicate).models, agent, new_rows)
@@ -149,7 +222,12 @@ class Results:
     def result(
         self, study: str, agent: str | None = None, case: int | None = None, replicate: int = 0
     ) -> Any:
-        """The statsmodels `LogitResults` of the output agent, another agent, or `pooled`."""
+        """Return an agent's statsmodels `LogitResults`. `study`, `agent`, `case` and `replicate` are as for
+        `predict`.
+
+        >>> list(results.result("randhie", "a2").params.index)
+        ['intercept', 'physlm', 'disea', 'logit(a1)']
+        """
         from netagg.relay.inference import agent_results
 
         run = self.stored_run(study, case, replicate)
@@ -158,7 +236,11 @@ class Results:
     def summary(
         self, study: str, agent: str | None = None, case: int | None = None, replicate: int = 0
     ) -> Any:
-        """The statsmodels summary of `result(...)`."""
+        """Return the statsmodels summary of `result` for the same `study`, `agent`, `case` and `replicate`.
+
+        >>> "logit(a1)" in str(results.summary("randhie", "a2"))
+        True
+        """
         from netagg.relay.inference import agent_summary
 
         run = self.stored_run(study, case, replicate)
