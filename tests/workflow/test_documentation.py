@@ -48,7 +48,9 @@ def test_every_public_name_has_its_parameters_and_an_example_that_runs(name, def
 
 
 def test_the_layers_are_those_of_the_import_contract():
-    (contract,) = tomllib.loads((CHECKOUT / "pyproject.toml").read_text())["tool"]["importlinter"]["contracts"]
+    (contract,) = tomllib.loads((CHECKOUT / "pyproject.toml").read_text())["tool"]["importlinter"][
+        "contracts"
+    ]
     table = (CHECKOUT / "docs/development.md").read_text().partition("| Layer |")[2].partition("\n\n")[0]
     listed = [" | ".join(re.findall(r"`(\w+)`", row.split("|")[1])) for row in table.splitlines()[2:]]
     assert listed == contract["layers"]

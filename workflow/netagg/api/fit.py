@@ -40,7 +40,21 @@ def fit(
     message: str = "logit",
     solver: str = "compiled",
 ) -> "NetworkFit":
-    """Fit `agents`, each a mapping with `features` and `parents`, on all rows that have a label."""
+    """Fit a network on all rows that have a label, through the same code as the workflow.
+
+    Args:
+        features: Columns of numbers, dates or text.
+        label: One of two classes for each row, such as 0 and 1.
+        agents: Each agent's `features` and `parents`, by its name.
+        intercept, prior, silence, message, solver: As the keys of `fit` in a config.
+    Returns:
+        The `NetworkFit`. Nothing is stored.
+
+    >>> rows = pd.DataFrame({"age": [25, 38, 47, 52, 61, 33], "debt": [3, 1, 4, 1, 5, 9]})
+    >>> agents = {"bank": {"features": ["debt"]}, "shop": {"features": ["age"], "parents": ["bank"]}}
+    >>> netagg.fit(rows, [0, 1, 1, 0, 0, 1], agents)
+    <NetworkFit: 2 agents on 6 rows>
+    """
     given = {"intercept": intercept, "prior": prior, "silence": silence, "message": message, "solver": solver}
     options = validated(Fit, given)
     network = validated(ExplicitNetwork, {"kind": "explicit", "agents": agents})
@@ -64,7 +78,11 @@ def fit(
 
 
 class NetworkFit:
-    """A fitted network. Its tables are made when first asked for."""
+    """A fitted network, from `fit`. Its tables are made when first asked for.
+
+    >>> rows = pd.DataFrame({"member": [0, 0, 0, 0, 1, 1]})
+    >>> fitted = netagg.fit(rows, [1, 0, 0, 0, 1, 0], {"club": {"features": ["member"]}})
+    """
 
     def __init__(
         self,
@@ -90,7 +108,11 @@ class NetworkFit:
 
     @property
     def prior(self) -> bool:
-        """Whether the prior's pseudo-rows were added."""
+        """Whether the prior's pseudo-rows were added.
+
+        >>> fitted.prior
+        False
+        """
         return self._pooled.prior
 
     def _flow(self) -> Any:
@@ -98,7 +120,11 @@ class NetworkFit:
 
     @cached_property
     def logits(self) -> pd.DataFrame:
-        """One column per agent."""
+        """A column of logits for each agent, under the features' index.
+
+        >>> fitted.logits["club"].round(3).tolist()[:2]
+        [-1.099, -1.099]
+        """
         values = np.empty((len(self._fitted), len(self._index)))
         for row, (_, logit) in zip(values, self._flow(), strict=True):
             row[:] = logit[: len(row)]
@@ -117,31 +143,55 @@ class NetworkFit:
 
     @cached_property
     def agents(self) -> pd.DataFrame:
-        """One row per agent, with the columns of `agents.parquet`."""
+        """One row per agent, with the columns of `agents.parquet`.
+
+        >>> fitted.agents["train_loss"].round(3).tolist()
+        [0.606]
+        """
         return to_table(self._tables["agents"]).to_pandas()
 
     @cached_property
     def coefficients(self) -> pd.DataFrame:
-        """Estimates in the user's units. Their standard errors treat the parents' logits as fixed."""
+        """Estimates in the user's units. Their standard errors treat the parents' logits as fixed.
+
+        >>> fitted.coefficients.query("agent == 'club'")["estimate"].round(3).tolist()
+        [-1.099, 1.099]
+        """
         return to_table(self._tables["coefficients"]).to_pandas()
 
     @cached_property
     def claims(self) -> pd.DataFrame:
-        """The audit of the paper's claims."""
+        """The audit of the paper's claims.
+
+        >>> fitted.claims.loc[0, ["claim", "verdict"]].tolist()
+        ['Lemma 3.1', 'holds']
+        """
         return to_table(self._tables["claims"]).to_pandas()
 
     def predict(self, new_rows: pd.DataFrame, agent: str | None = None) -> pd.DataFrame:
-        """`probability` and `logit` from the output agent, another agent, or `pooled`."""
+        """Return `probability` and `logit` for `new_rows` from the output agent, an `agent` or `pooled`.
+
+        >>> fitted.predict(pd.DataFrame({"member": [0, 1]}))["probability"].round(2).tolist()
+        [0.25, 0.5]
+        """
         return predict_frame(self._models, agent, new_rows)
 
     def result(self, agent: str | None = None) -> Any:
-        """The statsmodels `LogitResults` of the output agent, another agent, or `pooled`."""
+        """Return the statsmodels `LogitResults` of the output agent, another `agent` or `pooled`.
+
+        >>> fitted.result().bse.round(3).tolist()
+        [1.155, 1.826]
+        """
         from netagg.relay.inference import agent_results
 
         return agent_results(self._models, self._sample, agent)
 
     def summary(self, agent: str | None = None) -> Any:
-        """The statsmodels summary of `result(agent)`."""
+        """Return the statsmodels summary of `result(agent)`.
+
+        >>> "Logit Regression Results: club" in str(fitted.summary())
+        True
+        """
         from netagg.relay.inference import agent_summary
 
         return agent_summary(self._models, self._sample, agent)
