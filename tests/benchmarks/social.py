@@ -12,14 +12,14 @@ from scipy import sparse
 from threadpoolctl import threadpool_limits
 
 from netagg.config.load import load_config
-from netagg.config.social import SocialStudy
+from netagg.config.social import Simulation, SocialStudy
 from netagg.social.exponents import bounds, network_exponents
 from netagg.social.policies import Policies
-from netagg.social.rates import Effort, error_rates
-from netagg.social.sampler import Recursion, plain_signals
+from netagg.social.rates import error_rates
+from netagg.social.sampler import recursion_for
 from netagg.social.study.graph import build_graph
 from netagg.social.study.roster import modelled_roster
-from netagg.social.transient import simulate_curve
+from netagg.social.transient import Simulator
 
 EXAMPLES = Path(__file__).resolve().parents[2] / "config" / "examples"
 STEP_SIZE = 0.01
@@ -31,7 +31,7 @@ def timed(function, *arguments):
     return time.process_time() - start, value
 
 
-def design_of(study):
+def policies_of(study):
     roster = modelled_roster(study)
     return Policies(roster.agents, *build_graph(study, roster.names, 0))
 
@@ -69,8 +69,8 @@ def with_numpy(family, locations, matrix, steps, runs):
 
 def with_netagg(agents, matrix, steps, runs):
     """This also builds its tables, and counts errors at 250 times where NumPy counts them once."""
-    recursion = Recursion(matrix, 1 - STEP_SIZE, STEP_SIZE)
-    return simulate_curve(agents, {0: plain_signals(agents, 0)}, recursion, [0], steps, runs, 0).error[0, -1]
+    recursion = recursion_for(matrix, STEP_SIZE)
+    return Simulator(agents, 0).curve(recursion, [0], steps, runs).error[0, -1]
 
 
 def simulation():
@@ -84,11 +84,11 @@ def simulation():
         ("norm", 1000, 3, 500, 256),
     ]:
         locations = np.random.default_rng(0).normal(0, 0.2 / np.sqrt(count), (count, hypotheses))
-        design = design_of(study_of(family, locations, {"kind": "random"}))
-        matrix = design.named["averaging"].matrix
-        with_netagg(design.agents, matrix, 1, 1)
+        built = policies_of(study_of(family, locations, {"kind": "random"}))
+        matrix = built.named["averaging"].matrix
+        with_netagg(built.agents, matrix, 1, 1)
         theirs, expected = min(timed(with_numpy, family, locations, matrix, steps, runs) for _ in range(2))
-        ours, error = min(timed(with_netagg, design.agents, matrix, steps, runs) for _ in range(2))
+        ours, error = min(timed(with_netagg, built.agents, matrix, steps, runs) for _ in range(2))
         name = f"{family}, {count:,} agents, {hypotheses} hypotheses"
         print(
             f"| {name} | {theirs:.2f} | {ours:.2f} | {theirs / ours:.1f} | {expected:.3f}, {error:.3f} |",
@@ -96,23 +96,23 @@ def simulation():
         )
 
 
-def memory(design):
+def memory(built):
     print("\n| Steps | Runs | Peak kB |\n|---|---|---|")
     for steps, runs in [(1000, 64), (1000, 6400), (100_000, 64)]:
         tracemalloc.start()
-        with_netagg(design.agents, design.named["averaging"].matrix, steps, runs)
+        with_netagg(built.agents, built.named["averaging"].matrix, steps, runs)
         print(f"| {steps:,} | {runs:,} | {tracemalloc.get_traced_memory()[1] / 1e3:.0f} |")
         tracemalloc.stop()
 
 
 def analyse(study):
     """Classes, bounds, the optimum, and three policies' matrices with their exponents and gaps."""
-    design = design_of(study)
-    bounds(design.agents, design.classes)
-    for policy in design.named.values():
-        network_exponents(design.agents, policy.perron)
+    built = policies_of(study)
+    bounds(built.agents, built.classes)
+    for policy in built.named.values():
+        network_exponents(built.agents, policy.perron)
         assert policy.spectral_gap > 0
-    return design
+    return built
 
 
 def thousand_agents():
@@ -126,25 +126,26 @@ def thousand_agents():
         ("laplace", {"kind": "random"}),
     ]:
         analyse(study_of(family, locations[:70], graph, noisy=True)).recommend(0.1)
-        analysis, design = timed(analyse, study_of(family, locations, graph, noisy=True))
-        choice = sum(timed(design.recommend, step_size)[0] for step_size in (0.1, 0.01))
+        analysis, built = timed(analyse, study_of(family, locations, graph, noisy=True))
+        choice = sum(timed(built.recommend, step_size)[0] for step_size in (0.1, 0.01))
         name = f"{family}, {'directed ' * ('directed' in graph)}{graph['kind']}"
         print(f"| {name} | {analysis:.1f} | {choice:.1f} |", flush=True)
 
 
-def rare_error(design):
-    policy, step_size = design.named["optimal"], 0.0018
-    arguments = design.agents, policy.matrix, step_size, design.forecast(policy, step_size), Effort(), 0
-    seconds, rates = timed(error_rates, *arguments)
+def rare_error(built):
+    policy, step_size = built.named["optimal"], 0.0018
+    expected = policy.forecast(built.agents, step_size)
+    seconds, rates = timed(error_rates, built.agents, policy.matrix, step_size, expected, Simulation(), 0)
     print(
         f"\nLaplace set-up at step size {step_size}: mean error {np.exp(rates.log_error[0]).mean():.3g} "
-        f"under truth 1, standard errors at most {rates.spread.max():.1%}, {seconds:.1f} s for three truths."
+        f"under truth 1, standard errors at most {rates.relative_se.max():.1%}, "
+        f"{seconds:.1f} s for three truths."
     )
 
 
 def main():
     with threadpool_limits(1):
-        laplace = design_of(load_config([EXAMPLES / "social-laplace.yaml"]).studies["laplace"][0].settings)
+        laplace = policies_of(load_config([EXAMPLES / "social-laplace.yaml"]).studies["laplace"][0].settings)
         simulation()
         memory(laplace)
         thousand_agents()

@@ -36,7 +36,7 @@ def agents_of(groups):
     return modelled_roster(settings(groups)).agents
 
 
-def design_of(study):
+def policies_of(study):
     study = SocialStudy.model_validate(study)
     roster = modelled_roster(study)
     return Policies(roster.agents, *build_graph(study, roster.names, 0))

@@ -10,21 +10,22 @@ from hypothesis import strategies as st
 from scipy import linalg, special, stats
 from scipy.sparse import csr_array
 
+from netagg.config.social import Simulation
 from netagg.social.forecast import forecast
 from netagg.social.orthant import log_union
-from netagg.social.rates import Effort, error_rates
-from netagg.social.sampler import Recursion, plain_signals
+from netagg.social.rates import error_rates
+from netagg.social.sampler import recursion_for
 from netagg.social.study.roster import modelled_roster
 from netagg.social.study.run import run_study
-from netagg.social.transient import simulate_curve
+from netagg.social.transient import Simulator
 from social.setups import (
     agents_of,
     authors_matrix,
-    design_of,
     example,
     group,
     metropolis_matrix,
     normal,
+    policies_of,
     settings,
 )
 
@@ -33,7 +34,7 @@ ALONE = csr_array(np.ones((1, 1)))
 
 @pytest.fixture(scope="module")
 def gaussian():
-    return design_of(example("gaussian"))
+    return policies_of(example("gaussian"))
 
 
 @pytest.fixture(scope="module")
@@ -41,11 +42,13 @@ def laplace():
     """Under the first truth alone, as in the paper."""
     block = example("laplace") | {"transient": {}}
     block["agents"] = [one | {"signal": {"loc": 0}} for one in block["agents"]]
-    return design_of(block)
+    return policies_of(block)
 
 
 def rates_of(agents, matrix, step_size, seed=0, **effort):
-    return error_rates(agents, matrix, step_size, forecast(agents, matrix, step_size), Effort(**effort), seed)
+    return error_rates(
+        agents, matrix, step_size, forecast(agents, matrix, step_size), Simulation(**effort), seed
+    )
 
 
 def test_exact_errors_of_the_gaussian_setup(gaussian):
@@ -79,15 +82,15 @@ def test_moments_against_lyapunovs_equation(seed, step_size):
 
 def test_an_agent_far_from_any_evidence():
     """On a one-way ring the weights are binomial. The last agent's variance is below 1e-70."""
-    design = design_of(
+    built = policies_of(
         settings([normal([0, 1]), normal([0, 0], count=79)], {"kind": "ring", "directed": True})
     )
     lag = np.arange(1000)
     weights = 0.5 * 0.5**lag * (stats.binom.pmf(79, lag + 1, 0.5) + stats.binom.pmf(159, lag + 1, 0.5))
     expected = stats.norm.sf(0.5 * weights.sum() / np.linalg.norm(weights))
-    matrix = design.named["averaging"].matrix
-    assert np.exp(forecast(design.agents, matrix, 0.5).log_error[0, -1]) == pytest.approx(expected, rel=1e-6)
-    simulated = rates_of(design.agents, matrix, 0.5, method="plain", precision=0.03)
+    matrix = built.named["averaging"].matrix
+    assert np.exp(forecast(built.agents, matrix, 0.5).log_error[0, -1]) == pytest.approx(expected, rel=1e-6)
+    simulated = rates_of(built.agents, matrix, 0.5, method="plain", precision=0.03)
     assert np.exp(simulated.log_error[0, -1]) == pytest.approx(expected, rel=0.12)
 
 
@@ -122,19 +125,19 @@ def test_importance_sampling_against_exact_values(gaussian):
     rates = rates_of(gaussian.agents, matrix, 0.001, method="importance", precision=0.05)
     ratio = np.exp(rates.log_error - forecast(gaussian.agents, matrix, 0.001).log_error)
     assert (rates.method == "importance sampling").all()
-    assert (rates.spread <= 0.05).all()
-    assert (np.abs(ratio - 1) < 3.5 * rates.spread).all()
+    assert (rates.relative_se <= 0.05).all()
+    assert (np.abs(ratio - 1) < 3.5 * rates.relative_se).all()
 
 
 @pytest.mark.parametrize(("method", "step_size"), [("plain", 0.3), ("importance", 0.05)])
 def test_standard_errors_are_honest(method, step_size):
-    design = design_of(settings([normal([0, 1, 0.5], 0), normal([0, 0.4, -1], 0.1, 2)], "star"))
-    agents, matrix = design.agents, design.named["averaging"].matrix
+    built = policies_of(settings([normal([0, 1, 0.5], 0), normal([0, 0.4, -1], 0.1, 2)], "star"))
+    agents, matrix = built.agents, built.named["averaging"].matrix
     exact = forecast(agents, matrix, step_size).log_error
     scores = []
     for seed in range(60):
         rates = rates_of(agents, matrix, step_size, seed, method=method, precision=0.1)
-        scores.append((1 - np.exp(exact - rates.log_error)) / rates.spread)
+        scores.append((1 - np.exp(exact - rates.log_error)) / rates.relative_se)
     assert np.abs(np.mean(scores)) < 0.4
     assert 0.75 < np.std(scores) < 1.3
 
@@ -154,7 +157,7 @@ def test_an_error_near_1e_minus_12(laplace):
     rates = rates_of(laplace.agents, matrix, 0.0018, precision=0.03)
     assert 5e-13 < np.exp(rates.log_error).mean() < 2e-12
     assert (rates.method == "importance sampling").all()
-    assert (rates.spread <= 0.03).all()
+    assert (rates.relative_se <= 0.03).all()
     assert np.abs(rates.log_error - forecast(laplace.agents, matrix, 0.0018).log_error).max() < 0.1
 
 
@@ -189,43 +192,39 @@ def test_no_error_is_ever_zero():
     assert unseen["errors"]["error_at_most"].between(1e-9, 1e-2).all()
 
 
-def course_of(agents, recursion, truths, steps, runs):
-    signals = {truth: plain_signals(agents, truth) for truth in truths}
-    return simulate_curve(agents, signals, recursion, truths, steps, runs, 0)
-
-
-@pytest.mark.parametrize(("keep", "gain"), [(0.9, 0.1), (1, 1)])
-def test_tracking_a_changing_truth_against_the_closed_form(keep, gain):
+@pytest.mark.parametrize(("learning", "keep", "gain"), [("adaptive", 0.9, 0.1), ("non-adaptive", 1, 1)])
+def test_tracking_a_changing_truth_against_the_closed_form(learning, keep, gain):
     """One agent and two hypotheses: the ratio is Gaussian at every step."""
-    course = course_of(agents_of([normal([0, 0.6])]), Recursion(ALONE, keep, gain), [0, 1, 0], 30, 8192)
+    simulator = Simulator(agents_of([normal([0, 0.6])]), 0)
+    curve = simulator.curve(recursion_for(ALONE, 0.1, learning), [0, 1, 0], 30, 8192)
     mean = variance = 0.0
     expected = []
     for sign in np.repeat([1, -1, 1], 30):
         mean, variance = keep * mean + gain * sign * 0.18, keep**2 * variance + gain**2 * 0.36
         expected.append(stats.norm.sf(sign * mean / np.sqrt(variance)))
-    assert (np.abs(course.error.ravel() - expected) < 4 * course.std_error.ravel()).all()
+    assert (np.abs(curve.error.ravel() - expected) < 4 * curve.std_error.ravel()).all()
 
 
 def test_three_truths_against_the_belief_recursion():
     """The paper's update on beliefs themselves, with signals from NumPy."""
     locations = np.array([[0, 0.5, 0.5], [0, 0, 0.8], [0.3, 0, 0.3]])
-    design = design_of(settings([group("laplace", {"loc": row.tolist()}) for row in locations], "star"))
-    matrix, truths = design.named["averaging"].matrix, [2, 0, 1]
-    course = course_of(design.agents, Recursion(matrix, 0.9, 0.1), truths, 20, 8192)
+    built = policies_of(settings([group("laplace", {"loc": row.tolist()}) for row in locations], "star"))
+    matrix, truths = built.named["averaging"].matrix, [2, 0, 1]
+    curve = Simulator(built.agents, 0).curve(recursion_for(matrix, 0.1), truths, 20, 8192)
     generator, beliefs, expected = np.random.default_rng(0), np.ones((8192, 3, 3)), []
     for truth in np.repeat(truths, 20):
         signals = generator.laplace(locations[:, truth], size=(8192, 3))
         own = beliefs**0.9 * np.exp(-np.abs(signals[:, :, None] - locations)) ** 0.1
         beliefs = special.softmax(matrix.toarray().T @ np.log(own), axis=2)
         expected.append((np.delete(beliefs, truth, axis=2).max(axis=2) >= beliefs[:, :, truth]).mean())
-    assert course.error.ravel()[1:] == pytest.approx(expected[1:], abs=0.025)
+    assert curve.error.ravel()[1:] == pytest.approx(expected[1:], abs=0.025)
 
 
 def test_memory_does_not_grow_with_runs_or_steps(laplace):
-    recursion, peaks = Recursion(laplace.named["averaging"].matrix, 0.99, 0.01), []
+    recursion, peaks = recursion_for(laplace.named["averaging"].matrix, 0.01), []
     for steps, runs in [(250, 128), (250, 128), (250, 6400), (25_000, 128)]:
         tracemalloc.start()
-        course_of(laplace.agents, recursion, [0], steps, runs)
+        Simulator(laplace.agents, 0).curve(recursion, [0], steps, runs)
         peaks.append(tracemalloc.get_traced_memory()[1])
         tracemalloc.stop()
     assert max(peaks[2:]) < 1.1 * peaks[1]
@@ -243,15 +242,15 @@ def test_the_same_seed_gives_the_same_tables():
 
 
 def test_rare_errors_under_heavy_tails():
-    """Far out, an error takes one wild signal. Nearer in, plain simulation can tell."""
+    """Far out, an error takes one outlier. Nearer in, plain simulation can tell."""
 
     def estimate(location, step_size, **effort):
         agents = agents_of([group("norm", {"loc": [0, location]}, {"family": "t", "df": 3})])
         rates = rates_of(agents, ALONE, step_size, precision=0.03, **effort)
         return np.exp(rates.log_error.item()), rates.method.item()
 
-    one_wild = stats.t(3).sf(50 / (0.05 * 0.95 ** np.arange(500))).sum()
-    assert estimate(100, 0.05) == (pytest.approx(one_wild, rel=0.1, abs=0), "importance sampling")
+    one_outlier = stats.t(3).sf(50 / (0.05 * 0.95 ** np.arange(500))).sum()
+    assert estimate(100, 0.05) == (pytest.approx(one_outlier, rel=0.1, abs=0), "importance sampling")
     assert estimate(3, 0.1, method="importance") == (
         pytest.approx(estimate(3, 0.1, method="plain")[0], rel=0.13),
         "importance sampling",
@@ -274,9 +273,9 @@ def test_sampler_and_saddlepoint_agree_on_extreme_signals(agent):
 
 def test_beyond_the_budget_the_saddlepoint_is_named(laplace):
     matrix = laplace.named["optimal"].matrix
-    some = rates_of(laplace.agents, matrix, 0.005, scale=0.02)
+    some = rates_of(laplace.agents, matrix, 0.005, effort=0.02)
     assert set(some.method.ravel()) == {"importance sampling", "saddlepoint"}
-    assert (np.isnan(some.spread) == (some.method == "saddlepoint")).all()
+    assert (np.isnan(some.relative_se) == (some.method == "saddlepoint")).all()
     rates = rates_of(laplace.agents, matrix, 1e-5)
     assert (rates.method == "saddlepoint").all()
     assert rates.log_error * -1e-5 == pytest.approx(0.04475758, rel=2e-3)

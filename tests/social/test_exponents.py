@@ -8,7 +8,7 @@ from scipy import integrate, optimize, stats
 
 from netagg.social.exponents import bounds, classify, network_exponents
 from netagg.social.lmgf import log_mgf
-from social.setups import agents_of, design_of, example, group, normal
+from social.setups import agents_of, example, group, normal, policies_of
 
 
 @pytest.mark.parametrize(
@@ -16,24 +16,24 @@ from social.setups import agents_of, design_of, example, group, normal
     [("gaussian", [0.02193182, 0.02043919, 0.01882087]), ("laplace", [0.04475758, 0.04475758, 0.0392163])],
 )
 def test_the_papers_exponents(name, expected):
-    design = design_of(example(name))
-    perrons = [design.named[policy].perron for policy in ("optimal", "uniform", "averaging")]
-    found = [network_exponents(design.agents, perron).exponent[0].min() for perron in perrons]
+    built = policies_of(example(name))
+    perrons = [built.named[policy].perron for policy in ("optimal", "uniform", "averaging")]
+    found = [network_exponents(built.agents, perron).exponent[0].min() for perron in perrons]
     assert found == pytest.approx(expected, rel=1e-6)
 
 
 def test_the_four_agents():
-    design = design_of(example("four-agents"))
-    assert design.classes.label.ravel().tolist() == [
+    built = policies_of(example("four-agents"))
+    assert built.classes.label.ravel().tolist() == [
         "conflicting",
         "informative",
         "conflicting",
         "uninformative",
     ]
-    assert design.agents.mean.ravel() == pytest.approx([0, 0.015, -0.005, 0], abs=1e-15)
-    assert design.classes.critical.ravel() == pytest.approx([0, -3, 0, np.nan], nan_ok=True)
-    assert design.classes.exponent.ravel() == pytest.approx([0, 0.0225, 0, 0])
-    lower, upper = bounds(design.agents, design.classes)
+    assert built.agents.mean.ravel() == pytest.approx([0, 0.015, -0.005, 0], abs=1e-15)
+    assert built.classes.critical.ravel() == pytest.approx([0, -3, 0, np.nan], nan_ok=True)
+    assert built.classes.exponent.ravel() == pytest.approx([0, 0.0225, 0, 0])
+    lower, upper = bounds(built.agents, built.classes)
     assert np.isnan(lower[0, 0])
     assert upper[0, 0] == pytest.approx(0.0225)
 
@@ -98,7 +98,7 @@ def test_a_mismatched_signal_against_adaptive_quadrature():
 
     root = optimize.brentq(lmgf, -5, -0.01)
     classes, t = classify(agents), np.array([-3.0, -1.0, -0.1])
-    assert log_mgf(*agents.lmgfs, 0, t) == pytest.approx([lmgf(one) for one in t], rel=1e-6)
+    assert log_mgf(agents.lmgfs, 0, t) == pytest.approx([lmgf(one) for one in t], rel=1e-6)
     assert classes.critical.item() == pytest.approx(root, rel=1e-6)
     assert classes.exponent.item() == pytest.approx(
         integrate.quad(lambda t: lmgf(t) / t, root, 0)[0], rel=1e-6
@@ -108,7 +108,7 @@ def test_a_mismatched_signal_against_adaptive_quadrature():
 def test_poisson_counts_against_their_closed_form():
     agents = agents_of([group("poisson", {"mu": [2, 3]}, {"mu": 2.2})])
     t = np.array([-2.0, -0.5])
-    assert log_mgf(*agents.lmgfs, 0, t) == pytest.approx(t + 2.2 * ((2 / 3) ** t - 1), rel=1e-6)
+    assert log_mgf(agents.lmgfs, 0, t) == pytest.approx(t + 2.2 * ((2 / 3) ** t - 1), rel=1e-6)
 
 
 @pytest.mark.parametrize(
@@ -118,7 +118,7 @@ def test_poisson_counts_against_their_closed_form():
         (group("norm", {"loc": [0, 1]}, {"family": "t", "df": 100}), 0),
         (group("expon", {"scale": [1, 2]}, {"family": "lognorm", "s": 0.5}), 0),
         (group("expon", {"scale": [1, 2]}, {"family": "weibull_min", "c": 0.9}), 0),
-        (group("norm", {"scale": [1, 2]}, {"family": "laplace"}), 0),
+        (group("norm", {"scale": [1, 2]}, {"family": "laplace", "scale": 0.5}), 0),
         (group("norm", {"loc": [0, 0.5]}, {"family": "laplace"}), 2),
         (group("expon", {"scale": [1, 2]}), 2),
         (group("norm", {"scale": [1, 2]}), 4 / 3),
@@ -134,8 +134,8 @@ def test_where_the_moment_generating_function_ends(agent, limit):
     agents = agents_of([agent])
     assert agents.limit[0].item() == pytest.approx(limit, rel=1e-3)
     found = network_exponents(agents, np.ones(1))
-    assert (found.status[0, 0] == "no exponential rate") == (limit == 0 and found.drift[0, 0] > 0)
-    assert found.exponent[0, 0] == 0 or limit > 0
+    assert found.status[0, 0] == ("learns" if limit else "no exponential rate")
+    assert (found.exponent[0, 0] > 0) == (limit > 0)
 
 
 def test_weights_decide_which_hypothesis_is_learnt():

@@ -7,9 +7,9 @@ import statsmodels.api as sm
 from scipy import stats
 from scipy.sparse import csr_array
 
+from netagg.config.social import Simulation
 from netagg.models.solver import minimise
 from netagg.social.policies import Policy
-from netagg.social.rates import Effort
 from netagg.social.shared_rows import SharedRows
 from netagg.social.study.estimates import Estimates
 from netagg.social.study.parties import PartyRatios, _own_pull
@@ -77,7 +77,7 @@ def test_rare_errors_against_the_normal_law():
     first, second = (axis.ravel() / grid.std() for axis in np.meshgrid(grid, grid))
     rows = 0.1 + 0.5 * np.column_stack([first, 0.8 * first + 0.6 * second])
     policy = Policy(csr_array(np.full((2, 2), 0.5)), "uniform")
-    rates = Estimates(SharedRows([rows, rows]), Effort(), 0).rates(policy, 0.004)
+    rates = Estimates(SharedRows([rows, rows]), Simulation(), 0).rates(policy, 0.004)
     assert (rates.method == "importance sampling").all()
     expected = stats.norm.sf(0.1 / np.sqrt(0.25 * 0.9 * 0.004 / 1.996))
     assert np.exp(rates.log_error).ravel() == pytest.approx(expected, rel=0.08)
@@ -89,8 +89,10 @@ def test_standard_errors_cover_the_choice_of_held_out_rows():
     scores = []
     for seed in range(25):
         negative, positive = draw(generator, 400)
-        rates = Estimates(SharedRows([-negative, positive]), Effort(precision=0.1), seed).rates(policy, 0.1)
-        scores += ((rates.log_error - truth) / rates.spread)[:, 0].tolist()
+        rates = Estimates(SharedRows([-negative, positive]), Simulation(precision=0.1), seed).rates(
+            policy, 0.1
+        )
+        scores += ((rates.log_error - truth) / rates.relative_se)[:, 0].tolist()
     assert abs(np.mean(scores)) < 0.45
     assert 0.75 < np.std(scores) < 1.3
 
@@ -106,7 +108,7 @@ def test_training_ratios_are_as_if_left_out():
 
 
 def test_no_table_gives_away_one_rows_ratio():
-    """Among the positive rows, one party has a single wild ratio, and one a single row that differs."""
+    """Among the positive rows, one party has a single outlying ratio, and one a single row that differs."""
     generator = np.random.default_rng(4)
     held_out, training = ([rows[:, 1:] for rows in draw(generator, 1000)] for _ in range(2))
     held_out[1][7, 0], held_out[1][:, 1] = -25, np.where(np.arange(1000) == 3, 9.0, 0.1)

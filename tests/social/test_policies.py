@@ -13,7 +13,7 @@ from netagg.social.forecast import forecast, worst_mean
 from netagg.social.matrices import matrix_for, normalised, perron_vector, spectral_gap
 from netagg.social.optimum import optimal_perron
 from netagg.social.tuning import log_error_bound
-from social.setups import agents_of, authors_matrix, design_of, example, group, normal, settings
+from social.setups import agents_of, authors_matrix, example, group, normal, policies_of, settings
 
 
 def best(agents):
@@ -24,9 +24,9 @@ def best(agents):
 
 
 def test_the_papers_optimal_weights():
-    perron = design_of(example("gaussian")).named["optimal"].perron
+    perron = policies_of(example("gaussian")).named["optimal"].perron
     assert perron == pytest.approx(np.repeat([0.06147516, 0.11177301, 0.12282749], [3, 4, 3]), abs=1e-8)
-    assert design_of(example("laplace")).named["optimal"].perron == pytest.approx(np.full(10, 0.1))
+    assert policies_of(example("laplace")).named["optimal"].perron == pytest.approx(np.full(10, 0.1))
 
 
 def test_the_optimum_where_the_closed_form_fails():
@@ -92,7 +92,7 @@ def test_no_weights_beat_the_optimum(seed, every_truth):
 
 
 def test_conflicting_agents_cost_less_than_a_thousandth():
-    assert 0.999 * 0.0225 <= best(design_of(example("four-agents")).agents)[1].item() < 0.0225
+    assert 0.999 * 0.0225 <= best(policies_of(example("four-agents")).agents)[1].item() < 0.0225
     agents = agents_of(
         [group("laplace", {"loc": [0, 0.5]}, {"loc": 2}, 30), group("poisson", {"mu": [2, 3]})]
     )
@@ -108,11 +108,11 @@ def test_the_optimum_serves_the_worst_truth():
 
 
 def test_optimal_errs_no_more_than_the_authors_matrix():
-    design = design_of(example("gaussian"))
-    optimal = design.named["optimal"]
-    theirs = authors_matrix(design.adjacency, optimal.perron)
+    built = policies_of(example("gaussian"))
+    optimal = built.named["optimal"]
+    theirs = authors_matrix(built.adjacency, optimal.perron)
     for step_size in np.geomspace(1e-4, 0.1, 25):
-        ours, other = (forecast(design.agents, matrix, step_size) for matrix in (optimal.matrix, theirs))
+        ours, other = (forecast(built.agents, matrix, step_size) for matrix in (optimal.matrix, theirs))
         assert worst_mean(ours.log_error) <= worst_mean(other.log_error)
 
 
@@ -143,22 +143,23 @@ def test_a_long_chain_with_a_way_back_still_mixes():
 
 @pytest.mark.parametrize("directed", [False, True])
 def test_the_spectral_gap_of_a_ring(directed):
-    design = design_of(settings([normal([0, 1], count=12)], {"kind": "ring", "directed": directed}))
+    built = policies_of(settings([normal([0, 1], count=12)], {"kind": "ring", "directed": directed}))
     second = np.cos(np.pi / 12) if directed else (1 + 2 * np.cos(np.pi / 6)) / 3
-    assert design.named["averaging"].spectral_gap == pytest.approx(1 - second)
+    assert built.named["averaging"].spectral_gap == pytest.approx(1 - second)
 
 
 @pytest.mark.parametrize("leaves", [9, 150])
 def test_recommended_on_a_star_whose_hub_conflicts(leaves):
-    design = design_of(settings([normal([0, 0.3], 0.25), normal([0, 0.3], count=leaves)], "star"))
+    built = policies_of(settings([normal([0, 0.3], 0.25), normal([0, 0.3], count=leaves)], "star"))
     for step_size in (0.1, 0.01):
         errors = {
-            name: worst_mean(design.forecast(one, step_size).log_error) for name, one in design.named.items()
+            name: worst_mean(one.forecast(built.agents, step_size).log_error)
+            for name, one in built.named.items()
         }
-        recommended = design.recommend(step_size)
-        error = worst_mean(design.forecast(recommended, step_size).log_error)
+        recommended = built.recommend(step_size)
+        error = worst_mean(recommended.forecast(built.agents, step_size).log_error)
         assert error <= min(errors.values())
-        assert ((recommended.matrix.toarray() > 0) == (design.adjacency.toarray() > 0)).all()
+        assert ((recommended.matrix.toarray() > 0) == (built.adjacency.toarray() > 0)).all()
     assert error < errors["optimal"] - np.log(10)
 
 

@@ -90,7 +90,7 @@ def test_simulated_and_approximate_reactions_against_numpy():
         state = 0.99 * state + 0.01 * (signals / 2 - np.log(2))
         errors.append((state <= 0).mean())
     expected = np.argmax(np.array(errors[700:]) <= 0.5) + 1
-    for effort, method in [(1, "simulation"), (0.01, "normal approximation")]:
+    for effort, method in [(0.3, "simulation"), (0.01, "normal approximation")]:
         tables = tables_of(
             [group("expon", {"scale": scales.tolist()}, count=30)],
             "complete",

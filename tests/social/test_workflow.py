@@ -12,7 +12,7 @@ from netagg.errors import InputError
 from netagg.pipeline.plan.build import make_plan
 from netagg.store.folder import Store
 from project import Project
-from social.setups import authors_matrix, design_of, example, group, normal
+from social.setups import authors_matrix, example, group, normal, policies_of
 
 QUICK = {"protocol": "social", "transient": {"runs": 256}, "simulation": {"precision": 0.05}}
 PARTIES = {"<bank>": ["a", "b"], "shop": ["c"]}
@@ -47,10 +47,10 @@ def write_rows(folder):
 def project(tmp_path_factory):
     project = Project(tmp_path_factory.mktemp("social"))
     write_rows(project.folder)
-    design = design_of(example("gaussian"))
+    built = policies_of(example("gaussian"))
     theirs = {
         "name": "authors",
-        "matrix": authors_matrix(design.adjacency, design.named["optimal"].perron).toarray().tolist(),
+        "matrix": authors_matrix(built.adjacency, built.named["optimal"].perron).toarray().tolist(),
     }
     policies = ["recommended", "optimal", "uniform", "averaging", theirs]
     studies = {
@@ -127,6 +127,7 @@ def test_verdicts(project):
     assert "worst of the 2 truths" in verdict(project, "parties")
     assert "all parties see the same row" in project.report
     assert "If each party drew a row of its own" in verdict(project, "parties")
+    assert "&lt;bank&gt;" in project.report
     assert "<bank>" not in project.report
     for figure in ("error_against_step_size", "error_against_time", "matrix", "perron_vectors"):
         assert (project.results / "studies" / "parties" / f"{figure}.svg").stat().st_size > 0
@@ -134,9 +135,9 @@ def test_verdicts(project):
 
 def test_transients_cover_three_kinds_of_learning(project):
     rows = project.table("parties", "transient").query("policy == 'recommended' and step_size == 0.05")
-    curves = rows.pivot(index="time", columns="learning", values="error").fillna(0)
+    curves = rows.pivot(index="time", columns="learning", values="error")
     assert rows.drop_duplicates("time")["truth"].tolist() == [1] * 100 + [2] * 100
-    assert curves.loc[150, "adaptive"] < 0.1
+    assert 0 < curves.loc[140:160, "adaptive"].mean() < 0.1
     assert curves.loc[150, "non-adaptive"] > 0.5  # Half of the old evidence is still to be undone.
     assert curves.loc[60:100, "adaptive"].mean() < curves.loc[60:100, "non-cooperative"].mean()
     times = project.table("parties", "adaptation").query("step_size == 0.05")
@@ -179,15 +180,14 @@ def test_parties_errors_against_resampled_held_out_rows(project, stock):
 
 def test_predict_from_the_parties_rows(project, stock):
     rows, ratios = stock
-    rows[list("abc")][:40].to_csv(project.folder / "new.csv", index=False)
-    project.command(
-        "predict", "parties", "--data", "new.csv", "--out", "beliefs.parquet", "--step-size", 0.05
-    )
+    new, out = project.folder / "new.csv", project.folder / "beliefs.parquet"
+    rows[list("abc")][:40].to_csv(new, index=False)
+    project.call("predict", "parties", "--data", str(new), "--out", str(out), "--step-size", "0.05")
     matrix, state, expected = recommended_matrix(project, "parties", 0.05), np.zeros(2), []
     for ratio in ratios[:40]:
         state = (0.95 * state + 0.05 * ratio) @ matrix
         expected += state.tolist()
-    beliefs = pd.read_parquet(project.folder / "beliefs.parquet")
+    beliefs = pd.read_parquet(out)
     assert np.log(beliefs["belief_2"] / beliefs["belief_1"]).tolist() == pytest.approx(expected, abs=1e-6)
     assert (
         beliefs["decision_name"].tolist() == np.where(np.array(expected) > 0, "positive", "negative").tolist()
@@ -208,7 +208,9 @@ def test_predict_from_readings_follows_a_change(project):
     assert (decisions.loc[119] == 3).all()
 
 
-def test_a_bad_graph_stops_the_run_before_any_fit(tmp_path):
+def test_a_bad_graph_stops_the_run_before_any_fit(project, tmp_path):
+    fits = "store/pooled/*"
+    assert list(project.results.glob(fits))
     project = Project(tmp_path)
     write_rows(tmp_path)
     bad = FROM_TABLE | {"graph": {"kind": "adjacency", "matrix": [[1, 1], [0, 1]]}}
@@ -217,7 +219,7 @@ def test_a_bad_graph_stops_the_run_before_any_fit(tmp_path):
         "not strongly connected: nothing from agent shop reaches agent <bank>"
         in failed.stdout + failed.stderr
     )
-    assert not list(project.results.glob("store/pooled/*"))
+    assert not list(project.results.glob(fits))
 
 
 @pytest.mark.parametrize(

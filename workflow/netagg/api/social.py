@@ -12,11 +12,10 @@ from netagg.config.social import SocialStudy
 from netagg.config.social_agents import FromStudy
 from netagg.config.table import FileOptions
 from netagg.errors import InputError
-from netagg.social.study.graph import agent_positions
 from netagg.social.study.parties import PartyModels
 from netagg.social.study.predict import belief_table
 from netagg.social.study.readings import read_party_rows, read_readings
-from netagg.social.study.roster import agent_names, hypothesis_names
+from netagg.social.study.roster import agent_names, agent_positions, hypothesis_names
 from netagg.words import suggestion
 
 
@@ -40,9 +39,8 @@ def predict_readings(
     settings = SocialStudy.model_validate(results.settings(study, case))
     policy, step_size = _choose(settings, policy, step_size)
     if isinstance(source := settings.agents, FromStudy):
-        models = PartyModels.read(
-            results.store.open(results.locate(study, case)[0]["artefacts"]["parties"][0])
-        )
+        (parties,) = results.locate(study, case)[0]["artefacts"]["parties"]
+        models = PartyModels.read(results.store.open(parties))
         data = results.settings(source.from_study, source.case)["data"]
         names, readings = list(models.features), read_party_rows(models, data, files, overrides or {})
     elif list(files) != [""]:

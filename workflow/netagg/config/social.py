@@ -119,10 +119,8 @@ class SocialStudy(Study):
     protocol: Literal["social"]
     agents: list[AgentGroup] | FromStudy
     graph: Graph
-    step_sizes: Annotated[list[float], BeforeValidator(_as_list), Field(min_length=1)] = Field(
-        default=[0.1, 0.01]
-    )
-    policies: list[str | OwnPolicy] = Field(default=list(POLICIES))
+    step_sizes: Annotated[list[float], BeforeValidator(_as_list), Field(min_length=1)] = [0.1, 0.01]
+    policies: list[str | OwnPolicy] = list(POLICIES)
     hypotheses: Names | None = None
     simulation: Simulation = Simulation()
     transient: Transient = Transient()
@@ -147,13 +145,11 @@ class SocialStudy(Study):
             _check_step_size(step_size, "step_sizes")
         if not self.policies:
             raise InputError("name at least one policy.", "policies")
-        named = (
-            [] if isinstance(self.agents, FromStudy) else [g.name for g in self.agents if g.name is not None]
-        )
+        groups = [] if isinstance(self.agents, FromStudy) else self.agents
         _check_unique(self.step_sizes, "step_sizes")
         _check_unique(self.policy_names, "policies")
         _check_unique(self.hypotheses or [], "hypotheses")
-        _check_unique(named, "agents")
+        _check_unique([group.name for group in groups if group.name is not None], "agents")
         count = self.hypothesis_count
         if self.hypotheses is not None and len(self.hypotheses) != count:
             raise InputError(

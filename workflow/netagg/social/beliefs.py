@@ -1,8 +1,19 @@
-"""Learning from given readings, in the log domain."""
+"""The three kinds of learning, and the beliefs that they reach on given readings."""
 
 import numpy as np
-from scipy.sparse import csr_array
+from scipy.sparse import csr_array, eye_array
 from scipy.special import log_softmax
+
+LEARNING = ("adaptive", "non-adaptive", "non-cooperative")
+
+
+def learning_rule(matrix: csr_array, step_size: float, learning: str) -> tuple[csr_array, float, float]:
+    """A, keep and gain in lambda = A^T (keep lambda + gain x)."""
+    if learning == "non-adaptive":
+        return matrix, 1.0, 1.0
+    if learning == "non-cooperative":
+        matrix = eye_array(matrix.shape[0], format="csr")
+    return matrix, 1 - step_size, step_size
 
 
 def log_beliefs(log_likelihoods: np.ndarray, matrix: csr_array, keep: float, gain: float) -> np.ndarray:

@@ -39,9 +39,7 @@ def classify(agents: Agents) -> Classes:
     silent = (agents.mean == 0) & (agents.variance == 0)
     informative = agents.mean > _ZERO_MEAN * np.sqrt(agents.variance)
     caps = np.where(informative, agents.limit, 0.0).ravel()
-    roots, exponents, _, _ = solve_exponents(
-        *agents.lmgfs, agents.lmgf_index.reshape(-1, 1), np.ones(1), caps
-    )
+    roots, exponents, _, _ = solve_exponents(agents.lmgfs, agents.lmgf_index.reshape(-1, 1), np.ones(1), caps)
     rootless = informative & (agents.lowest >= 0)
     return Classes(
         np.select([silent, informative], [UNINFORMATIVE, INFORMATIVE], CONFLICTING),
@@ -66,7 +64,7 @@ def network_exponents(agents: Agents, perron: np.ndarray) -> Exponents:
     noise = _ZERO_MEAN * (np.sqrt(agents.by_pair(agents.variance)) @ perron)
     with np.errstate(over="ignore"):
         caps = np.where(drift > noise, (agents.by_pair(agents.limit) / perron).min(axis=1), 0.0)
-    exponent = solve_exponents(*agents.lmgfs, agents.by_pair(agents.lmgf_index), perron, caps)[1]
+    exponent = solve_exponents(agents.lmgfs, agents.by_pair(agents.lmgf_index), perron, caps)[1]
     certain = agents.by_pair(agents.lowest) @ perron >= 0
     status = np.select(
         [drift < -noise, drift <= noise, caps == 0, certain], [WRONG, UNDECIDED, NO_RATE, NO_ERROR], LEARNS

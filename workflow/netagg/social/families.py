@@ -38,9 +38,7 @@ class Family:
             return np.tile([0.0, self.parameters["p"].shape[1] - 1], (len(self), 1))
         ends = getattr(stats, self.name).support(**self.parameters)
         if self.name == "vonmises":  # Its density repeats, so one turn stands for all.
-            ends = [
-                np.where(np.isnan(end), end, np.sign(end) * np.pi * self.parameters["scale"]) for end in ends
-            ]
+            ends = np.sign(ends) * np.pi * self.parameters["scale"]
         return np.hstack([np.broadcast_to(end, (len(self), 1)) for end in ends]).astype(float)
 
     def quartiles(self) -> np.ndarray:

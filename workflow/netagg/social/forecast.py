@@ -17,10 +17,11 @@ from scipy.special import logsumexp
 from netagg.social.lmgf import solve_saddlepoints
 from netagg.social.orthant import log_union
 from netagg.social.ratios import Agents
-from netagg.social.recursions import carry_back
+from netagg.social.recursions import carry_back, sparse_rows
 
 LISTENERS = 32
 """Agents whose weights are carried together."""
+_FOREVER = 2**62
 
 
 @dataclass(frozen=True)
@@ -28,7 +29,7 @@ class Forecast:
     """Arrays run over truth, listening agent and, where there is a third axis, wrong hypothesis."""
 
     log_error: np.ndarray
-    spread: np.ndarray
+    relative_se: np.ndarray
     """The relative standard error of the integral over more than two wrong hypotheses."""
     mean: np.ndarray
     variance: np.ndarray
@@ -102,20 +103,18 @@ def _carry(
     firsts, seconds = [], []
     gathered = np.zeros((len(needed), len(listeners)))
     done, mixed = 0, False
-    while steps is None or done < steps:
+    while done < (_FOREVER if steps is None else steps):
         decay = math.exp(done * log_keep)
         spent = decay * strength <= tolerance * math.sqrt(gathered.min(initial=1)) or decay < 1e-150
         length = max(1, min(done // 3, int((0.25 if decay * strength > 0.02 else 1) / step_size)))
         if spent or (mixed and agents.gaussian):
-            length = 2**62
+            length = _FOREVER
         length = length if steps is None else min(length, steps - done)
         if spent or mixed:  # What remains is a geometric series.
             first = reach * (math.expm1(length * log_keep) / math.expm1(log_keep))
             second = reach**2 * (math.expm1(2 * length * log_keep) / math.expm1(2 * log_keep))
         else:
-            before, reach, first, second = carry_back(
-                matrix.indptr, matrix.indices, matrix.data, reach, 1 - step_size, length
-            )
+            before, reach, first, second = carry_back(sparse_rows(matrix), reach, 1 - step_size, length)
             mixed = bool((np.abs(reach - before) <= max(tolerance * step_size / 100, 1e-14) * reach).all())
         firsts.append(step_size * decay * first)
         seconds.append((step_size * decay) ** 2 * second)
@@ -123,8 +122,6 @@ def _carry(
         if agents.gaussian and len(firsts) > 1:
             firsts, seconds = [firsts[0] + firsts[1]], [seconds[0] + seconds[1]]
         done += length
-        if length == 2**62:
-            break
     return WeightSums(np.array(firsts), np.array(seconds))
 
 
@@ -167,10 +164,10 @@ def _errors(agents: Agents, sums: WeightSums, points: int) -> tuple[np.ndarray, 
         # Where rare outliers rule the tilt, the saddlepoint overlooks the errors that ordinary signals cause.
         score = np.where((widening > 1.5) & (root < 1.5 * z), np.minimum(score, z), score)
         z = np.select([certain, root > 0.1], [np.inf, score], z)
-    log_error, spread = log_union(
+    log_error, relative_se = log_union(
         z.reshape(-1, agents.rivals), correlation.reshape(-1, agents.rivals, agents.rivals), points
     )
-    return log_error.reshape(z.shape[:2]), spread.reshape(z.shape[:2]), mean, variance, z, tilt, cumulant
+    return log_error.reshape(z.shape[:2]), relative_se.reshape(z.shape[:2]), mean, variance, z, tilt, cumulant
 
 
 @singledispatch
@@ -185,9 +182,9 @@ def saddlepoints(agents: Agents, sums: WeightSums, guesses: np.ndarray) -> np.nd
     found = []
     for one in range(len(first)):
         guess = guesses[:, one].ravel()
-        # Terms are pooled for the guessed tilt, so a very different one needs another turn.
+        # Terms are condensed for the guessed tilt, so a very different one needs another turn.
         for _ in range(4):
-            point = solve_saddlepoints(*agents.lmgfs, index, agents.kind, first[one], second[one], guess)
+            point = solve_saddlepoints(agents.lmgfs, index, agents.kind, first[one], second[one], guess)
             if ((point[0] <= 2 * guess) & (guess <= 2 * point[0])).all():
                 break
             guess = point[0]

@@ -1,6 +1,7 @@
-"""Log moment generating functions as tables, and the equations that are solved on them.
+"""Log moment generating functions (LMGFs) as splines, and the equations that are solved on them.
 
-A curve holds psi(u) = Lambda(-u) / u for u >= 0, which rises from -E x. Its integral is the paper's phi(-u).
+For Lambda(t) = log E exp(t x), a curve holds psi(u) = Lambda(-u) / u for u >= 0, which rises
+from -E x. Its integral is the paper's phi(-u).
 """
 
 import math
@@ -23,10 +24,6 @@ class Lmgfs(NamedTuple):
 def gaussian_lmgf(mean: float, variance: float) -> np.ndarray:
     """A Gaussian's curve. Past its last knot, every curve goes on straight."""
     return np.array([[0.0, -mean, variance / 2, 0.0]])
-
-
-def join_lmgfs(tables: list[np.ndarray]) -> Lmgfs:
-    return Lmgfs(np.vstack(tables), np.cumsum([0, *map(len, tables)]))
 
 
 @njit(cache=True)
@@ -119,22 +116,31 @@ def _at(knots: np.ndarray, low: int, stop: int, u: float) -> tuple[float, float,
 
 
 @njit(cache=True, error_model="numpy")
-def next_guess(u: float, value: float, slope: float, low: float, high: float, turn: int) -> float:
-    """Newton's step towards the root of a rising function, kept inside the bracket."""
+def newton_step(
+    u: float, value: float, slope: float, low: float, high: float, turn: int
+) -> tuple[float, float, float]:
+    """The next guess at the root of a rising function, and the narrower bracket that it is kept inside."""
+    low, high = (u, high) if value < 0 else (low, u)
     guess = u - value / slope
     if high == np.inf:
-        return guess if u <= guess < 8 * u else 8 * u
-    if low <= guess <= high and (turn < 12 or turn % 2):
-        return guess
-    return math.sqrt(low * high) if low > 0 else high / 8
+        guess = guess if u <= guess < 8 * u else 8 * u
+    elif not (low <= guess <= high and (turn < 12 or turn % 2)):
+        guess = math.sqrt(low * high) if low > 0 else high / 8
+    return guess, low, high
+
+
+@njit(cache=True)
+def is_saddlepoint(u: float, guess: float, slope: float, curvature: float) -> bool:
+    """Whether Newton's step from u to `guess` would gain next to nothing."""
+    return slope * slope <= 1e-4 * curvature or abs(guess - u) <= 1e-9 * u
 
 
 @njit(cache=True, error_model="numpy")
 def solve_exponents(
-    knots: np.ndarray, starts: np.ndarray, index: np.ndarray, weights: np.ndarray, caps: np.ndarray
+    lmgfs: Lmgfs, index: np.ndarray, weights: np.ndarray, caps: np.ndarray
 ) -> tuple[np.ndarray, np.ndarray, np.ndarray, np.ndarray]:
     """Theorem 1 for each row of curves: the best u = -t up to its cap, the exponent, each psi and slope."""
-    rows, columns = index.shape
+    (knots, starts), (rows, columns) = lmgfs, index.shape
     roots, exponents = np.zeros(rows), np.zeros(rows)
     values, slopes = np.zeros((rows, columns)), np.zeros((rows, columns))
     for row in range(rows):
@@ -149,18 +155,16 @@ def solve_exponents(
                 slope += weight * weight * point[1]
                 integral += point[3]
             roots[row], exponents[row] = u, max(0.0 - integral, 0.0)
-            low, high = (u, high) if total < 0 else (low, u)
-            if high == 0 or low >= caps[row]:
-                break
-            guess = next_guess(u, total, slope, low, high, turn) if turn else -total / max(slope, 1e-300)
-            if abs(guess - u) <= 1e-13 * u:
+            guess, low, high = newton_step(u, total, slope, low, high, turn)
+            guess = guess if turn else -total / max(slope, 1e-300)
+            if high == 0 or low >= caps[row] or abs(guess - u) <= 1e-13 * u:
                 break
             u = min(guess, caps[row])
     return roots, exponents, values, slopes
 
 
 @njit(cache=True)
-def _pool(first: np.ndarray, second: np.ndarray, kind: np.ndarray, strength: np.ndarray) -> np.ndarray:
+def _condense(first: np.ndarray, second: np.ndarray, kind: np.ndarray, strength: np.ndarray) -> np.ndarray:
     """Few terms that stand for all, as rows of kind, total weight and typical weight.
 
     A weight times its kind's `strength` is how hard the signal is tilted. Each narrow range of that, and
@@ -199,8 +203,7 @@ def _pool(first: np.ndarray, second: np.ndarray, kind: np.ndarray, strength: np.
 
 @njit(cache=True, error_model="numpy")
 def solve_saddlepoints(
-    knots: np.ndarray,
-    starts: np.ndarray,
+    lmgfs: Lmgfs,
     index: np.ndarray,
     kind: np.ndarray,
     first: np.ndarray,
@@ -212,13 +215,10 @@ def solve_saddlepoints(
     `first` and `second` are sums of weights and of their squares, by block of time and by agent.
     `index` holds a curve for each row and kind. A row whose guess is not positive is left at 0.
     """
-    strength = np.zeros(index.shape[1])
-    for row in range(len(guesses)):
-        for one in range(len(strength)):
-            strength[one] = max(
-                strength[one], guesses[row] * math.sqrt(2 * knots[starts[index[row, one]], 2])
-            )
-    terms = _pool(first, second, kind, strength)
+    (knots, starts), strength = lmgfs, np.zeros(index.shape[1])
+    for row, one in np.ndindex(index.shape):
+        strength[one] = max(strength[one], guesses[row] * math.sqrt(2 * knots[starts[index[row, one]], 2]))
+    terms = _condense(first, second, kind, strength)
     found = np.zeros((3, len(guesses)))
     for row in range(len(guesses)):
         u, low, high = guesses[row], 0.0, np.inf
@@ -231,18 +231,15 @@ def solve_saddlepoints(
                 slope += total * (point[0] + u * weight * point[1])
                 curvature += total * weight * (2 * point[1] + u * weight * point[2])
             found[0, row], found[1, row], found[2, row] = u, cumulant, curvature
-            low, high = (u, high) if slope < 0 else (low, u)
-            guess = next_guess(u, slope, curvature, low, high, turn)
-            if slope * slope <= 1e-4 * curvature or abs(guess - u) <= 1e-9 * u:
+            guess, low, high = newton_step(u, slope, curvature, low, high, turn)
+            if is_saddlepoint(u, guess, slope, curvature):
                 break
             u = guess
     return found
 
 
 @njit(cache=True)
-def log_mgf(knots: np.ndarray, starts: np.ndarray, curve: int, t: np.ndarray) -> np.ndarray:
+def log_mgf(lmgfs: Lmgfs, curve: int, t: np.ndarray) -> np.ndarray:
     """Lambda(t) for t <= 0."""
-    values = np.empty(len(t))
-    for place in range(len(t)):
-        values[place] = -t[place] * _at(knots, starts[curve], starts[curve + 1], -t[place])[0]
-    return values
+    knots, starts = lmgfs
+    return np.array([u * _at(knots, starts[curve], starts[curve + 1], u)[0] for u in -t])

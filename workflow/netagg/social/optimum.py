@@ -77,7 +77,7 @@ def _leximin(agents: Agents, involved: np.ndarray, min_weight: float) -> tuple[n
         block = connected_components(links.T @ links, directed=False)[1][block]
         pairs = np.array([pair for pair in pairs if np.ptp(block[involved[pair]]) > 0], dtype=int)
         min_weight *= 0.9
-    exponents = solve_exponents(*agents.lmgfs, index, perron, np.full(len(index), np.inf))[1]
+    exponents = solve_exponents(agents.lmgfs, index, perron, np.full(len(index), np.inf))[1]
     return perron, min(exponents.min(), _AS_GOOD_AS_INFINITE)
 
 
@@ -164,10 +164,8 @@ class _Problem:
 
     def _point(self, mass: np.ndarray, barrier: float) -> _Point | None:
         mass = mass / mass.sum()
-        caps = np.full(len(self.index), np.inf)
-        roots, exponents, values, slopes = solve_exponents(
-            *self.lmgfs, self.index, self.to_agents @ mass, caps
-        )
+        perron, caps = self.to_agents @ mass, np.full(len(self.index), np.inf)
+        roots, exponents, values, slopes = solve_exponents(self.lmgfs, self.index, perron, caps)
         if not (exponents.min() > 0 and (mass > self.lowest).all()):
             return None
         gaps, slack = np.log(exponents / exponents.min()), barrier

@@ -19,9 +19,9 @@ def log_union(z: np.ndarray, correlation: np.ndarray, points: int) -> tuple[np.n
     order = np.argsort(z, axis=1, kind="stable")
     rows = np.arange(len(z))[:, None]
     z, correlation = z[rows, order], correlation[rows[:, None], order[:, :, None], order[:, None, :]]
-    log_error, spread = special.log_ndtr(-z[:, 0]), np.zeros(len(z))
+    log_error, relative_se = special.log_ndtr(-z[:, 0]), np.zeros(len(z))
     if z.shape[1] == 1:
-        return log_error, spread
+        return log_error, relative_se
     several = np.isfinite(z[:, :2]).all(axis=1)
     if z.shape[1] == 2:
         closed = several & (z[:, 0] < 30)
@@ -32,8 +32,8 @@ def log_union(z: np.ndarray, correlation: np.ndarray, points: int) -> tuple[np.n
         factors = np.ascontiguousarray((vectors * np.sqrt(np.maximum(values, 0))[:, None, :])[:, :, ::-1])
         ratios = _integrate(z[several], correlation[several], factors, _normal_points(z.shape[1], points))
         log_error[several] += np.log(ratios.mean(axis=1))
-        spread[several] = ratios.std(axis=1, ddof=1) / ratios.mean(axis=1) / math.sqrt(_SHIFTS)
-    return np.minimum(log_error, 0.0), spread
+        relative_se[several] = ratios.std(axis=1, ddof=1) / ratios.mean(axis=1) / math.sqrt(_SHIFTS)
+    return np.minimum(log_error, 0.0), relative_se
 
 
 def _pair(first: np.ndarray, second: np.ndarray, correlation: np.ndarray) -> np.ndarray:

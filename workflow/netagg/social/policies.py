@@ -1,7 +1,7 @@
 """The policies of a study, and the choice of the one to deploy."""
 
 from collections.abc import Iterator, Mapping, Sequence
-from functools import cached_property
+from functools import cache, cached_property
 
 import numpy as np
 from scipy.sparse import csr_array
@@ -23,6 +23,7 @@ class Policy:
 
     def __init__(self, matrix: csr_array, origin: str, perron: np.ndarray | None = None) -> None:
         self.matrix, self.origin = matrix, origin
+        self.forecast = cache(lambda agents, step_size: forecast(agents, matrix, step_size))
         if perron is not None:
             self.perron = perron
 
@@ -60,7 +61,6 @@ class Policies:
         self._add(Policy(matrix_for(adjacency, optimal), "optimal", optimal))
         for name, matrix in own.items():
             self._add(Policy(matrix, name))
-        self._forecasts: dict[tuple[Policy, float], Forecast] = {}
 
     def _add(self, policy: Policy) -> None:
         equal = (
@@ -70,20 +70,14 @@ class Policies:
         )
         self.named[policy.origin] = next(equal, policy)
 
-    def forecast(self, policy: Policy, step_size: float) -> Forecast:
-        if (policy, step_size) not in self._forecasts:
-            self._forecasts[policy, step_size] = forecast(self.agents, policy.matrix, step_size)
-        return self._forecasts[policy, step_size]
-
     def recommend(self, step_size: float) -> Policy:
         """The matrix with the least computed mean error under the worst truth, named policies included."""
 
         def error(policy: Policy) -> float:
-            return worst_mean(self.forecast(policy, step_size).log_error)
+            return worst_mean(policy.forecast(self.agents, step_size).log_error)
 
-        listeners, counts = representatives(
-            [self.forecast(policy, step_size) for policy in self.named.values()]
-        )
+        forecasts = [policy.forecast(self.agents, step_size) for policy in self.named.values()]
+        listeners, counts = representatives(forecasts)
 
         def rough_error(policy: Policy) -> float:
             found = forecast(self.agents, policy.matrix, step_size, listeners, rough=True)
@@ -92,15 +86,15 @@ class Policies:
         best = min(self.named.values(), key=error)
         if not np.isfinite(error(best)):
             return best
-        rival = min([best, *self._blends], key=rough_error)
+        challenger = min([best, *self._blends], key=rough_error)
         if tunable(self.agents):
             tuned = [
                 Policy(tune(self.agents, variance, self.adjacency, start.matrix, step_size), "tuned weights")
-                for variance in self._stand_in_variances()
-                for start in dict.fromkeys([rival, self.named["averaging"]])
+                for variance in self._gaussian_variances()
+                for start in dict.fromkeys([challenger, self.named["averaging"]])
             ]
-            rival = min([rival, *tuned], key=rough_error)
-        return rival if error(rival) < error(best) - _WORTHWHILE else best
+            challenger = min([challenger, *tuned], key=rough_error)
+        return challenger if error(challenger) < error(best) - _WORTHWHILE else best
 
     @cached_property
     def _blends(self) -> list[Policy]:
@@ -120,7 +114,7 @@ class Policies:
                 blends.append(Policy(trusting, "trust-weighted averaging"))
         return blends
 
-    def _stand_in_variances(self) -> Iterator[np.ndarray]:
+    def _gaussian_variances(self) -> Iterator[np.ndarray]:
         """Gaussians with each ratio's own variance and, where that differs, with its critical value."""
         agents, critical = self.agents, self.classes.critical
         yield agents.variance

@@ -7,7 +7,7 @@ from functools import cache, cached_property, partial
 import numpy as np
 
 from netagg.social.families import Family
-from netagg.social.lmgf import Lmgfs, gaussian_lmgf, join_lmgfs, tabulate_lmgf
+from netagg.social.lmgf import Lmgfs, gaussian_lmgf, tabulate_lmgf
 from netagg.social.quadrature import Atoms, discretise
 
 _TRIMMED_MASS = 1e-6
@@ -56,9 +56,8 @@ def sample_ratios(sample: np.ndarray) -> Ratios:
     if len(values) > _MOST_VALUES:
         steps = np.linspace(0, 1, _MOST_VALUES // 2)
         edges = np.concatenate([np.quantile(sample, steps), values[0] + steps * np.ptp(values), [0]])
-        _, bins, counts = np.unique(
-            np.digitize(sample, np.sort(edges)), return_inverse=True, return_counts=True
-        )
+        places = np.digitize(sample, np.sort(edges))
+        _, bins, counts = np.unique(places, return_inverse=True, return_counts=True)
         values = np.bincount(bins, sample) / counts
     return _from_atoms(Atoms(np.log(counts / counts.sum()), values[None]), np.array([np.inf]))
 
@@ -147,4 +146,4 @@ class Agents:
                 else:
                     atoms = one.atoms() if limit else trimmed(one.atoms())
                     tables.append(tabulate_lmgf(atoms.log_mass, np.ascontiguousarray(atoms.x[rival])))
-        return join_lmgfs(tables)
+        return Lmgfs(np.vstack(tables), np.cumsum([0, *map(len, tables)]))

@@ -16,12 +16,12 @@ from scipy.sparse import csr_array
 from netagg.social.exponents import LEARNS, Classes, Exponents, bounds, network_exponents
 from netagg.social.forecast import Forecast, WeightSums, moments, saddlepoints, weight_sums
 from netagg.social.importance import Proposals, proposals_for
-from netagg.social.lmgf import next_guess, solve_exponents
+from netagg.social.lmgf import is_saddlepoint, newton_step, solve_exponents
 from netagg.social.optimum import optimal_perron
 from netagg.social.quadrature import Atoms
 from netagg.social.ratios import Agents, sample_ratios
-from netagg.social.recursions import alias_tables
-from netagg.social.sampler import Signals, Tables, plain_signals
+from netagg.social.recursions import AliasTables, alias_cells
+from netagg.social.sampler import Signals, plain_tables
 from netagg.social.steady import SteadyState
 
 _BINS = 512
@@ -52,16 +52,16 @@ class SharedRows(Agents):
         """The same agents if each drew a row of its own."""
         return self.one_of_each_kind()
 
-    def pooled(self, weights: np.ndarray) -> Agents:
+    def merged(self, weights: np.ndarray) -> Agents:
         """One agent whose ratio is this weighted sum."""
         return Agents([[sample_ratios(sample @ weights)] for sample in self.rows], np.zeros(1))
 
 
-@plain_signals.register
-def _signals(agents: SharedRows, truth: int) -> Signals:
+@plain_tables.register
+def _plain_tables(agents: SharedRows, truth: int) -> AliasTables:
     rows = agents.rows[truth]
     log_mass = np.full(len(rows), -math.log(len(rows)))
-    return Signals([Atoms(log_mass, column[None]) for column in rows.T], together=True)
+    return Signals([Atoms(log_mass, column[None]) for column in rows.T]).plain._replace(shared=True)
 
 
 def _blocks(sums: WeightSums) -> Iterator[tuple[np.ndarray, np.ndarray]]:
@@ -119,65 +119,62 @@ def _saddlepoint(values: np.ndarray, mass: np.ndarray, steps: np.ndarray, u: flo
             slope -= steps[block] * mean
             curvature += steps[block] * (tilted * (x - mean) ** 2).sum() / total
         found[0], found[1], found[2] = u, cumulant, curvature
-        low, high = (u, high) if slope < 0 else (low, u)
-        guess = next_guess(u, slope, curvature, low, high, turn)
-        if slope * slope <= 1e-4 * curvature or abs(guess - u) <= 1e-9 * u:
+        guess, low, high = newton_step(u, slope, curvature, low, high, turn)
+        if is_saddlepoint(u, guess, slope, curvature):
             break
         u = guess
     return found
 
 
-def sampling_spread(
-    agents: SharedRows, matrix: csr_array, step_size: float, expected: Forecast
-) -> np.ndarray:
+def sampling_error(agents: SharedRows, matrix: csr_array, step_size: float, expected: Forecast) -> np.ndarray:
     """The standard error of each log error that comes from having these rows and not others.
 
     It is the delta method on the saddlepoint: a row counts by how much more often it is drawn in an error.
     """
     z, deviation = expected.z[:, :, 0], np.sqrt(expected.variance[:, :, 0])
-    spread = np.zeros(z.shape)
+    relative_se = np.zeros(z.shape)
     groups = weight_sums(agents, matrix, step_size, np.arange(len(agents)))
     for listener, (steps, weights) in enumerate(block for sums in groups for block in _blocks(sums)):
         for truth in np.flatnonzero(np.isfinite(z[:, listener])).tolist():
             rows, place = agents.rows[truth], (truth, listener)
             # Near and below a score of 0, a slight tilt gives the limit.
             root = math.sqrt(max(-2 * expected.cumulant[place].item(), 0.0))
-            tilt, root = (
-                (expected.tilt[place].item(), root) if root > 0.01 else (0.01 / deviation[place], 0.01)
-            )
+            tilt = expected.tilt[place].item() if root > 0.01 else 0.01 / deviation[place]
             draws = steps @ special.softmax(-tilt * weights @ rows.T, axis=1)
             hazard = math.sqrt(2 / math.pi) / special.erfcx(max(z[place], -30) / math.sqrt(2))
-            spread[place] = hazard / root * math.sqrt(len(rows)) * draws.std()
-    return spread
+            relative_se[place] = hazard / max(root, 0.01) * math.sqrt(len(rows)) * draws.std()
+    return relative_se
 
 
 class _RowProposals(Proposals):
     def __init__(self, steady: SteadyState, who: np.ndarray, rows: np.ndarray) -> None:
         super().__init__(steady, who)
-        self.signals, self.sample = plain_signals(steady.agents, steady.truth), rows
+        self.sample, self.x = rows, rows.T.ravel()[None]
 
-    def tables(self, push: int, weights: np.ndarray) -> tuple[Tables, np.ndarray]:
+    def tables(self, index: int, weights: np.ndarray) -> tuple[AliasTables, np.ndarray]:
         """Rows are tilted by what they add to the agent's belief, with one table for each block of time."""
         (steps, agents), size = weights.shape, len(self.sample)
-        longest = min(0.25, 0.7 / math.sqrt(1 - self.cumulants[push])) / self.steady.step_size
+        longest = min(0.25, 0.7 / math.sqrt(1 - self.cumulants[index])) / self.steady.step_size
         lags = [0]
         while lags[-1] < steps:
             lags.append(min(steps, lags[-1] + max(1, min(lags[-1] // 3, int(longest)))))
         edges = steps - np.array(lags[::-1])
         lengths, blocks = np.diff(edges), len(edges) - 1
-        tilts = self.tilts[push] * np.add.reduceat(weights, edges[:-1]) / lengths[:, None]
+        tilts = self.tilts[index] * np.add.reduceat(weights, edges[:-1]) / lengths[:, None]
         starts, sizes = size * np.arange(blocks), np.full(blocks, size)
         terms = (tilts @ self.sample.T).ravel()
         log_mass = np.full(len(terms), -math.log(size))
-        cells, normalisers = alias_tables(log_mass, terms, starts, sizes, np.ones(blocks))
-        layout = [starts.repeat(agents), sizes.repeat(agents), np.tile(self.signals.first, blocks)]
-        tables = Tables(
-            cells,
-            np.column_stack(layout).astype(np.uint64),
-            tilts.ravel(),
-            0,
-            normalisers.repeat(agents) / agents,
-            np.tile([0.0, 1.0], (tilts.size, 1, 1)),
+        cells, normalisers = alias_cells(log_mass, terms, starts, sizes, np.ones(blocks))
+        layout = [starts.repeat(agents), sizes.repeat(agents), np.tile(size * np.arange(agents), blocks)]
+        tables = AliasTables(
+            x=self.x,
+            shared=True,
+            cells=cells,
+            layout=np.column_stack(layout).astype(np.uint64),
+            lines=np.tile([0.0, 1.0], (tilts.size, 1, 1)),
+            tilts=tilts.ravel(),
+            rival=0,
+            log_normalisers=normalisers.repeat(agents) / agents,
         )
         return tables, np.arange(tilts.size).reshape(tilts.shape).repeat(lengths, axis=0)
 
@@ -190,7 +187,7 @@ def _proposals(agents: SharedRows, steady: SteadyState, who: np.ndarray) -> Prop
 @network_exponents.register
 def _exponents(agents: SharedRows, perron: np.ndarray) -> Exponents:
     """As the step size goes to 0, the network acts as one agent that sees the Perron-weighted row."""
-    return network_exponents(agents.pooled(perron), np.ones(1))
+    return network_exponents(agents.merged(perron), np.ones(1))
 
 
 @bounds.register
@@ -209,10 +206,8 @@ def _optimum(agents: SharedRows, classes: Classes) -> np.ndarray:
     unit = reached.exponent.min()
 
     def objective(weights: np.ndarray) -> tuple[float, np.ndarray]:
-        pooled = agents.pooled(weights)
-        roots, exponents, _, _ = solve_exponents(
-            *pooled.lmgfs, pooled.lmgf_index[:, 0], np.ones(1), np.full(2, np.inf)
-        )
+        agent, no_caps = agents.merged(weights), np.full(2, np.inf)
+        roots, exponents, _, _ = solve_exponents(agent.lmgfs, agent.lmgf_index[:, 0], np.ones(1), no_caps)
         scaled = -_SHARPNESS * exponents / unit
         gradient = np.zeros(len(weights))
         for rows, root, share in zip(agents.rows, roots, special.softmax(scaled), strict=True):

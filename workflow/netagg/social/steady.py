@@ -10,8 +10,8 @@ from scipy.special import gammaincinv
 
 from netagg.social.forecast import Forecast
 from netagg.social.ratios import Agents
-from netagg.social.recursions import BATCH_RUNS
-from netagg.social.sampler import Recursion, batch_from, plain_signals, step_cost
+from netagg.social.recursions import BATCH_RUNS, Recursion, Schedule
+from netagg.social.sampler import advance, batch_from, plain_tables, recursion_for, step_cost
 
 _BATCH_COST = 1e5
 _LOOKS = 64
@@ -35,15 +35,16 @@ class SteadyState:
 
     @cached_property
     def recursion(self) -> Recursion:
-        return Recursion(self.matrix, 1 - self.step_size, self.step_size)
+        return recursion_for(self.matrix, self.step_size)
 
     @property
     def guess(self) -> np.ndarray:
+        """Each agent's log error by the forecast."""
         return self.expected.log_error[self.truth]
 
     @property
     def heavy(self) -> bool:
-        """Whether some ratio has no exponential moments, so that one wild signal can cause an error."""
+        """Whether some ratio has no exponential moments, so that one outlier can cause an error."""
         return not self.agents.limit[self.truth].all()
 
     def stream(self, *names: int) -> tuple[object, ...]:
@@ -52,9 +53,8 @@ class SteadyState:
 
     def batches(self, steps: int) -> float:
         """How many the budget pays for."""
-        return self.budget / (
-            BATCH_RUNS * step_cost(self.agents, self.matrix) * steps * (1 + self.heavy) + _BATCH_COST
-        )
+        cost = BATCH_RUNS * step_cost(self.agents, self.recursion) * steps * (1 + self.heavy)
+        return self.budget / (cost + _BATCH_COST)
 
     def horizon(self, who: np.ndarray) -> int:
         """Steps after which what is still missing changes none of these agents' errors by a thousandth."""
@@ -76,22 +76,23 @@ class SteadyState:
 def plain_errors(steady: SteadyState, who: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     """Log errors and relative standard errors. An error too seldom seen has an upper bound, and NaN."""
     agents, lengths = steady.agents, steady.looks(who)
-    signals, choice = plain_signals(agents, steady.truth), np.tile(agents.kind, (_LOOKS, 1))
+    tables = plain_tables(agents, steady.truth)
+    schedule = Schedule(lengths, np.tile(agents.kind, (_LOOKS, 1)))
     wrong = np.empty((_LOOKS, len(agents), BATCH_RUNS), dtype=bool)
     total, squares, erring = np.zeros((3, len(who)))
     for batch in range(max(int(steady.batches(lengths.sum())), 4)):
         state = batch_from(steady.expected.mean[steady.truth])
-        steady.recursion.advance(state, signals, signals.plain, choice, lengths, steady.stream(batch), wrong)
+        advance(steady.recursion, tables, schedule, state, steady.stream(batch), wrong)
         share = wrong.mean(axis=0)[who]  # Looks at one run are correlated, and runs are not.
         total += share.sum(axis=1)
         squares += (share**2).sum(axis=1)
         erring += (share > 0).sum(axis=1)
         runs = BATCH_RUNS * (batch + 1)
         with np.errstate(all="ignore"):
-            spread = np.sqrt(np.maximum(runs * squares / total**2 - 1, 0) / (runs - 1))
-        if batch >= 15 and (spread <= min(steady.precision, 0.1)).all():
+            relative_se = np.sqrt(np.maximum(runs * squares / total**2 - 1, 0) / (runs - 1))
+        if batch >= 15 and (relative_se <= min(steady.precision, 0.1)).all():
             break
     # No error exceeds the share of runs that ever err, and that has Poisson's 95% bound.
     seen = erring >= _LEAST_ERRING_RUNS
     log_error = np.log(np.where(seen, total, gammaincinv(erring + 1, 0.95)) / runs)
-    return log_error, np.where(seen, np.maximum(spread, 1 / (runs * _LOOKS)), np.nan)
+    return log_error, np.where(seen, np.maximum(relative_se, 1 / (runs * _LOOKS)), np.nan)

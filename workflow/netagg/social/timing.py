@@ -1,7 +1,7 @@
 """How long a network takes to adapt from equal beliefs, and to react to a change from its steady state."""
 
 import math
-from collections.abc import Callable, Mapping
+from collections.abc import Callable
 from dataclasses import dataclass
 from functools import cache
 
@@ -10,10 +10,11 @@ from scipy.sparse import csr_array
 
 from netagg.social.forecast import Forecast, forecast, moments, normal_scores, weight_sums, worst_mean
 from netagg.social.orthant import log_union
+from netagg.social.policies import representatives
 from netagg.social.rates import EXACT, PLAIN, SADDLEPOINT, UNRESOLVED
 from netagg.social.ratios import Agents
-from netagg.social.sampler import Recursion, Signals, step_cost
-from netagg.social.transient import Past, against, simulate_curve
+from netagg.social.sampler import recursion_for, step_cost
+from netagg.social.transient import Past, Simulator, against
 
 NORMAL = "normal approximation"
 NEVER = math.nan, UNRESOLVED
@@ -40,12 +41,9 @@ class Timer:
     expected: Forecast
     steady: np.ndarray
     """The log of the mean error in steady state, by truth."""
-    sample: tuple[np.ndarray, np.ndarray]
-    """Agents that stand for all, and for how many each."""
-    signals: Mapping[int, Signals]
     exact: bool
+    simulator: Simulator
     budget: float
-    seed: int
 
     def adaptation(self, truth: int, shortfall: float) -> tuple[float, str]:
         """Steps from equal beliefs until the mean error is at most steady^(1 - shortfall)."""
@@ -104,9 +102,9 @@ class Timer:
         return [np.concatenate(arrays, axis=1) for arrays in zip(*parts, strict=True)]
 
     def _computed(self, log_errors: _LogErrors, level: float, guess: float) -> float:
-        """From the sample of agents and then, where the result is to be exact, from them all."""
-        samples = [self.sample]
-        if self.exact and len(self.sample[0]) < len(self.agents):
+        """From a few representative agents and then, where the result is to be exact, from them all."""
+        samples = [representatives([self.expected])]
+        if self.exact and len(samples[0][0]) < len(self.agents):
             samples.append((np.arange(len(self.agents)), np.ones(len(self.agents))))
         for listeners, counts in samples:
             start = math.ceil(guess) if guess > 0 else 1
@@ -122,16 +120,14 @@ class Timer:
             return None
         noise = math.sqrt(height * (1 - height)) / max(height - math.exp(self.steady[truth]), 1e-100)
         steps = math.ceil(1.3 * guess + 5 if guess > 0 else 5 / self.step_size)
-        recursion = Recursion(self.matrix, 1 - self.step_size, self.step_size)
+        recursion = recursion_for(self.matrix, self.step_size)
         for window in (steps, 4 * steps, 16 * steps):
-            cost = step_cost(self.agents, self.matrix) * (window + (past.steps if past else 0))
+            cost = step_cost(self.agents, recursion) * (window + (past.steps if past else 0))
             runs = int(min(self.budget / cost, max((noise / _AIM) ** 2, _MOST_RUNS / 4), _MOST_RUNS))
             if runs < _LEAST_RUNS or noise / math.sqrt(runs) > _LOOSEST:
                 return None
-            course = simulate_curve(
-                self.agents, self.signals, recursion, [truth], window, runs, self.seed, past
-            )
-            if (found := course.first_below(0, height)) > 0:
+            curve = self.simulator.curve(recursion, [truth], window, runs, past)
+            if (found := curve.first_below(height)) > 0:
                 return found, PLAIN
         return NEVER
 

@@ -1,14 +1,15 @@
 """Simulated error against time, while the truth changes."""
 
 import math
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass
+from functools import cache, partial
 
 import numpy as np
 
 from netagg.social.ratios import Agents
-from netagg.social.recursions import BATCH_RUNS
-from netagg.social.sampler import Recursion, Signals, batch_from
+from netagg.social.recursions import BATCH_RUNS, Recursion, Schedule
+from netagg.social.sampler import advance, batch_from, plain_tables
 
 _POINTS = 250
 """The most times at which one phase is inspected."""
@@ -24,9 +25,9 @@ class ErrorCurve:
     std_error: np.ndarray
     runs: int
 
-    def first_below(self, phase: int, level: float) -> float:
-        """When the error first falls to a level, or NaN if it does not."""
-        steps, error = np.append(0, self.steps), np.append(1.0, self.error[phase])
+    def first_below(self, level: float) -> float:
+        """When the error of the first phase first falls to a level, or NaN if it does not."""
+        steps, error = np.append(0, self.steps), np.append(1.0, self.error[0])
         place = int(np.argmax(error[1:] <= level)) + 1
         if not error[place] <= level:
             return math.nan
@@ -43,42 +44,42 @@ class Past:
     steps: int
 
 
-def simulate_curve(
-    agents: Agents,
-    signals: Mapping[int, Signals],
-    recursion: Recursion,
-    truths: Sequence[int],
-    steps: int,
-    runs: int,
-    seed: int,
-    past: Past | None = None,
-) -> ErrorCurve:
-    """Each of `truths` holds for `steps` steps, from equal beliefs or after `past`.
+class Simulator:
+    """Simulates error curves of these agents. Every curve meets the same draws."""
 
-    `runs` is rounded up to whole batches.
-    """
-    times = np.unique(np.ceil(np.linspace(0, steps, _POINTS + 1)).astype(np.int64))
-    lengths, batches = np.diff(times), math.ceil(runs / BATCH_RUNS)
-    choice = np.tile(agents.kind, (len(lengths), 1))
-    wrong = np.empty((len(lengths), len(agents), BATCH_RUNS), dtype=bool)
-    total, squares = np.zeros((2, len(truths), len(lengths)))
-    for batch in range(batches):
-        state = batch_from(past.mean if past else np.zeros((len(agents), agents.rivals)))
-        if past:
-            old, stream = signals[past.truth], (seed, "past", batch, 0)
-            recursion.advance(state, old, old.plain, choice[:1], np.array([past.steps]), stream)
-            state = against(state, past.truth, truths[0])
-        for phase, truth in enumerate(truths):
-            if phase:
-                state = against(state, truths[phase - 1], truth)
-            stream = seed, "course", batch, phase
-            recursion.advance(state, signals[truth], signals[truth].plain, choice, lengths, stream, wrong)
-            share = wrong.sum(axis=1, dtype=np.uint16) / len(agents)
-            total[phase] += share.sum(axis=1)
-            squares[phase] += (share**2).sum(axis=1)
-    runs = batches * BATCH_RUNS
-    error = total / runs
-    return ErrorCurve(times[1:], error, np.sqrt(np.maximum(squares / runs - error**2, 0) / (runs - 1)), runs)
+    def __init__(self, agents: Agents, seed: int) -> None:
+        self.agents, self.seed, self.tables = agents, seed, cache(partial(plain_tables, agents))
+
+    def curve(
+        self, recursion: Recursion, truths: Sequence[int], steps: int, runs: int, past: Past | None = None
+    ) -> ErrorCurve:
+        """Each of `truths` holds for `steps` steps, from equal beliefs or after `past`.
+
+        `runs` is rounded up to whole batches.
+        """
+        agents, batches = self.agents, math.ceil(runs / BATCH_RUNS)
+        times = np.unique(np.ceil(np.linspace(0, steps, _POINTS + 1)).astype(np.int64))
+        schedule = Schedule(np.diff(times), np.tile(agents.kind, (len(times) - 1, 1)))
+        wrong = np.empty((*schedule.tables.shape, BATCH_RUNS), dtype=bool)
+        total, squares = np.zeros((2, len(truths), len(wrong)))
+        for batch in range(batches):
+            state = batch_from(past.mean if past else np.zeros((len(agents), agents.rivals)))
+            if past:
+                settling = Schedule(np.array([past.steps]), schedule.tables[:1])
+                advance(recursion, self.tables(past.truth), settling, state, (self.seed, "past", batch, 0))
+                state = against(state, past.truth, truths[0])
+            for phase, truth in enumerate(truths):
+                if phase:
+                    state = against(state, truths[phase - 1], truth)
+                stream = self.seed, "course", batch, phase
+                advance(recursion, self.tables(truth), schedule, state, stream, wrong)
+                share = wrong.sum(axis=1, dtype=np.uint16) / len(agents)
+                total[phase] += share.sum(axis=1)
+                squares[phase] += (share**2).sum(axis=1)
+        runs = batches * BATCH_RUNS
+        error = total / runs
+        std_error = np.sqrt(np.maximum(squares / runs - error**2, 0) / (runs - 1))
+        return ErrorCurve(times[1:], error, std_error, runs)
 
 
 def against(state: np.ndarray, old: int, new: int) -> np.ndarray:

@@ -57,33 +57,23 @@ def error_curves(section: Section, name: str, caption: str, values: pd.DataFrame
 
 def weights(section: Section, case: CaseTables, row: Any) -> None:
     """The matrix to deploy, beside every policy's Perron vector."""
-    matrix, perron = case.of("combination", row), case["perron"]
-    perron = perron[perron["step_size"] == row.step_size]
+    matrix, perron = case.of("combination", row), case.of_step("perron", row)
     names = case.of("perron", row)["name"].tolist()
+    labels, few = [as_label(name, 16) for name in names], len(names) <= _MOST_LABELLED
     crowded = max(map(len, names)) * len(names) > 50
     slant: dict[str, Any] = {"rotation": 30, "ha": "right"} if crowded else {"rotation": 0}
     caption = (
         f"Each agent's say in the network's beliefs (the Perron vector), at step size {row.step_size:g}. "
         "It alone decides the error exponent."
     )
-    with section.figure(
-        "perron_vectors", caption, perron[["policy", "agent", "name", "perron"]], 0.4
-    ) as figure:
-        axes = figure.subplots()
-        few = len(names) <= _MOST_LABELLED
-        _lines(
-            axes,
-            perron,
-            "agent",
-            "perron",
-            "policy",
-            markers=few,
-            drawstyle="default" if few else "steps-mid",
-        )
+    values = perron[["policy", "agent", "name", "perron"]]
+    with section.figure("perron_vectors", caption, values, 0.4) as figure:
+        axes, drawstyle = figure.subplots(), "default" if few else "steps-mid"
+        _lines(axes, perron, "agent", "perron", "policy", markers=few, drawstyle=drawstyle)
         axes.set(ylabel="weight", ylim=(0, 1.1 * perron["perron"].max()))
         if few:
-            axes.set_xticks(range(1, len(names) + 1), [as_label(name, 16) for name in names], **slant)
-    if len(names) > _MOST_LABELLED:
+            axes.set_xticks(range(1, len(names) + 1), labels, **slant)
+    if not few:
         return
     grid = matrix.pivot(index="from", columns="to", values="weight")
     caption = (
@@ -92,7 +82,7 @@ def weights(section: Section, case: CaseTables, row: Any) -> None:
     )
     aspect = min(0.75, 0.22 + 0.03 * len(names))
     with section.figure("matrix", caption, matrix[["from", "to", "weight"]], aspect) as figure:
-        axes, labels = figure.subplots(), [as_label(name, 16) for name in names]
+        axes = figure.subplots()
         sns.heatmap(
             grid,
             vmin=0,
@@ -111,11 +101,9 @@ def weights(section: Section, case: CaseTables, row: Any) -> None:
         axes.grid(False)
 
 
-def course(section: Section, case: CaseTables, row: Any) -> None:
-    rows = case["transient"]
-    rows = rows[rows["step_size"] == row.step_size]
-    adaptive = rows["learning"] == "adaptive"
-    rows = rows[~adaptive | (rows["policy"] == row.policy)]
+def error_over_time(section: Section, case: CaseTables, row: Any) -> None:
+    rows = case.of_step("transient", row)
+    rows = rows[(rows["learning"] != "adaptive") | (rows["policy"] == row.policy)]
     if rows["error"].isna().all():
         return
     starts = rows[rows["learning"] == "adaptive"].query("truth != truth.shift()")

@@ -5,7 +5,7 @@ import pandas as pd
 from scipy.special import logsumexp
 
 from netagg.report.section import Section
-from netagg.report.social import figures as social_figures
+from netagg.report.social import figures
 from netagg.report.social.verdict import CaseTables, error_words, listing, ranges, verdict
 from netagg.report.study_results import StudyResults
 
@@ -24,16 +24,15 @@ def write_social(section: Section, results: StudyResults) -> None:
         _write_cases(section, cases)
         section.heading(f"In detail: {cases[0].label}")
     _write_errors(section, cases[0])
-    smallest = list(cases[0].deployed().itertuples())[-1]
     section.heading("Weights")
     if len(chosen := cases[0]["policies"].query("policy == 'recommended'")):
         origins = listing((f"{row.origin} at {row.step_size:g}" for row in chosen.itertuples()), 8)
         section.text(f"By step size, the recommended matrix is: {origins}.")
-    social_figures.weights(section, cases[0], smallest)
+    figures.weights(section, cases[0], cases[0].finest())
     section.heading("Adaptation")
     _write_adaptation(section, cases[0])
     section.heading("Exponents")
-    _write_exponents(section, cases[0], smallest.step_size)
+    _write_exponents(section, cases[0])
 
 
 def _summary(rows: pd.DataFrame) -> pd.DataFrame:
@@ -55,7 +54,7 @@ def _write_cases(section: Section, cases: list[CaseTables]) -> None:
     rows = pd.concat([case.deployed().assign(label=case.label) for case in cases], ignore_index=True)
     section.heading("Cases")
     caption = "Steady-state error of the weights to deploy, for the first cases."
-    social_figures.error_curves(section, "error_by_case", caption, rows, "label")
+    figures.error_curves(section, "error_by_case", caption, rows, "label")
     table = _summary(rows)
     table.insert(0, "case", rows["label"])
     section.table(table, "The weights to deploy in each case.", folded=len(table) > 16)
@@ -78,7 +77,7 @@ def _write_errors(section: Section, case: CaseTables) -> None:
         "matrix turns straight, and falls the faster the greater its error exponent."
     )
     curves = pd.concat([case["policies"], _alone(case)], ignore_index=True)
-    social_figures.error_curves(section, "error_against_step_size", caption, curves, "policy")
+    figures.error_curves(section, "error_against_step_size", caption, curves, "policy")
     caption = (
         "Mean errors with their standard errors, which an approximation does not have. "
         "The exponent rules only as the step size goes to 0. A small spectral gap means that beliefs spread "
@@ -92,7 +91,9 @@ def _write_adaptation(section: Section, case: CaseTables) -> None:
     drawn = drawn[drawn["step_size"].isin(case["transient"]["step_size"])]
     if len(drawn):
         visible = drawn[drawn["error"] > 1e-3]
-        social_figures.course(section, case, list((visible if len(visible) else drawn[:1]).itertuples())[-1])
+        figures.error_over_time(
+            section, case, list((visible if len(visible) else drawn[:1]).itertuples())[-1]
+        )
     rows = case["adaptation"]
     columns = {
         "step size": rows["step_size"].map("{:g}".format),
@@ -111,9 +112,8 @@ def _write_adaptation(section: Section, case: CaseTables) -> None:
     section.table(pd.DataFrame(columns), caption, folded=len(rows) > 20)
 
 
-def _write_exponents(section: Section, case: CaseTables, step_size: float) -> None:
-    rows = case["exponents"]
-    rows = rows[rows["step_size"] == step_size]
+def _write_exponents(section: Section, case: CaseTables) -> None:
+    rows = case.of_step("exponents", case.finest())
     worst = rows.sort_values(["exponent", "drift"], kind="stable").drop_duplicates("policy").sort_index()
     names = {"hypothesis": "hardest rival", "upper_bound": "upper bound", "lower_bound": "lower bound"}
     columns = ["policy", "truth", "hypothesis", "exponent", "lower_bound", "upper_bound", "status"]

@@ -9,7 +9,7 @@ import pandas as pd
 
 from netagg.report.study_results import StudyResults
 from netagg.report.style import number
-from netagg.words import counted
+from netagg.words import counted, first_few
 
 _LISTED = 3
 
@@ -37,6 +37,10 @@ class CaseTables:
         rows = rows.sort_values(["other", "log10_error", "error_at_most"], kind="stable")
         return rows.drop_duplicates("step_size").sort_values("step_size", ascending=False)
 
+    def finest(self) -> Any:
+        """The row of `deployed` with the smallest step size."""
+        return list(self.deployed().itertuples())[-1]
+
     def of_step(self, name: str, row: Any) -> pd.DataFrame:
         """A table's rows for the step size of `row`."""
         table = self[name]
@@ -54,9 +58,8 @@ def _size(log10_error: float) -> str:
 
 def error_words(row: Any) -> str:
     if math.isnan(row.log10_error):
-        return (
-            "too small to estimate" if math.isnan(row.error_at_most) else f"below {number(row.error_at_most)}"
-        )
+        bound = row.error_at_most
+        return "too small to estimate" if math.isnan(bound) else f"below {number(bound)}"
     value = _size(row.log10_error)
     if math.isnan(row.relative_std_error):
         return f"about {value}"
@@ -69,10 +72,9 @@ def error_words(row: Any) -> str:
 
 
 def listing(items: Iterable[str], most: int = _LISTED) -> str:
+    """As `first_few`, with `and` before the last of a whole list."""
     words = list(items)
-    if len(words) > most:
-        words = [*words[:most], f"{len(words) - most:,} more"]
-    return " and ".join(filter(None, [", ".join(words[:-1]), *words[-1:]]))
+    return f"{', '.join(words[:-1])} and {words[-1]}" if 1 < len(words) <= most else first_few(words, most)
 
 
 def ranges(agents: Any) -> str:
@@ -122,7 +124,7 @@ def _advice(case: CaseTables, fails: bool) -> str:
     weights = f"the {policies[0]} weights" if len(policies) == 1 else "the best policy for the step size"
     where = "in combination.parquet" + ("" if "recommended" in policies else ", and `--policy` for predict")
     lead = f"With {weights}, the" if fails else f"Deploy {weights} ({where}). The"
-    last = _few(deployed)[-1]
+    last = case.finest()
     rows = case.of_step("policies", last)
     others = rows[rows["policy"] != last.policy]
     rivals = listing((f"{row.policy} {error_words(row)}" for row in others.itertuples()), 4)
@@ -132,7 +134,7 @@ def _advice(case: CaseTables, fails: bool) -> str:
 
 
 def _comparison(cases: list[CaseTables]) -> str:
-    rows = [(case, _few(case.deployed())[-1]) for case in cases]
+    rows = [(case, case.finest()) for case in cases]
     rows.sort(key=lambda pair: -math.inf if math.isnan(pair[1].log10_error) else pair[1].log10_error)
     shown = rows if len(rows) <= _LISTED else [rows[0], rows[-1]]
     words = [f"{error_words(row)} for [{case.label}] at step size {row.step_size:g}" for case, row in shown]
@@ -143,7 +145,7 @@ def _comparison(cases: list[CaseTables]) -> str:
 
 
 def _reaction(case: CaseTables) -> str:
-    row = _few(case.deployed())[-1]
+    row = case.finest()
     (times,) = case.of("adaptation", row).itertuples()
     formula = f"the paper's formula gives {times.formula:,.0f}"
     measured = (
@@ -183,10 +185,9 @@ def _fault(case: CaseTables, exponents: pd.DataFrame) -> str:
         "wrong hypothesis": "learns a wrong hypothesis: {other} when {truth} is true",
         "undecided": "does not learn the truth: it cannot decide between {truth} and {other}",
     }
+    exponents = exponents.sort_values("drift", kind="stable")
     for status, words in faults.items():
-        for worst in (
-            exponents[exponents["status"] == status].sort_values("drift", kind="stable").itertuples()
-        ):
+        for worst in exponents[exponents["status"] == status].itertuples():
             return words.format(truth=case.hypothesis(worst.truth), other=case.hypothesis(worst.hypothesis))
     return ""
 
@@ -216,7 +217,7 @@ def _cautions(case: CaseTables) -> Iterator[str]:
         yield f"With the {listing(policies)} weights the network {fault}."
     classes = case["classes"]
     if len(heavy := classes.loc[classes["lmgf_finite_from"] == 0, "agent"].unique()):
-        agents = f"agent{'s' * (len(heavy) > 1)} {ranges(heavy)}"
+        agents = f"{'agents' if len(heavy) > 1 else 'agent'} {ranges(heavy)}"
         yield (
             f"There is no exponential rate: the signals of {agents} have heavier "
             "tails than the likelihoods allow for, so the error falls only slowly with the step size."

@@ -1,6 +1,7 @@
 """Results as tables. Agents and hypotheses count from 1."""
 
 import math
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -21,26 +22,33 @@ def keyed(frame: pd.DataFrame, **keys: Any) -> pd.DataFrame:
     return frame.assign(**keys)[[*keys, *frame.columns]]
 
 
-def _error_columns(log_error: np.ndarray, spread: np.ndarray, known: np.ndarray) -> dict[str, np.ndarray]:
+def _pair_keys(truth: np.ndarray, rival: np.ndarray) -> dict[str, np.ndarray]:
+    """A rival is counted among the wrong hypotheses only."""
+    return {"truth": truth + 1, "hypothesis": rival + (rival >= truth) + 1}
+
+
+def _error_columns(
+    log_error: np.ndarray, relative_se: np.ndarray, known: np.ndarray
+) -> dict[str, np.ndarray]:
     """No error is ever 0: one too small for a float keeps its logarithm, and an unseen one its bound."""
     value = np.where(log_error > _LOG_SMALLEST, np.exp(log_error), np.nan)
     return {
         "error": np.where(known, value, np.nan),
-        "std_error": np.where(known, value * spread, np.nan),
+        "std_error": np.where(known, value * relative_se, np.nan),
         "log10_error": np.where(known & np.isfinite(log_error), log_error / math.log(10), np.nan),
-        "relative_std_error": np.where(known, spread, np.nan),
+        "relative_std_error": np.where(known, relative_se, np.nan),
         "error_at_most": np.where(known, np.nan, value),
     }
 
 
 def errors(rates: Rates, kind: np.ndarray | None = None) -> pd.DataFrame:
     """With `kind`, the rates are by kind of agent."""
-    log_error, spread, method = (
+    log_error, relative_se, method = (
         values if kind is None else values[:, kind]
-        for values in (rates.log_error, rates.spread, rates.method)
+        for values in (rates.log_error, rates.relative_se, rates.method)
     )
     truth, agent = np.indices(log_error.shape).reshape(2, -1) + 1
-    columns = _error_columns(log_error.ravel(), spread.ravel(), method.ravel() != UNRESOLVED)
+    columns = _error_columns(log_error.ravel(), relative_se.ravel(), method.ravel() != UNRESOLVED)
     frame = pd.DataFrame({"truth": truth, "agent": agent} | columns)
     frame.insert(4, "method", method.ravel().astype(str))
     return frame
@@ -54,13 +62,15 @@ def mean_error(rates: Rates) -> pd.DataFrame:
     method = rates.method[truth]
     # Agents' estimates are correlated, and the mean of their standard errors bounds that of their mean.
     # An agent without one counts as wholly uncertain, and if such agents matter the mean has none either.
-    unsure = np.isnan(rates.spread[truth])
-    spread = shares @ np.where(unsure, 1.0, rates.spread[truth]) if shares[unsure].sum() < 0.01 else np.nan
+    unsure = np.isnan(rates.relative_se[truth])
+    relative_se = (
+        shares @ np.where(unsure, 1.0, rates.relative_se[truth]) if shares[unsure].sum() < 0.01 else np.nan
+    )
     if shares[method == SADDLEPOINT].sum() >= 0.01:
         method = np.full(len(method), SADDLEPOINT)
     return pd.DataFrame(
         {"worst_truth": truth + 1, "worst_agent": int(shares.argmax()) + 1}
-        | _error_columns(means[[truth]], np.array([spread]), np.array([known]))
+        | _error_columns(means[[truth]], np.array([relative_se]), np.array([known]))
         | {"method": pd.Series(shares).groupby(method).sum().idxmax() if known else UNRESOLVED}
     )
 
@@ -95,11 +105,10 @@ def hypotheses(names: list[str], agents: Agents) -> pd.DataFrame:
 
 
 def exponents(agents: Agents, classes: Classes, network: Exponents) -> pd.DataFrame:
-    truth, rival = np.indices(network.exponent.shape).reshape(2, -1)
     lower, upper = bounds(agents, classes)
     columns = {"exponent": network.exponent, "upper_bound": upper, "lower_bound": lower}
     columns |= {"drift": network.drift, "status": network.status}
-    keys = {"truth": truth + 1, "hypothesis": rival + (rival >= truth) + 1}
+    keys = _pair_keys(*np.indices(network.exponent.shape).reshape(2, -1))
     return pd.DataFrame(keys | {name: values.ravel() for name, values in columns.items()})
 
 
@@ -107,7 +116,7 @@ def classes(agents: Agents, found: Classes) -> pd.DataFrame:
     truth, agent, rival = np.indices((agents.truths, len(agents), agents.rivals)).reshape(3, -1)
     columns = {"class": found.label, "mean": agents.mean, "critical_value": found.critical}
     columns |= {"exponent": found.exponent, "lmgf_finite_from": 0.0 - agents.limit}
-    keys = {"truth": truth + 1, "hypothesis": rival + (rival >= truth) + 1, "agent": agent + 1}
+    keys = _pair_keys(truth, rival) | {"agent": agent + 1}
     frame = pd.DataFrame(keys | {name: values[:, agents.kind].ravel() for name, values in columns.items()})
     return frame.sort_values(list(keys), ignore_index=True)
 
@@ -118,11 +127,7 @@ def log_mgfs(agents: Agents, found: Classes) -> pd.DataFrame:
     rooted = np.isfinite(found.critical) & (found.critical < 0)
     informed = found.label != UNINFORMATIVE
     t = np.where(rooted, found.critical, -1.0)[informed][:, None] * np.linspace(1.25, 0, 21) + 0.0
-    values = [
-        log_mgf(*agents.lmgfs, curve, row) for curve, row in zip(agents.lmgf_index[informed], t, strict=True)
-    ]
+    values = list(map(partial(log_mgf, agents.lmgfs), agents.lmgf_index[informed], t))
     truth, kind, rival = (np.repeat(axis, t.shape[1]) for axis in np.nonzero(informed))
-    return pd.DataFrame(
-        {"truth": truth + 1, "hypothesis": rival + (rival >= truth) + 1, "agent": first[kind] + 1}
-        | {"t": t.ravel(), "lmgf": np.where(-t > agents.limit[informed][:, None], np.inf, values).ravel()}
-    )
+    lmgf = np.where(-t > agents.limit[informed][:, None], np.inf, values).ravel()
+    return pd.DataFrame(_pair_keys(truth, rival) | {"agent": first[kind] + 1, "t": t.ravel(), "lmgf": lmgf})

@@ -1,7 +1,6 @@
 """The graph of a social study and the user's own matrices, checked."""
 
 import math
-import re
 
 import numpy as np
 from scipy.sparse import csgraph, csr_array, eye_array
@@ -11,7 +10,7 @@ from netagg.config.social import Graph, OwnPolicy, SocialStudy
 from netagg.config.streams import stream_seed
 from netagg.errors import InputError
 from netagg.social.matrices import normalised
-from netagg.words import suggestion
+from netagg.social.study.roster import agent_positions
 
 _ATTEMPTS = 100
 
@@ -42,10 +41,8 @@ def _adjacency(graph: Graph, names: list[str], seed: int) -> csr_array:
         adjacency = csr_array(np.ones((size, size)))
     if cut := _cut(adjacency, names):
         one_way = graph.kind == "file" and graph.directed is None and not _cut(adjacency + adjacency.T, names)
-        hint = (
-            " Edges are read as one-way; set graph.directed: false if they go both ways." if one_way else ""
-        )
-        raise InputError(f"the graph is not strongly connected: {cut}.{hint}", "graph")
+        hint = " Edges are read as one-way; set graph.directed: false if they go both ways."
+        raise InputError(f"the graph is not strongly connected: {cut}.{hint if one_way else ''}", "graph")
     return adjacency
 
 
@@ -76,31 +73,6 @@ def _own_matrices(study: SocialStudy, adjacency: csr_array, names: list[str]) ->
     return matrices
 
 
-def agent_positions(labels: list[str], names: list[str], key: str) -> list[int]:
-    """The agents that a file means: by name, or by numbers that count from 1 or from 0."""
-    places = {name: place for place, name in enumerate(names)}
-    if all(label in places for label in labels):
-        return [places[label] for label in labels]
-    folded = {name.casefold(): place for name, place in places.items()}
-    loosely = [folded.get(label.casefold(), -1) for label in labels]
-    if len(folded) == len(names) and -1 not in loosely and len(set(loosely)) == len(labels):
-        return loosely
-    parts = [re.fullmatch(r"(\D*)(\d+)(?:\.0*)?", label) for label in labels]
-    if all(parts) and len({part[1] for part in parts if part}) == 1:
-        numbers = [int(part[2]) for part in parts if part]
-        first = 0 if sorted(numbers) == list(range(len(names))) else 1
-        if len(set(numbers)) == len(numbers) and all(0 <= number - first < len(names) for number in numbers):
-            return [number - first for number in numbers]
-    unknown = next(label for label in labels if label not in places)
-    numbered = all(name.isdigit() for name in names)
-    hint = (
-        f"Number them from 1 to {len(names)}, or give each a `name`."
-        if numbered
-        else suggestion(unknown, names)
-    )
-    raise InputError(f"{unknown!r} is not one of the agents. {hint}", key)
-
-
 def _sized(rows: list[list[float]], size: int, key: str) -> csr_array:
     if len(rows) != size:
         raise InputError(f"it has {len(rows)} rows, but there are {size} agents.", key)
@@ -116,12 +88,8 @@ def _from_file(graph: Graph, names: list[str]) -> csr_array:
     assert graph.path is not None
     read = read_graph(graph.path, "graph.path")
     place = dict(zip(read, agent_positions(list(read), names, "graph.path"), strict=True))
-    edges = np.array([(place[source], place[target]) for source, target in read.edges], dtype=int).reshape(
-        -1, 2
-    )
-    return _from_edges(
-        edges[:, 0], edges[:, 1], len(names), read.is_directed() and graph.directed is not False
-    )
+    source, target = (np.array([place[edge[end]] for edge in read.edges], dtype=int) for end in (0, 1))
+    return _from_edges(source, target, len(names), read.is_directed() and graph.directed is not False)
 
 
 def _random(graph: Graph, size: int, seed: int) -> csr_array:

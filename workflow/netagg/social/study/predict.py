@@ -2,14 +2,12 @@
 
 import numpy as np
 import pandas as pd
-from scipy.sparse import csr_array, eye_array
+from scipy.sparse import csr_array
 
 from netagg.errors import InputError
-from netagg.social.beliefs import log_beliefs
+from netagg.social.beliefs import LEARNING, learning_rule, log_beliefs
 from netagg.social.study.readings import Readings
 from netagg.words import suggestion
-
-LEARNING = ("adaptive", "non-adaptive", "non-cooperative")
 
 
 def belief_table(
@@ -24,10 +22,8 @@ def belief_table(
     if learning not in LEARNING:
         raise InputError(f"unknown kind of learning {learning!r}. {suggestion(learning, LEARNING)}")
     matrix = csr_array((combination["weight"], (combination["from"] - 1, combination["to"] - 1)))
-    if learning == "non-cooperative":
-        matrix = csr_array(eye_array(len(names)))
-    keep, gain = (1.0, 1.0) if learning == "non-adaptive" else (1 - step_size, step_size)
-    logs = log_beliefs(readings.log_likelihoods, matrix, keep, gain).reshape(-1, len(hypotheses))
+    logs = log_beliefs(readings.log_likelihoods, *learning_rule(matrix, step_size, learning))
+    logs = logs.reshape(-1, len(hypotheses))
     agent = np.tile(np.arange(len(names)), len(readings.times))
     best, tied = logs.argmax(axis=1), (logs == logs.max(axis=1, keepdims=True)).sum(axis=1) > 1
     columns = {"time": readings.times.repeat(len(names)), "agent": agent + 1}

@@ -17,9 +17,8 @@ from netagg.files.levels import case_twins, places_among
 from netagg.files.notation import Kind
 from netagg.files.sheet import Sheet, Source
 from netagg.relay.prepare_rows import prepare_files
-from netagg.social.study.graph import agent_positions
 from netagg.social.study.parties import PartyModels
-from netagg.social.study.roster import AgentKind, agent_names, describe
+from netagg.social.study.roster import AgentKind, agent_kinds, agent_names, agent_positions
 from netagg.words import some
 
 _TIMES = ("time", "timestamp", "datetime", "date", "step", "t")
@@ -36,16 +35,16 @@ class Readings:
 
 def read_readings(study: SocialStudy, path: Path, options: FileOptions) -> Readings:
     """One row for each time and agent, or one row for each time with a column for each agent."""
-    models, kinds = describe(study)
+    kinds, places = agent_kinds(study)
     names = agent_names(study)
     words = [*_TIMES, *_AGENTS, *_READINGS, *(name for name in names if not name.isdigit())]
     sheet = read_sheet(path, Source(path.name, options, ""), words)
-    times, cells = _arrange(sheet, names, np.array([bool(models[kind].categories) for kind in kinds]))
+    times, cells = _arrange(sheet, names, np.array([bool(kinds[place].categories) for place in places]))
     logs = np.zeros((len(times), len(names), study.hypothesis_count))
     missing = len(times) * len(names)
     for agent, (steps, values) in cells.items():
         steps, values = steps[values.notna()], values.dropna()
-        logs[steps, agent] = _log_likelihoods(models[kinds[agent]], values, names[agent], sheet.source)
+        logs[steps, agent] = _log_likelihoods(kinds[places[agent]], values, names[agent], sheet.source)
         missing -= len(steps)
     notes = [f"{missing:,} of {logs[:, :, 0].size:,} readings are missing, and count as no evidence."]
     return Readings(times, logs, notes if missing else [])
@@ -100,14 +99,10 @@ def _arrange(
     cells: dict[int, tuple[np.ndarray, pd.Series]] = {}
     for text in np.unique(worded[owner]):
         chosen = worded[owner] == text
-        values, at = (
-            read(sheet.where(chosen, [reading]), reading, "text" if text else "number"),
-            steps[chosen],
-        )
-        cells |= {
-            place: (at[rows], values.iloc[rows])
-            for place, rows in values.groupby(owner[chosen]).indices.items()
-        }
+        values = read(sheet.where(chosen, [reading]), reading, "text" if text else "number")
+        at = steps[chosen]
+        for place, rows in values.groupby(owner[chosen]).indices.items():
+            cells[place] = at[rows], values.iloc[rows]
     return times, cells
 
 
@@ -119,18 +114,16 @@ def _steps(time: pd.Series) -> tuple[np.ndarray, pd.Index]:
     return steps, times.astype(np.int64) if whole else times
 
 
-def _log_likelihoods(model: AgentKind, values: pd.Series, name: str, source: Source) -> np.ndarray:
+def _log_likelihoods(agent: AgentKind, values: pd.Series, name: str, source: Source) -> np.ndarray:
     numbers = values
-    if model.categories:
-        match_case = bool(case_twins(model.categories))
-        numbers = pd.Series(
-            places_among(values.cat.categories, model.categories, match_case)[values.cat.codes]
-        )
-    logs = model.likelihood.log_density(numbers.to_numpy(dtype=float)).T
+    if agent.categories:
+        places = places_among(values.cat.categories, agent.categories, bool(case_twins(agent.categories)))
+        numbers = places[values.cat.codes]
+    logs = agent.likelihood.log_density(np.asarray(numbers, dtype=float)).T
     if not (possible := np.isfinite(logs).all(axis=1)).all():
-        low, high = model.likelihood.support()[0]
-        kind = "whole numbers" if model.likelihood.discrete else "numbers"
-        allowed = some(model.categories, 20) if model.categories else f"{kind} from {low:g} to {high:g}"
+        low, high = agent.likelihood.support()[0]
+        kind = "whole numbers" if agent.likelihood.discrete else "numbers"
+        allowed = some(agent.categories, 20) if agent.categories else f"{kind} from {low:g} to {high:g}"
         place = int(possible.argmin())
         raise source.error(
             f", row {values.index[place]}: agent {name}'s likelihoods give no probability to the reading "

@@ -1,5 +1,6 @@
 """The agents that the settings describe, checked."""
 
+import re
 from dataclasses import dataclass
 from itertools import combinations
 
@@ -12,6 +13,7 @@ from netagg.social.families import Family, build_family
 from netagg.social.ratios import Agents, model_ratios
 from netagg.social.shared_rows import SharedRows
 from netagg.social.study.parties import PartyRatios
+from netagg.words import suggestion
 
 
 @dataclass(frozen=True)
@@ -35,26 +37,48 @@ class Roster:
     hypotheses: list[str]
 
 
-def describe(study: SocialStudy) -> tuple[list[AgentKind], np.ndarray]:
-    """The distinct models, and each agent's place among them."""
+def agent_kinds(study: SocialStudy) -> tuple[list[AgentKind], np.ndarray]:
+    """The distinct kinds of agent, and each agent's place among them."""
     assert isinstance(study.agents, list)
     hypotheses, truths = study.hypothesis_count, study.truth_count
-    models: list[AgentKind] = []
-    places: dict[str, int] = {}
-    kinds = []
+    kinds: list[AgentKind] = []
+    known: dict[str, int] = {}
+    places = []
     for index, group in enumerate(study.agents):
         settings = group.model_dump_json(exclude={"count", "name"})
-        if settings not in places:
-            places[settings] = len(models)
-            models.append(_model(group, hypotheses, truths, f"agents.{index}"))
-        kinds += [places[settings]] * group.count
-    return models, np.array(kinds)
+        if settings not in known:
+            known[settings] = len(kinds)
+            kinds.append(_kind(group, hypotheses, truths, f"agents.{index}"))
+        places += [known[settings]] * group.count
+    return kinds, np.array(places)
 
 
 def agent_names(study: SocialStudy) -> list[str]:
     assert isinstance(study.agents, list)
     given = [group.name for group in study.agents for _ in range(group.count)]
     return [name or str(number) for number, name in enumerate(given, start=1)]
+
+
+def agent_positions(labels: list[str], names: list[str], key: str) -> list[int]:
+    """The agents that a file means: by name, or by numbers that count from 1 or from 0."""
+    places = {name: place for place, name in enumerate(names)}
+    if all(label in places for label in labels):
+        return [places[label] for label in labels]
+    folded = {name.casefold(): place for name, place in places.items()}
+    loosely = [folded.get(label.casefold(), -1) for label in labels]
+    if len(folded) == len(names) and -1 not in loosely and len(set(loosely)) == len(labels):
+        return loosely
+    parts = [re.fullmatch(r"(\D*)(\d+)(?:\.0*)?", label) for label in labels]
+    if all(parts) and len({part[1] for part in parts if part}) == 1:
+        numbers = [int(part[2]) for part in parts if part]
+        first = 0 if sorted(numbers) == list(range(len(names))) else 1
+        if len(set(numbers)) == len(numbers) and all(0 <= number - first < len(names) for number in numbers):
+            return [number - first for number in numbers]
+    unknown = next(label for label in labels if label not in places)
+    hint = suggestion(unknown, names)
+    if all(name.isdigit() for name in names):
+        hint = f"Number them from 1 to {len(names)}, or give each a `name`."
+    raise InputError(f"{unknown!r} is not one of the agents. {hint}", key)
 
 
 def hypothesis_names(study: SocialStudy) -> list[str]:
@@ -64,13 +88,13 @@ def hypothesis_names(study: SocialStudy) -> list[str]:
 
 
 def modelled_roster(study: SocialStudy) -> Roster:
-    models, kinds = describe(study)
-    _check_distinguishable(models, hypothesis_names(study))
+    kinds, places = agent_kinds(study)
+    _check_distinguishable(kinds, hypothesis_names(study))
     ratios = [
-        [model_ratios(model.likelihood, model.signal.member(truth), truth, model.key) for model in models]
+        [model_ratios(kind.likelihood, kind.signal.member(truth), truth, kind.key) for kind in kinds]
         for truth in range(study.truth_count)
     ]
-    agents = Agents(ratios, kinds)
+    agents = Agents(ratios, places)
     return Roster(agents, agents, agent_names(study), hypothesis_names(study))
 
 
@@ -81,7 +105,7 @@ def party_roster(study: SocialStudy, ratios: PartyRatios) -> Roster:
     return Roster(held_out, training, ratios.parties, hypothesis_names(study))
 
 
-def _model(group: AgentGroup, hypotheses: int, truths: int, key: str) -> AgentKind:
+def _kind(group: AgentGroup, hypotheses: int, truths: int, key: str) -> AgentKind:
     members = [parameters_under(group.family, group.likelihood, one) for one in range(hypotheses)]
     signal = likelihood = build_family(group.family, members, f"{key}.likelihood", f"{key}.family")
     if group.signal is not None:
@@ -134,10 +158,10 @@ def _support(member: Family) -> str:
     return f"whole numbers from {low:.12g} to {high:.12g}"
 
 
-def _check_distinguishable(models: list[AgentKind], names: list[str]) -> None:
+def _check_distinguishable(kinds: list[AgentKind], names: list[str]) -> None:
     pairs = np.array(list(combinations(range(len(names)), 2)))
-    for model in models:
-        family = model.likelihood
+    for kind in kinds:
+        family = kind.likelihood
         values = np.unique(family.quartiles())
         if family.discrete:
             reach = family.support().max() + 1 if family.name == CATEGORICAL else 3

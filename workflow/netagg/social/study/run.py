@@ -9,7 +9,7 @@ from netagg.config.social import SocialStudy
 from netagg.social.exponents import classify, network_exponents
 from netagg.social.forecast import worst_mean
 from netagg.social.policies import Policies, Policy
-from netagg.social.rates import UNRESOLVED, Effort
+from netagg.social.rates import UNRESOLVED
 from netagg.social.shared_rows import SharedRows
 from netagg.social.study import frames
 from netagg.social.study.estimates import Estimates
@@ -21,26 +21,25 @@ from netagg.social.study.withhold import without_single_rows
 
 def run_study(study: SocialStudy, seed: int, roster: Roster) -> dict[str, pd.DataFrame]:
     """Every table of the case, by name."""
-    agents = roster.agents
-    design = Policies(roster.for_design, *build_graph(study, roster.names, seed))
-    effort = Effort(study.simulation.precision, study.simulation.effort, study.simulation.method)
-    choosing = Estimates(design.agents, effort, seed, design.forecast)
-    scores = choosing if agents is design.agents else Estimates(agents, effort, seed)
-    independent = Estimates(agents.independent, effort, seed) if isinstance(agents, SharedRows) else None
-    classes, courses = classify(agents), OverTime(study, scores)
+    agents, settings = roster.agents, study.simulation
+    built = Policies(roster.for_design, *build_graph(study, roster.names, seed))
+    estimates = Estimates(agents, settings, seed)
+    choosing = estimates if built.agents is agents else Estimates(built.agents, settings, seed)
+    independent = Estimates(agents.independent, settings, seed) if isinstance(agents, SharedRows) else None
+    classes, over_time = classify(agents), OverTime(study, estimates)
     parts = defaultdict(list)
     for step_size in study.step_sizes:
-        policies = _policies(study, design, choosing, step_size)
+        policies = _policies(study.policy_names, built, choosing, step_size)
         for name, policy in policies.items():
-            exponents, rates = network_exponents(agents, policy.perron), scores.rates(policy, step_size)
+            exponents, rates = network_exponents(agents, policy.perron), estimates.rates(policy, step_size)
             tables = {
                 "policies": frames.policy(name, policy, exponents, rates),
                 "combination": frames.combination(policy.matrix),
                 "perron": frames.perron(policy.perron, roster.names),
                 "exponents": frames.exponents(agents, classes, exponents),
                 "errors": frames.errors(rates),
-                "transient": courses.adaptive(policy, step_size),
-                "adaptation": courses.adaptation(policy, step_size),
+                "transient": over_time.transient(policy, step_size, "adaptive"),
+                "adaptation": over_time.adaptation(policy, step_size),
             }
             if independent:
                 papers = independent.rates(policy, step_size)
@@ -48,10 +47,12 @@ def run_study(study: SocialStudy, seed: int, roster: Roster) -> dict[str, pd.Dat
                 tables["errors"] = frames.beside(tables["errors"], frames.errors(papers))
             for table, frame in tables.items():
                 parts[table].append(frames.keyed(frame, policy=name, step_size=step_size))
-        best = min(policies, key=lambda name: worst_mean(scores.rates(policies[name], step_size).log_error))
+        best = min(policies, key=lambda one: worst_mean(estimates.rates(policies[one], step_size).log_error))
         lead = "recommended" if "recommended" in policies else best
-        parts["transient"] += courses.baselines(lead, policies[lead], step_size)
-        alone = frames.errors(scores.alone(step_size), agents.kind)
+        for learning in ("non-adaptive", "non-cooperative"):
+            baseline = over_time.transient(policies[lead], step_size, learning)
+            parts["transient"].append(frames.keyed(baseline, policy=lead, step_size=step_size))
+        alone = frames.errors(estimates.alone(step_size), agents.kind)
         parts["alone"].append(frames.keyed(alone, step_size=step_size))
     tables = {name: pd.concat(frame, ignore_index=True) for name, frame in parts.items()} | {
         "classes": frames.classes(agents, classes),
@@ -61,12 +62,12 @@ def run_study(study: SocialStudy, seed: int, roster: Roster) -> dict[str, pd.Dat
     return without_single_rows(tables, agents) if isinstance(agents, SharedRows) else tables
 
 
-def _policies(study: SocialStudy, design: Policies, scores: Estimates, step_size: float) -> dict[str, Policy]:
+def _policies(names: list[str], built: Policies, estimates: Estimates, step_size: float) -> dict[str, Policy]:
     """Those that the study asks for, by name."""
-    policies = {name: design.named.get(name) or design.recommend(step_size) for name in study.policy_names}
+    policies = {name: built.named.get(name) or built.recommend(step_size) for name in names}
 
     def error(policy: Policy) -> float:
-        found, expected = scores.rates(policy, step_size), scores.forecast(policy, step_size)
+        found, expected = estimates.rates(policy, step_size), policy.forecast(estimates.agents, step_size)
         return worst_mean(np.where(found.method == UNRESOLVED, expected.log_error, found.log_error))
 
     if "recommended" in policies:  # Simulation has the last word, where it differs from the forecast.
