@@ -8,8 +8,6 @@ from netagg.errors import InputError
 def holdout_mask(label: np.ndarray, share: float, rng: np.random.Generator) -> np.ndarray:
     """Which rows are held out: `share` of them, and of each class as nearly as whole rows allow."""
     held = np.zeros(len(label), bool)
-    if share == 0:
-        return held
     # One draw for both classes, so that naming the other one changes nothing.
     order = rng.permutation(len(label))
     classes = sorted(
