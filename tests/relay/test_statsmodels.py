@@ -61,6 +61,13 @@ def test_hostile_columns(seed):
         np.testing.assert_allclose(stock.agents[column], compiled.agents[column], rtol=0, atol=1e-7)
 
 
+def test_far_positive_rows_whose_probability_rounds_to_1():
+    frame, label = hostile_table(82, 120, ["code", "code"])
+    frame.columns = FEATURES.columns
+    compiled, stock = by_both(frame, label, cyclic_path(4, 2))
+    np.testing.assert_allclose(stock.agents["train_loss"], compiled.agents["train_loss"], rtol=0, atol=1e-9)
+
+
 def test_separated_classes_get_the_prior():
     compiled, stock = by_both(FEATURES, FEATURES["x1"] > FEATURES["x2"], cyclic_path(4, 6))
     assert stock.prior

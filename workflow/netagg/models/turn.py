@@ -65,13 +65,11 @@ def take_turn(
 
     Only a greedy agent has several `choices`. It takes the one that lowers its loss most.
     """
-    values, noises, losses, uninformed = [], [], [], True
-    for column, standing in heard:
-        values.append(column)
-        noises.append(standing.noise)
-        losses.append(standing.loss)
-        uninformed = uninformed and standing.constant
-    start = losses.index(min(losses)) - len(heard) if heard and method.channel.quantity == "logit" else None
+    values, parents = [message.values for message in heard], [message.standing for message in heard]
+    noises, losses = [parent.noise for parent in parents], [parent.loss for parent in parents]
+    start = None
+    if heard and method.channel.quantity == "logit":
+        start = losses.index(min(losses)) - len(heard)  # Messages are the last columns.
     offered = [Inputs(own.columns + values, own.noises + noises, start) for own in choices]
     trials, choice = [method.learner.fit(inputs, label) for inputs in offered], 0
     if len(trials) > 1:
@@ -79,6 +77,7 @@ def take_turn(
         choice = best_candidate(np.array([before - trial.loss for trial in trials]), noise=1e-15)
     own, inputs, trained = choices[choice], offered[choice], trials[choice]
 
+    uninformed = all(parent.constant for parent in parents)
     freedom = (trained.solution.rank if trained.solution else len(inputs.columns)) - own.intercept
     null = _silenced(own, trained, freedom, label, method) if method.silence and uninformed else None
     trained, silent = null or trained, null is not None

@@ -16,6 +16,7 @@ from netagg.models.solver import Columns, Descent, Solution, Unconverged, combin
 
 _STEPS = 12
 """The most in one basis, which goes stale as the logits move. An ordinary fit needs fewer."""
+_LARGE = 8.0
 
 
 def _stock_steps(basis: np.ndarray, label: np.ndarray, offset: np.ndarray) -> list[np.ndarray]:
@@ -23,6 +24,10 @@ def _stock_steps(basis: np.ndarray, label: np.ndarray, offset: np.ndarray) -> li
     from statsmodels.discrete.discrete_model import Logit  # Slow to import, and no prediction needs it.
 
     visited = [np.zeros(basis.shape[1])]
+    # It rounds 1 - p to 0 long before p. Swapping a row's class and signs leaves the likelihood as it is.
+    swapped = offset > _LARGE
+    sign = np.where(swapped, -1.0, 1.0)
+    label, basis, offset = np.where(swapped, 1 - label, label), basis * sign[:, None], offset * sign
     model = Logit(label, basis, offset=offset, hasconst=False, check_rank=False)
     with suppress(np.linalg.LinAlgError):  # Its last Hessian is singular if it diverged.
         model.fit(maxiter=_STEPS, disp=False, callback=visited.append, warn_convergence=False)
@@ -48,7 +53,7 @@ def _descend(columns: Columns, label: np.ndarray, start: np.ndarray, free: int, 
         whitened = matrix @ residual @ root / rows
         decrement, remaining = whitened @ whitened, np.abs(root @ whitened) @ peaks
         converged = decrement < 1e-11 and remaining < 1e-4
-        if not converged and decrement * rows < 1e-15:  # statsmodels rounds so small a 1 - p to 0.
+        if not converged and decrement < 1e-20:
             return Descent(kernels.FLAT, loss, taken, weights, root, sizes)
         if not remaining < 1e17:
             return Descent(kernels.ILL_CONDITIONED, loss, taken, weights, root, sizes)
