@@ -66,6 +66,15 @@ def test_each_value_keeps_its_own_spelling_and_folder(file, tmp_path):
     assert only_study(users_config(given, [file, later])).data.path.resolve() == tmp_path / "t.csv"
 
 
+def test_a_template_is_taken_as_snakemake_fills_it(file):
+    template = STUDIES.replace("depth: 3", 'depth: "?2 + 3"').replace(
+        "no, drop: [010, 1.50, 2024-01-01]", "y"
+    )
+    file.write_text(f"__use_yte__: true\nstudies:{template.replace('007', 's')}")
+    study = only_study(users_config(as_snakemake_reads(file), [file]))
+    assert (study.network.depth, study.data.path) == (5, file.with_name("t.csv"))
+
+
 def test_values_that_python_builds(file):
     sweep = {"network.depth": range(2, 4), "holdout": np.array([0.25]), "replicates": (np.int64(2),)}
     study = {"data": {"kind": "table", "path": Path("t.csv"), "label": "y"}, "network": {"kind": "path"}}

@@ -35,11 +35,9 @@ class _Source(NamedTuple):
             return None
         if str(key) in self.typed:
             return str(key)
-        return (
-            dict(zip(self.loose, self.typed, strict=True))[key]
-            if len(self.loose) == len(self.typed)
-            else None
-        )
+        if len(self.loose) != len(self.typed):
+            return None
+        return dict(zip(self.loose, self.typed, strict=True))[key]  # Both keep the file's order.
 
     def under(self, key: Any) -> "_Source":
         return _Source(self.loose[key], self.typed[self.spelling(key)], self.folder)
@@ -63,9 +61,9 @@ def _blocks_of_studies(file: Path, studies: Mapping[Any, Any]) -> Iterator[_Sour
     for _ in range(_DEEPEST):
         for keys, block in blocks:
             if any(isinstance(block.get(name), dict) for name in studies):
-                source = _Source(
-                    loose, read_yaml(file.read_bytes(), str(file), annotation), file.resolve().parent
-                )
+                typed = read_yaml(file.read_bytes(), str(file), annotation)
+                is_template = "__use_yte__" in typed  # Then only Snakemake knows the values.
+                source = _Source(loose, loose if is_template else typed, file.resolve().parent)
                 for key in keys:
                     source = source.under(key) if source.spelling(key) else _Source({}, {}, source.folder)
                 yield source
