@@ -40,10 +40,12 @@ use rule * from studies as netagg_*
 rule mine:
     input: "results/studies/chain/agents.csv"
     output: "mine.txt"
+    resources: mem_mb=500, runtime=5
     shell: "echo {config[title]} $(wc -l < {input}) > {output}"
 
 rule broken:
     output: "half.txt"
+    resources: mem_mb=500, runtime=5
     shell: "touch {output}; false"
 """
 QUICK = ["--slurm-init-seconds-before-status-checks", "1"]
