@@ -79,6 +79,12 @@ def test_hostile_columns_agree_with_a_solver_in_120_digits(seed):
         assert losses["n1"] == pytest.approx(second, abs=1e-6)
 
 
+def test_an_agent_whose_parents_have_settled_the_far_rows_still_fits_the_others():
+    frame, label = hostile_table(73, 120, ["far", "far"])
+    last = {"last": {"features": list(frame), "parents": ["n8", "n9"]}}
+    assert_claims_hold(netagg.fit(frame, label, path("abcd", 10, 2) | last).claims)
+
+
 @pytest.mark.parametrize("far", [[1e37], [99999, 1e20, 3e37, 1e37], [1e300, 1e300]])
 def test_far_values_on_the_side_of_their_label_change_nothing(plain, far):
     frame, label = plain

@@ -61,8 +61,8 @@ def test_code_and_package_changes(project):
     assert project.made() == ["report", "summarise"]
     assert "On top: the" in project.report
 
-    stage = package / "relay" / "stage.py"
-    stage.write_text(stage.read_text() + "\nEDITED = True\n")
+    fitting = package / "relay" / "fitting.py"
+    fitting.write_text(fitting.read_text() + "\nEDITED = True\n")
     assert project.made() == ["evaluate", "report", "stage", "stage", "summarise"]
 
     # A distribution's metadata that comes first on the path stands for an upgrade.
@@ -72,7 +72,8 @@ def test_code_and_package_changes(project):
     assert project.made() == ["evaluate", "pooled", "report", "stage", "stage", "summarise"]
     changes = project.command("diff", first).stdout
     assert all(
-        words in changes for words in ("relay/stage.py changed", "report/relay/curves.py changed", "-> 99.0")
+        words in changes
+        for words in ("relay/fitting.py changed", "report/relay/curves.py changed", "-> 99.0")
     )
     assert "Headline" not in changes
 

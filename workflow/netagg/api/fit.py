@@ -23,8 +23,9 @@ from netagg.relay.partition import Offer, partition
 from netagg.relay.pooled import Pooled, fit_pooled
 from netagg.relay.predict import predict_frame
 from netagg.relay.records import Records
+from netagg.relay.referee import Referee
 from netagg.relay.sample import Sample, assemble
-from netagg.relay.soundness import Referee, measured
+from netagg.relay.soundness import measured
 from netagg.relay.theory.scope import exemptions
 from netagg.store.parquet import ResultTable, to_table
 

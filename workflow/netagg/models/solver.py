@@ -118,13 +118,14 @@ def _minimise_carefully(problem: _Problem, start: np.ndarray, steps: int) -> Sol
     """Fit in a basis, and go on with far rows drawn in for as long as that lowers the loss."""
     columns, label = problem.columns, problem.label
     best, far = _minimise_in_basis(problem, start, steps, watch=True)
+    allowed = _NO_GAIN  # That fit stopped early, so the first trial need only match it.
     while far is not None:
         trial = _minimise_drawn_in(problem, best.weights, steps, far)
         logit = combine(columns, trial.weights, len(label))
         loss = loss_and_residual(logit, label)[0]
-        if not loss < best.loss + (_NO_GAIN if trial.rank > best.rank else -_NO_GAIN):
+        if not loss < best.loss + max(allowed, _NO_GAIN if trial.rank > best.rank else -_NO_GAIN):
             break
-        best, units = trial._replace(loss=loss, proved_finite=False), far.units
+        best, units, allowed = trial._replace(loss=loss, proved_finite=False), far.units, -np.inf
         far = _far_rows(columns, logit, label)
         if far is not None and np.all(far.units * _REACHES[0] > units):  # No nearer rows have turned out far.
             break

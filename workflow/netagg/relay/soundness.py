@@ -1,7 +1,6 @@
 """Checks that stop a run where netagg has fitted wrongly."""
 
-from collections.abc import Collection, Sequence
-from typing import NamedTuple
+from collections.abc import Sequence
 
 import numpy as np
 
@@ -11,9 +10,8 @@ from netagg.models.metrics import orthogonality
 from netagg.models.noise import Noise
 from netagg.models.rank import against_noise, noise_level, reciprocal
 from netagg.models.solver import SETTLED, Columns, Solution, combine, loss_and_residual
-from netagg.relay.fitting import Fitted
 
-_TOLERANCE = 1e-9
+TOLERANCE = 1e-9
 _BALANCED = 1e-10
 """A gradient that is a smaller share of its terms is rounding."""
 _MARGIN = 30
@@ -30,33 +28,6 @@ class Unsound(NetaggError):
 def loss_error(noise: float, rows: int) -> float:
     """How far rounding can move the loss of a logit with this much noise."""
     return float(noise / rows**0.5)
-
-
-class Referee(NamedTuple):
-    """Holds the agents of one run to the lemmas."""
-
-    label: np.ndarray
-    pooled_loss: float
-    pooled_noise: float
-    exempt: Collection[str]
-    """The claims that do not apply."""
-
-    def check(
-        self, fitted: Fitted, inputs: Columns, logit: np.ndarray, measures: tuple[float, float] | None
-    ) -> None:
-        """Without `measured` values, only the solver's loss is checked."""
-        name, solution, noise = fitted.agent.name, fitted.trained.solution, fitted.standing.noise
-        excess = (measures[0] if measures else fitted.trained.loss) - self.pooled_loss
-        if not (excess >= 0 or "Monotonicity" in self.exempt):
-            error = loss_error(noise.total + self.pooled_noise, len(self.label))
-            if not excess > -_TOLERANCE - error:
-                raise Unsound(
-                    f"agent {name!r} has a training excess of {excess:.6g}, which cannot be below 0"
-                )
-        if fitted.silent or "Lemma 3.1" in self.exempt:
-            return
-        if measures and not (solution and plainly_orthogonal(solution, measures[1])):
-            check_orthogonality(f"agent {name!r}", inputs, fitted.noises, logit, noise.total, self.label)
 
 
 def measured(logit: np.ndarray, inputs: Columns, label: np.ndarray) -> tuple[float, float]:
@@ -88,7 +59,7 @@ def check_orthogonality(
     step = combine(inputs, _newton_step(inputs, noises, residual), rows)
     for share in (1.0, 0.25, 0.01):
         gain = loss - loss_and_residual(logit + share * step, label)[0]
-        if gain > _TOLERANCE + loss_error(noise, rows):
+        if gain > TOLERANCE + loss_error(noise, rows):
             raise Unsound(f"{who} fails Lemma 3.1: its own inputs can lower its loss by {gain:.6g}")
 
 

@@ -8,8 +8,8 @@ from netagg.models.turn import Message, Method
 from netagg.relay.agents import Agent
 from netagg.relay.fitting import fit_agents
 from netagg.relay.records import Records
+from netagg.relay.referee import Referee
 from netagg.relay.sample import Sample
-from netagg.relay.soundness import Referee
 from netagg.store.artefact import Artefact, Draft
 from netagg.store.parquet import ColumnWriter, read_columns
 

@@ -96,7 +96,7 @@ def _plan_parties(
         for run, key in enumerate(batch.runs)
         if (key["case"], key["replicate"]) == (source.case, source.replicate)
     )
-    place = PartiesSpec(run, batch.runs[run]["dataset"])
+    place = PartiesSpec(run, batch.runs[run]["dataset"], work.study.fit.solver)
     data = {role: batch.artefacts[role] for role in ("dataset", "partition")}
     cost = Cost(2 * fit_seconds(work.rows, work.width), work.column_bytes(2 * work.width + 8))
     parties = planner.add(

@@ -11,6 +11,7 @@ class PartiesSpec:
 
     run: int
     dataset: int
+    solver: str
 
 
 @dataclass(frozen=True)

@@ -6,8 +6,8 @@ from netagg.pipeline.specs.fit import StageRun
 from netagg.pipeline.steps.progress import Progress
 from netagg.relay.layout import Layout
 from netagg.relay.pooled import Pooled, read_pooled_logit
+from netagg.relay.referee import Referee
 from netagg.relay.sample import read_sample
-from netagg.relay.soundness import Referee
 from netagg.relay.stage import fit_stage, kept_logits
 from netagg.relay.theory.scope import exemptions
 from netagg.store.artefact import Draft

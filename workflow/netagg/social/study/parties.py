@@ -8,9 +8,8 @@ from scipy.special import expit
 
 from netagg.data.design import Design
 from netagg.errors import InputError
-from netagg.models.learners import Inputs
-from netagg.models.learners.compiled import LEARNER
-from netagg.models.solver import Solution
+from netagg.models.learners import Inputs, Learner
+from netagg.models.solver import Solution, combine
 from netagg.relay.network import Rows
 from netagg.relay.sample import Sample
 from netagg.store.artefact import Artefact, Draft
@@ -32,7 +31,7 @@ class PartyModels:
 
     def ratios(self, party: str, rows: Rows) -> np.ndarray:
         """log L(row | positive) - log L(row | negative)."""
-        logit = LEARNER.load(self.weights[party]).predict(rows.own(self.features[party]), rows.count)
+        logit = combine(rows.own(self.features[party]), np.array(self.weights[party]), rows.count)
         ratios = logit - self.prior_log_odds
         return np.where(np.abs(ratios) < _ROUNDING, 0.0, ratios)
 
@@ -68,13 +67,15 @@ class PartyRatios:
         return cls(parties, samples[:2], samples[2:])
 
 
-def fit_parties(sample: Sample, parties: Mapping[str, list[str]]) -> tuple[PartyModels, PartyRatios]:
+def fit_parties(
+    sample: Sample, parties: Mapping[str, list[str]], learner: Learner
+) -> tuple[PartyModels, PartyRatios]:
     if len(np.unique(sample.holdout_label)) < 2:
         raise InputError(
             "the held-out rows lack one of the two classes. Raise `holdout`.", "agents.from_study"
         )
     label = sample.label[: sample.design.train]
-    fits = {party: LEARNER.fit(Inputs(sample.rows.own(own)), sample.label) for party, own in parties.items()}
+    fits = {party: learner.fit(Inputs(sample.rows.own(own)), sample.label) for party, own in parties.items()}
     weights = {party: fit.model.save() for party, fit in fits.items()}
     models = PartyModels(sample.design, parties, weights, float(np.log(label.mean() / (1 - label.mean()))))
     share = min(max(100 / len(parties), 0.1), 1)
