@@ -74,9 +74,9 @@ def test_the_lock_holds_and_a_killed_run_carries_on(first):
 def test_a_rule_follows_the_settings_there_and_back(project):
     assert project.rules_run("mine.txt", "all") == set()
     project.write("study.yaml", DEEPER)
-    project.plain()
+    project.plain("all")
     assert len(project.table("hard")) == 6
-    assert project.rules_run("mine.txt") == {"mine"}
+    assert project.rules_run() == {"mine"}
     assert project.read("mine.txt") == "7"
     project.write("study.yaml", EXAMPLES["study.yaml"])
     assert project.rules_run("mine.txt") == {"publish", "published", "mine"}

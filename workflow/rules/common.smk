@@ -2,7 +2,7 @@
 # its parents, its code and its packages, so any change gives a new path. The rules share these words:
 #
 #   flow.parents(ROLE)  the artefacts that the plan gives the job in that role
-#   flow.turn           what the job waits for and does not read: the preflight, or its turn in a submission
+#   flow.after          what the job waits for and does not read: the preflight, or the job before it in a group
 #   flow.stamp(FOLDER)  an empty file beside the job's data. Snakemake removes outputs, so only this is one
 #   driver.launch       runs netagg/pipeline/steps/RULE.py, on one thread: a second changes the last bits
 #   cluster.group       the submission that the job shares on a cluster

@@ -1,7 +1,7 @@
 rule generate:
     """Draw data sets from a known population."""
     input:
-        turn=flow.turn,
+        after=flow.after,
     output:
         flow.stamp("results/store/generate/{id}"),
     log:
@@ -22,7 +22,7 @@ rule generate:
 rule table:
     """Read, join, split and encode users' tables."""
     input:
-        turn=flow.turn,
+        after=flow.after,
     output:
         flow.stamp("results/store/table/{id}"),
     log:

@@ -5,7 +5,7 @@ rule evaluate:
         pooled=flow.parents("pooled"),
         partition=flow.parents("partition"),
         stages=flow.parents("stages"),
-        turn=flow.turn,
+        after=flow.after,
     output:
         flow.stamp("results/store/evaluate/{id}"),
     log:
@@ -27,7 +27,7 @@ rule exact:
     """Run the infinite-sample protocol, which needs no data set and no fit."""
     input:
         partition=flow.parents("partition"),
-        turn=flow.turn,
+        after=flow.after,
     output:
         flow.stamp("results/store/exact/{id}"),
     log:
@@ -52,7 +52,7 @@ rule compare:
         pooled=flow.parents("pooled"),
         partition=flow.parents("partition"),
         stages=flow.parents("stages"),
-        turn=flow.turn,
+        after=flow.after,
     output:
         flow.stamp("results/store/compare/{id}"),
     log:

@@ -2,7 +2,7 @@ rule pooled:
     """Fit the model that sees every feature."""
     input:
         dataset=flow.parents("dataset"),
-        turn=flow.turn,
+        after=flow.after,
     output:
         flow.stamp("results/store/pooled/{id}"),
     log:
@@ -28,7 +28,7 @@ rule stage:
         partition=flow.parents("partition"),
         previous=flow.parents("previous"),
         earlier=flow.parents("earlier"),
-        turn=flow.turn,
+        after=flow.after,
     output:
         flow.stamp("results/store/stage/{id}"),
     log:

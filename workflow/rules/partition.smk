@@ -2,7 +2,7 @@ rule partition:
     """Wire the agents and give them their features. Only a table's are read from its data set."""
     input:
         dataset=flow.parents("dataset"),
-        turn=flow.turn,
+        after=flow.after,
     output:
         flow.stamp("results/store/partition/{id}"),
     log:

@@ -2,7 +2,7 @@ rule summarise:
     """Join a study's tables and draw its figures."""
     input:
         tables=flow.parents("tables"),
-        turn=flow.turn,
+        after=flow.after,
     output:
         flow.stamp("results/store/summarise/{id}"),
     log:
@@ -23,7 +23,7 @@ rule report:
     """Put the studies on one page."""
     input:
         summaries=flow.parents("summaries"),
-        turn=flow.turn,
+        after=flow.after,
     output:
         flow.stamp("results/store/report/{id}"),
     log:

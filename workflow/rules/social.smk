@@ -3,7 +3,7 @@ rule social_check:
     input:
         dataset=flow.parents("dataset"),
         partition=flow.parents("partition"),
-        turn=flow.turn,
+        after=flow.after,
     output:
         flow.stamp("results/store/social_check/{id}"),
     log:
@@ -26,7 +26,7 @@ rule social_parties:
         dataset=flow.parents("dataset"),
         partition=flow.parents("partition"),
         pooled=flow.parents("pooled"),
-        turn=flow.turn,
+        after=flow.after,
     output:
         flow.stamp("results/store/social_parties/{id}"),
     log:
@@ -48,7 +48,7 @@ rule social:
     """Design combination matrices, and find their exponents and errors."""
     input:
         parties=flow.parents("parties"),
-        turn=flow.turn,
+        after=flow.after,
     output:
         flow.stamp("results/store/social/{id}"),
     log:

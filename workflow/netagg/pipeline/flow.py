@@ -70,7 +70,7 @@ class Flow:
 
         return of
 
-    def turn(self, wildcards: Any) -> list[str]:
+    def after(self, wildcards: Any) -> list[str]:
         """What a job waits for and does not read: the preflight, unless a parent waits for that."""
         job, gated = self.job(wildcards.id), self._plan.gated
         is_first = job.ref in gated and gated.isdisjoint(job.needs())
@@ -155,7 +155,7 @@ class SubmittedFlow:
     def _receipt(self, ref: str) -> str:
         return str(self._store.scratch / "receipts" / ref)
 
-    def turn(self, wildcards: Any) -> list[str]:
+    def after(self, wildcards: Any) -> list[str]:
         before = self._before.get(self.job(wildcards.id).ref)
         return [self._receipt(before)] if before else []
 

@@ -124,6 +124,7 @@ class Engine:
         workflow, prepare_dag = self._workflow, self._workflow._prepare_dag
 
         def prepare(*arguments: Any, **options: Any) -> None:
+            self._prefer_users_first_rule()
             prepare_dag(*arguments, **options)
             workflow.dag.forcefiles.update(stale)
             # netagg's lock covers the whole run, and ends with the process. Snakemake's outlives a kill.
@@ -137,6 +138,14 @@ class Engine:
         workflow._prepare_dag = prepare
         # `publish` writes the file that `published` hands on, which Snakemake would warn of in each run.
         logger.addFilter(lambda said: not _UNEXPECTED_OUTPUT.match(str(said.msg)))
+
+    def _prefer_users_first_rule(self) -> None:
+        """As the default target, which a module's `all` would take and an included one does not."""
+        workflow, snakefile = self._workflow, (self.home / "workflow/Snakefile").resolve()
+        ours = [rule for rule in workflow.rules if Path(str(rule.snakefile)).resolve() == snakefile]
+        first = next((rule for rule in workflow.rules if rule not in (*ours, *self._rules)), None)
+        if first and not first.has_wildcards() and workflow.default_target in [rule.name for rule in ours]:
+            workflow.default_target = first.name
 
     def _judge_by_outputs_alone(self) -> None:
         """An id is in an output's path, and an artefact is whole or absent. So one that exists is good."""
