@@ -20,7 +20,8 @@ from netagg.pipeline.plan.code import PACKAGE, package_names
 from project import CHECKOUT, Project
 
 PINS = pinned_versions(CHECKOUT / "envs/environment.yaml")
-RULES = [path.stem for path in (PACKAGE / "pipeline/steps").glob("[a-z]*.py")]
+# `publish` runs in netagg's own Python.
+RULES = [path.stem for path in (PACKAGE / "pipeline/steps").glob("[a-z]*.py") if path.stem != "publish"]
 STUDIES = {
     "chain": {
         "data": {"kind": "hard", "k": 4, "rows": 500},
@@ -59,8 +60,7 @@ def test_every_package_in_an_id_is_pinned():
 
 def test_every_package_that_a_step_imports_is_pinned():
     graph = grimp.build_graph("netagg", include_external_packages=True, cache_dir=None)
-    # `publish` runs in netagg's own Python.
-    steps = [f"netagg.pipeline.steps.{rule}" for rule in RULES if rule != "publish"]
+    steps = [f"netagg.pipeline.steps.{rule}" for rule in RULES]
     imported = {module.partition(".")[0] for step in steps for module in graph.find_upstream_modules(step)}
     providers = packages_distributions()
     needed = {providers[name][0] for name in imported - sys.stdlib_module_names - {"netagg"}}

@@ -174,7 +174,7 @@ def test_the_command_line_and_a_later_workdir(project):
     (project.folder / "elsewhere").mkdir()
     shutil.move(project.results, project.folder / "elsewhere")
     project.write("Snakefile", EXAMPLES["Snakefile"].replace("module ", 'workdir: "elsewhere"\n\nmodule '))
-    assert project.rules_run("-n", "--config", "mine=1") == set()
+    assert project.rules_run("all", "-n", "--config", "mine=1") == set()
     project.write("deeper.yaml", "studies: {hard: {network: {depth: 6}}}")
     assert "exact" in project.rules_run("-n", "--configfile", "deeper.yaml")
     assert "seed: " in project.plain("-n", "--config", "seed=few", fails=True)

@@ -59,7 +59,10 @@ def make_plan(config: Config, store: Store, version_of: Callable[[str], str] = i
     }
     manifest = _describe(planner, config) | {"studies": studies, "report": report}
     publish = planner.job("publish", "", {}, {"artefacts": list(planner.jobs)})
-    publish = replace(publish, id=version, settings=vars(PublishSpec(manifest, str(config.folder))))
+    # It runs in netagg's own Python, and so not with a conda environment's packages.
+    publish = replace(
+        publish, id=version, packages={}, settings=vars(PublishSpec(manifest, str(config.folder)))
+    )
     planner.hashes.save()
     return Plan(version, planner.jobs, preflight, missing - before_checks, publish)
 
