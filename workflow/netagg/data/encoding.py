@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Collection, Iterator, Mapping
-from dataclasses import asdict, dataclass, replace
+from dataclasses import dataclass, replace
 from typing import Any, Self
 
 import numpy as np
@@ -124,8 +124,8 @@ class Encoding:
     def to_json(self) -> dict[str, Any]:
         """Plain values, from which `from_json` gives the same columns bit for bit."""
         return {
-            "features": [asdict(coding) for coding in self._codings],
-            "notations": {feature: asdict(notation) for feature, notation in self.notations.items()},
+            "features": [vars(coding) for coding in self._codings],
+            "notations": {feature: vars(notation) for feature, notation in self.notations.items()},
         }
 
     @classmethod
