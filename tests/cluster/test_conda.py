@@ -55,7 +55,8 @@ def write_workbook(path):
 
 
 def test_every_package_in_an_id_is_pinned():
-    assert {name for rule in RULES for name in package_names(rule)} <= PINS.keys()
+    with_ids = set(RULES) - {"runner"}  # It starts every step, and is none itself.
+    assert {name for rule in with_ids for name in package_names(rule)} <= PINS.keys()
 
 
 def test_every_package_that_a_step_imports_is_pinned():
