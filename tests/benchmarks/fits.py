@@ -11,12 +11,13 @@ from threadpoolctl import threadpool_limits
 
 import netagg
 from netagg.config.fit import Fit
+from netagg.models.losses.binary import LogLoss
 from netagg.models.turn import Method
 from netagg.relay.agents import Agent
 from netagg.relay.fitting import fit_agents
 from netagg.relay.network import Rows
 
-METHOD = Method.of(Fit())
+METHOD = Method.of(Fit(), LogLoss())
 PARTIES, DEPTH, ROUNDS = 8, 32, 3
 # Rows, own columns, and whether the data are correlated with an intercept, or else the hard instance.
 SHAPES = [(2_000, 1, False), (100_000, 1, False), (100_000, 10, False), (1_000_000, 1, False)]

@@ -12,6 +12,7 @@ from netagg.config.fit import Fit
 from netagg.config.generated import GaussianData, HardData
 from netagg.config.network import PathNetwork
 from netagg.data.prepare_generated import prepare_generated
+from netagg.models.losses.binary import LogLoss
 from netagg.models.metrics import Yardstick
 from netagg.models.turn import Method
 from netagg.relay import evaluate
@@ -25,7 +26,7 @@ from netagg.relay.theory.truth import Truth
 from reference import log_loss
 
 HARD = HardData(kind="hard", k=4, rows=4000)
-PAPER = Method.of(Fit())
+PAPER = Method.of(Fit(), LogLoss())
 EASY = GaussianData(kind="gaussian", coefficients=[0.5], rows=4000)
 
 
@@ -56,8 +57,7 @@ def audited(
             inputs,
             spoil(index, logit),
             sample,
-            Yardstick(pooled_logit, sample.label),
-            PAPER.learner.loss,
+            Yardstick(pooled_logit, sample.label, sample.loss),
         )
     return verdicts(evaluate.evaluate_sample(layout, design, pooled, records, PAPER, Truth(data)))
 
@@ -149,4 +149,6 @@ def test_the_evidence_is_what_the_lemmas_define():
         np.mean((q - p) ** 2),
         abs(np.mean((p - label) * best)),
     ]
-    assert list(Yardstick(pooled, label).evidence(logit, [column])) == pytest.approx(expected, abs=1e-11)
+    assert list(Yardstick(pooled, label, LogLoss()).evidence(logit, [column])) == pytest.approx(
+        expected, abs=1e-11
+    )

@@ -8,7 +8,7 @@ from scipy.special import expit
 from sklearn.metrics import roc_auc_score
 
 import netagg
-from netagg.models.loss import LogLoss
+from netagg.models.losses.binary import LogLoss
 from netagg.models.metrics import auc
 from netagg.models.solver import Unconverged, combine, minimise
 from reference import assert_claims_hold, correlated_table, cyclic_path, log_loss, stock_agent, stock_network

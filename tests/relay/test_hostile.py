@@ -233,7 +233,7 @@ def coarse(monkeypatch, pooled):
             noises = [Noise(shared={str(j): 1e-7 * np.sqrt(np.mean(u**2))}) for j, u in enumerate(columns)]
         return solver.minimise(columns, label, start, noises, **options)
 
-    monkeypatch.setattr(compiled.LEARNER, "minimise", minimise)
+    monkeypatch.setitem(compiled.SOLVERS, "binary", minimise)
 
 
 @pytest.mark.parametrize("table", ["times", "code"])

@@ -8,8 +8,10 @@ from scipy.optimize import linprog
 
 import netagg
 from netagg.models.learners import Inputs
-from netagg.models.learners.compiled import LEARNER
+from netagg.models.linear import MaximumLikelihood
+from netagg.models.losses.binary import LogLoss
 from netagg.models.separation import finite_fit, separating_features
+from netagg.models.solver import minimise
 from reference import assert_claims_hold, correlated_table, cyclic_path
 
 
@@ -32,7 +34,9 @@ def test_the_decision_agrees_with_a_linear_programme(rows, width, whole, interce
     label[:2] = 0, 1
     constant = [np.ones(rows)] if intercept else []
     expected = separable(np.array(constant + columns).T, label)
-    assert (finite_fit(LEARNER, Inputs(constant + columns), label) is None) == expected
+    assert (
+        finite_fit(MaximumLikelihood(minimise, LogLoss()), Inputs(constant + columns), label) is None
+    ) == expected
     named = separating_features({str(j): [column] for j, column in enumerate(columns)}, intercept, label)
     assert named == [
         str(j) for j, column in enumerate(columns) if separable(np.array([*constant, column]).T, label)

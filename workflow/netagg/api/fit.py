@@ -11,6 +11,7 @@ from netagg.api.threads import one_thread
 from netagg.config.fit import Fit
 from netagg.config.network import ExplicitNetwork
 from netagg.config.problems import validated
+from netagg.config.table import LabelOptions
 from netagg.data.prepare_table import prepare_table
 from netagg.data.table import table_from_frame
 from netagg.models.metrics import Yardstick
@@ -36,6 +37,9 @@ def fit(
     agents: Mapping[str, Any],
     intercept: bool = True,
     *,
+    target: str = "binary",
+    model: Any = "linear",
+    penalty: str | float | None = None,
     prior: str = "auto",
     silence: float | None = None,
     message: str = "logit",
@@ -45,9 +49,10 @@ def fit(
 
     Args:
         features: Columns of numbers, dates or text.
-        label: One of two classes for each row, such as 0 and 1.
+        label: Each row's class, such as 0 and 1, or its number.
         agents: Each agent's `features` and `parents`, by its name.
-        intercept, prior, silence, message, solver: As the keys of `fit` in a config.
+        target: `binary`, `classes` or `number`, as `data.target` in a config.
+        intercept, model, penalty, prior, silence, message, solver: As the keys of `fit` in a config.
     Returns:
         The `NetworkFit`. Nothing is stored.
 
@@ -57,23 +62,29 @@ def fit(
     <NetworkFit: 2 agents on 6 rows>
     """
     given = {"intercept": intercept, "prior": prior, "silence": silence, "message": message, "solver": solver}
-    options = validated(Fit, given)
+    options = validated(Fit, given | {"model": model, "penalty": penalty})
+    kind = validated(LabelOptions, {"target": target}).target
+    options.check_target(kind)
     network = validated(ExplicitNetwork, {"kind": "explicit", "agents": agents})
-    table = table_from_frame(features, label)
+    table = table_from_frame(features, label, kind)
     design, columns, classes, _ = prepare_table(table, 0.0, options.intercept)
     layout = partition(network, None, Offer(design.features, design.label))
     sample = assemble(
         design, dict(zip((term.name for term in design.terms), columns, strict=True)), classes, False
     )
-    method = Method.of(options)
+    method = Method.of(options, sample.loss)
     with one_thread():
         pooled, sample, pooled_logit = fit_pooled(sample, method, options.prior == "always")
-        referee, fitted = Referee(sample.label, pooled.loss, pooled.noise, exemptions(method)), []
+        referee, fitted = (
+            Referee(sample.label, sample.loss, pooled.loss, pooled.noise, exemptions(method)),
+            [],
+        )
         for each, inputs, logit in fit_agents(layout.agents, sample.rows, sample.label, method, {}):
             # Measuring every logit is slow, so well-conditioned ones wait for the tables.
             solution = each.trained.solution
             measure = not (solution and solution.direct) or each.agent.name == layout.agents[-1].name
-            referee.check(each, inputs, logit, measured(logit, inputs, sample.label) if measure else None)
+            measures = measured(logit, inputs, sample.label, sample.loss) if measure else None
+            referee.check(each, inputs, logit, measures)
             fitted.append(each)
     return NetworkFit(layout, sample, pooled, pooled_logit, fitted, method, features.index[table.rows])
 
@@ -100,7 +111,7 @@ class NetworkFit:
         models = {each.agent.name: each.trained.model for each in fitted}
         models["pooled"] = method.learner.load(pooled.weights)
         silent = {each.agent.name for each in fitted if each.silent}
-        noises = {each.agent.name: each.standing.noise for each in fitted}
+        noises = {each.agent.name: each.standing.noises for each in fitted}
         self._models = Models(sample.design, layout.agents, models, silent, method, noises)
 
     def __repr__(self) -> str:
@@ -121,24 +132,29 @@ class NetworkFit:
 
     @cached_property
     def logits(self) -> pd.DataFrame:
-        """A column of logits for each agent, under the features' index.
+        """Each agent's scores under the features' index, as `AGENT[CLASS]` where there are several classes.
 
         >>> fitted.logits["club"].round(3).tolist()[:2]
         [-1.099, -1.099]
         """
-        values = np.empty((len(self._fitted), len(self._index)))
-        for row, (_, logit) in zip(values, self._flow(), strict=True):
-            row[:] = logit[: len(row)]
-        return pd.DataFrame(values.T, self._index, [agent.name for agent in self._models.agents], copy=False)
+        names = [
+            name for agent in self._models.agents for name in self._sample.design.score_columns(agent.name)
+        ]
+        values = np.empty((len(self._fitted), self._sample.loss.width, len(self._index)))
+        for rows, (_, scores) in zip(values, self._flow(), strict=True):
+            rows[:] = scores[..., : len(self._index)]
+        return pd.DataFrame(values.reshape(len(names), -1).T, self._index, names, copy=False)
 
     @cached_property
     def _tables(self) -> dict[str, ResultTable]:
-        records, method = Records(), self._models.method
-        referee = Referee(self._sample.label, self._pooled.loss, self._pooled.noise, exemptions(method))
+        records, method, sample = Records(), self._models.method, self._sample
+        referee = Referee(
+            sample.label, sample.loss, self._pooled.loss, self._pooled.noise, exemptions(method)
+        )
         with one_thread():
-            pooled = Yardstick(self._pooled_logit, self._sample.label)
+            pooled = Yardstick(self._pooled_logit, sample.label, sample.loss)
             for fitted, (inputs, logit) in zip(self._fitted, self._flow(), strict=True):
-                evidence = records.add(fitted, inputs, logit, self._sample, pooled, method.learner.loss)
+                evidence = records.add(fitted, inputs, logit, sample, pooled)
                 referee.check(fitted, inputs, logit, (evidence.train_loss, evidence.orthogonality))
             return evaluate_sample(self._layout, self._sample.design, self._pooled, records, method)
 

@@ -185,11 +185,12 @@ class Results:
             identity = read_table(run.dataset, f"{run.place}/rows.parquet")
             order = np.argsort(identity["position"].to_numpy())
             rows = identity["row"].take(order).to_pandas()
-        values = np.empty((len(names), len(order)))
+        headings = [heading for name in names for heading in run.design.score_columns(name)]
+        values = np.empty((len(names), run.method.learner.loss.width, len(order)))
         columns = dict(zip(names, values, strict=True))
         for name, logit in run.logits(names):
-            columns[name][:] = logit[order]
-        frame = pd.DataFrame(values.T, columns=names, copy=False)
+            columns[name][:] = logit[..., order]
+        frame = pd.DataFrame(values.reshape(len(headings), len(order)).T, columns=headings, copy=False)
         frame.insert(0, "split", np.where(order < run.design.train, "train", "holdout"))
         frame.insert(0, "row", rows)
         return frame

@@ -30,6 +30,9 @@ def _covariance(value: Any, _: Any) -> str | list[list[float]]:
 
 class Generated(Settings):
     rows: Annotated[int | Literal["infinite"], WrapValidator(_rows)]
+    target: Literal["binary", "number"] = "binary"
+    noise: Annotated[float, Field(ge=0)] = 0.0
+    """For a number, the standard deviation of what is added to the true logit."""
 
     @property
     def width(self) -> int:

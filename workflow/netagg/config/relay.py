@@ -70,6 +70,7 @@ class RelayStudy(Study):
         for party in getattr(self.features, "order", []):
             if party not in parties:
                 raise InputError(f"unknown party {party!r}. {suggestion(party, parties)}", "features.order")
+        self.fit.check_target(self.data.target)
         if self.exact and self.holdout:
             raise InputError("a study with infinite rows has none to hold out.", "holdout")
         if self.exact and self.fit.message == "probability":

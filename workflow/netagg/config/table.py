@@ -16,6 +16,7 @@ from pydantic import (
 )
 
 from netagg.config.base import InputTable, Names, Settings
+from netagg.config.fit import Target
 from netagg.errors import InputError
 
 MAX_PARTIES = 1_000
@@ -70,6 +71,19 @@ def _positive(value: Any, _: Any) -> PositiveClass:
     return [str(item) for item in _spelled(value)] if isinstance(value, list) else str(_spelled(value))
 
 
+class LabelOptions(Settings):
+    """What the label means."""
+
+    target: Target = "binary"
+    positive: Annotated[PositiveClass, WrapValidator(_positive)] = None
+
+    @model_validator(mode="after")
+    def _positive_needs_two_classes(self) -> Self:
+        if self.target != "binary" and self.positive is not None:
+            raise InputError(f"is for `target: binary`, and not for `{self.target}`.", "positive")
+        return self
+
+
 class ColumnOptions(Settings):
     """What the columns of a table mean."""
 
@@ -119,13 +133,12 @@ def _files(value: Any, _: Any, info: ValidationInfo) -> Path | dict[str, PartyFi
     return TypeAdapter(dict[str, PartyFile]).validate_python(files, context=info.context)
 
 
-class TableData(FileOptions):
+class TableData(FileOptions, LabelOptions):
     """A user's file, or one file per party joined on `id`."""
 
     kind: Literal["table"]
     path: Annotated[Path | dict[str, PartyFile], WrapValidator(_files)]
     label: str
-    positive: Annotated[PositiveClass, WrapValidator(_positive)] = None
     id_match: Literal["exact", "loose"] | None = None
     """Whether ids that differ only in leading zeros or letter case are the same id."""
 
@@ -146,13 +159,12 @@ class TableData(FileOptions):
         return self
 
 
-class StatsmodelsData(ColumnOptions):
+class StatsmodelsData(ColumnOptions, LabelOptions):
     """A data set that statsmodels ships."""
 
     kind: Literal["statsmodels"]
     name: str
     label: str
-    positive: Annotated[PositiveClass, WrapValidator(_positive)] = None
 
     def party_names(self) -> list[str]:
         """No parties: the data set is a single table."""

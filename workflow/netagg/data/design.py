@@ -4,6 +4,7 @@ from dataclasses import asdict, dataclass, field
 from functools import cached_property
 from typing import Any
 
+from netagg.config.fit import Target
 from netagg.data.terms import Term
 from netagg.store.artefact import Artefact, Draft
 
@@ -23,6 +24,18 @@ class Design:
     """Sentences on how a table was read."""
     encoding: dict[str, Any] | None = None
     """How to prepare new rows of a table."""
+    target: Target = "binary"
+    classes: list[str] = field(default_factory=list)
+    """For `target: classes`, the names of those that the label numbers from 0."""
+
+    def score_columns(self, agent: str) -> list[str]:
+        """The names of the columns of an agent's scores."""
+        return [f"{agent}[{name}]" for name in self.classes[1:]] or [agent]
+
+    @property
+    def prior_rows(self) -> int:
+        """Where there is a prior, it has a row for each term and class."""
+        return len(self.terms) * (len(self.classes) or 2)
 
     @cached_property
     def terms_of(self) -> dict[str, list[Term]]:

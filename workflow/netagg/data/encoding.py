@@ -18,7 +18,7 @@ from netagg.files.limits import MAX_COLUMNS
 from netagg.files.notation import Kind, Notation
 from netagg.words import some
 
-_PARENT = re.compile(r"(logit|probability)\(.*\)", re.DOTALL)
+_PARENT = re.compile(r"(logit|probability|prediction)\(.*\)", re.DOTALL)
 
 
 @dataclass(frozen=True)

@@ -6,7 +6,7 @@ import numpy as np
 import pandas as pd
 import pyarrow as pa
 
-from netagg.config.table import PositiveClass, Threshold
+from netagg.config.table import LabelOptions, PositiveClass, Threshold
 from netagg.errors import InputError
 from netagg.files.cells import NONE, as_number, fold, spell
 from netagg.files.columns import TooManyLevelsError, read_column, read_levels
@@ -41,18 +41,33 @@ class Label:
     """A label column. Both arrays hold NaN where a row has no label."""
 
     classes: np.ndarray
-    """1 for the positive class and 0 for the other."""
+    """1 for the positive class and 0 for the other, or a place among `names`, or the number."""
     original: np.ndarray
     """A number for each of the column's own values, of which there may be more than two."""
     positive: str
     """The positive class in words."""
+    names: tuple[str, ...] = ()
+    """For `target: classes`."""
 
     def at(self, rows: np.ndarray) -> "Label":
-        return Label(self.classes[rows], self.original[rows], self.positive)
+        return replace(self, classes=self.classes[rows], original=self.original[rows])
 
 
-def read_label(sheet: Sheet, name: str, asked: Notation, positive: PositiveClass) -> Label:
-    """The label in a column. 0/1, -1/1, true/false and yes/no need no `positive`."""
+def read_label(sheet: Sheet, name: str, asked: Notation, options: LabelOptions) -> Label:
+    """The label in a column."""
+    if options.target == "number":
+        values = read_column(sheet, name, replace(asked, kind="number")).values
+        return Label(values, values, "")
+    if options.target == "classes":
+        column = read_levels(sheet, name, asked, limited=True, declared=False).values
+        assert isinstance(column, pd.Categorical)
+        codes = np.where(column.codes < 0, np.nan, column.codes)
+        return Label(codes, codes, "", tuple(column.categories))
+    return _read_two_classes(sheet, name, asked, options.positive)
+
+
+def _read_two_classes(sheet: Sheet, name: str, asked: Notation, positive: PositiveClass) -> Label:
+    """0/1, -1/1, true/false and yes/no need no `positive`."""
     if isinstance(positive, Threshold):
         values = read_column(sheet, name, replace(asked, kind="number")).values
         classes = np.where(np.isnan(values), np.nan, values >= positive.at_least)

@@ -85,7 +85,7 @@ def read_part(party: Party, settings: TableData | StatsmodelsData, label_name: s
         counts.without_id = int((~present).sum())
         sheet = sheet.where(present)
     if label_column and label_column not in dropped:
-        part.label = read_label(sheet, label_column, asked(label_column), settings.positive)
+        part.label = read_label(sheet, label_column, asked(label_column), settings)
         part.label_name = label_column
         if alone and not id_column:  # Notes below a table have no label, and must not affect a column's kind.
             present = ~np.isnan(part.label.classes)

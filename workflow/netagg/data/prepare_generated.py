@@ -16,7 +16,7 @@ def prepare_generated(
 ) -> Dataset:
     rows = int(data.rows)
     loadings, coefficients = population_arrays(data)
-    stream = stream_seed(seed, replicate, "data", data.model_dump())
+    stream = stream_seed(seed, replicate, "data", data.model_dump(exclude={"target", "noise"}))
     features, label = draw(loadings, coefficients, rows, stream)
     held = round(rows * holdout)
     if len(np.unique(label[: rows - held])) < 2:

@@ -18,7 +18,11 @@ def prepare_table(
     order, train = np.arange(count), count
     if holdout:
         rng = np.random.default_rng(stream_seed(seed, replicate, "holdout"))
-        held = holdout_mask(table.label, holdout, rng)
+        held = (
+            holdout_mask(table.label, holdout, rng)
+            if table.target == "binary"
+            else rng.random(count) < holdout
+        )
         order, train = np.argsort(held, kind="stable"), count - int(held.sum())
     training = table.features.iloc[order[:train]] if holdout else table.features
     encoding = Encoding.learn(training, intercept, table.notations)
@@ -35,6 +39,8 @@ def prepare_table(
         parties=table.parties,
         notes=table.notes + describe_unseen(unseen, "The held-out rows"),
         encoding=encoding.to_json(),
+        target=table.target,
+        classes=list(table.classes),
     )
     columns = (column[order] if holdout else column for column in encoding.columns(table.features))
     identity = {"row": table.rows[order], "position": order}

@@ -7,7 +7,8 @@ import numpy as np
 import pandas as pd
 import pyarrow as pa
 
-from netagg.config.table import StatsmodelsData, TableData
+from netagg.config.fit import Target
+from netagg.config.table import LabelOptions, StatsmodelsData, TableData
 from netagg.data.ids import join
 from netagg.data.label import Label, check_two_classes, read_label
 from netagg.data.notes import describe_columns, describe_files, describe_missing
@@ -40,6 +41,8 @@ class Table:
     notes: list[str]
     """Sentences on how it was read. They hold no paths and no row's values."""
     notations: dict[str, Notation]
+    target: Target = "binary"
+    classes: tuple[str, ...] = ()
 
 
 class SuspectColumnsError(InputError):
@@ -91,10 +94,12 @@ def load_table(settings: TableData | StatsmodelsData) -> Table:
     notes = describe_files([part.counts for part in parts], len(rows))
     notes += _describe(features, notations, classes, f"{label_name} is {label.positive}", unlabelled)
     frame = pd.DataFrame(features, copy=False)
-    return Table(frame, classes.astype(np.int8), rows[labelled], held, label_name, notes, notations)
+    return Table(
+        frame, classes, rows[labelled], held, label_name, notes, notations, settings.target, label.names
+    )
 
 
-def table_from_frame(features: pd.DataFrame, label: Any) -> Table:
+def table_from_frame(features: pd.DataFrame, label: Any, target: Target = "binary") -> Table:
     """A table from Python objects, by the rules for files. Rows stay in order, less those without a label."""
     sheet = frame_sheet(features)
     if isinstance(label, pd.Series) and not label.index.equals(features.index):
@@ -105,7 +110,9 @@ def table_from_frame(features: pd.DataFrame, label: Any) -> Table:
             f"needs one value for each of {len(features):,} rows, but has shape {np.shape(label)}.", "label"
         )
     name = "label" if getattr(label, "name", None) is None else str(label.name)
-    read = read_label(frame_sheet(pd.DataFrame({name: label}), "the label"), name, Notation(), None)
+    read = read_label(
+        frame_sheet(pd.DataFrame({name: label}), "the label"), name, Notation(), LabelOptions(target=target)
+    )
     labelled = ~np.isnan(read.classes)
     classes = read.classes[labelled]
     check_two_classes(classes, name, read.positive, "label")
@@ -130,7 +137,7 @@ def table_from_frame(features: pd.DataFrame, label: Any) -> Table:
         raise InputError(f"{_listing(suspects)}\n{advice}", "features")
     notes = _describe(typed, notations, classes, f"{name} is {read.positive}", int((~labelled).sum()))
     frame = pd.DataFrame(typed, index=pd.RangeIndex(len(classes)), copy=False)
-    return Table(frame, classes.astype(np.int8), sheet.rows, {}, name, notes, notations)
+    return Table(frame, classes, sheet.rows, {}, name, notes, notations, target, read.names)
 
 
 def _in_own_order(values: pd.Categorical, categories: pd.Index, notation: Notation) -> pd.Categorical:
@@ -168,7 +175,12 @@ def _agreed_label(parts: list[Part], places: list[np.ndarray], rows: np.ndarray)
             raise InputError(cause, "data.label")
         new = np.isnan(classes)
         classes[new], original[new] = own.classes[new], own.original[new]
-    return Label(classes, original, next((label.positive for _, label in holders if label.positive), ""))
+    return Label(
+        classes,
+        original,
+        next((label.positive for _, label in holders if label.positive), ""),
+        holders[0][1].names,
+    )
 
 
 def _listing(suspects: dict[str, str]) -> str:

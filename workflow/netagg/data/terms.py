@@ -20,6 +20,8 @@ class Term:
     scale: float = 1.0
     rounding: float = 0.0
     """A bound on the fitted column's error, if the user's values came with fewer digits than it shows."""
+    coded: bool = False
+    """Whether the column holds a text's levels as whole numbers, for a model that can split on them."""
 
 
 def resolve_feature(

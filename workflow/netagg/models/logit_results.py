@@ -6,7 +6,7 @@ import numpy as np
 from statsmodels.base.model import LikelihoodModelResults
 from statsmodels.discrete.discrete_model import BinaryResultsWrapper, Logit, LogitResults
 
-from netagg.models.loss import LogLoss
+from netagg.models.losses.binary import LogLoss
 from netagg.models.solver import combine
 
 

@@ -4,11 +4,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from netagg.models.solver import Columns, loss_and_residual
-
-
-def sigmoid(logit: np.ndarray) -> np.ndarray:
-    return 1 / (1 + np.exp(np.minimum(-logit, 700)))
+from netagg.models.losses import Loss
+from netagg.models.solver import Columns
 
 
 def sorted_classes(logit: np.ndarray, label: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
@@ -34,19 +31,21 @@ def auc(logit: np.ndarray, label: np.ndarray) -> float:
 
 
 def orthogonality(residual: np.ndarray, inputs: Columns) -> float:
-    """The largest |mean(u (p - y))| over the inputs u (Lemma 3.1)."""
-    return float(
-        max((abs(residual @ column[: len(residual)]) for column in inputs), default=0.0) / len(residual)
-    )
+    """The largest |mean(u (p - y))| over the inputs u, and over classes (Lemma 3.1)."""
+    rows = residual.shape[-1]
+    return float(np.abs([residual @ column[:rows] for column in inputs]).max(initial=0.0) / rows)
 
 
 class Evidence(NamedTuple):
-    """What the paper's lemmas speak of, measured from a logit column and not taken from its solver."""
+    """What the paper's lemmas speak of, measured from scores and not taken from their solver.
+
+    For a number, p is the prediction z itself. For several classes, products are summed over them.
+    """
 
     train_loss: float
     orthogonality: float
     kl: float
-    """Mean KL(pooled p, p) (Lemma 3.3)."""
+    """Mean KL(pooled p, p) or, for a number, mean (pooled z - z)^2 (Lemma 3.3)."""
     squared_gap: float
     """Mean (pooled p - p)^2 (Lemma 3.4)."""
     residual_term: float
@@ -54,19 +53,20 @@ class Evidence(NamedTuple):
 
 
 class Yardstick:
-    """The pooled model's logit, against which agents are measured on the first len(label) rows."""
+    """The pooled model's scores, against which agents are measured on the first len(label) rows."""
 
-    def __init__(self, logit: np.ndarray, label: np.ndarray) -> None:
-        self._logit, self._label = logit[: len(label)], label
-        self._loss, self._residual = loss_and_residual(logit, label)
-        self._own_term = self._residual @ self._logit
+    def __init__(self, scores: np.ndarray, label: np.ndarray, loss: Loss) -> None:
+        self._scores, self._label, self._loss = scores[..., : len(label)], label, loss
+        self._mean, self._residual = loss.measure(scores, label)
+        self._own_term = np.vdot(self._residual, self._scores)
 
-    def evidence(self, logit: np.ndarray, inputs: Columns) -> Evidence:
+    def evidence(self, scores: np.ndarray, inputs: Columns) -> Evidence:
         count = len(self._label)
-        loss, residual = loss_and_residual(logit, self._label)
+        mean, residual = self._loss.measure(scores, self._label)
         largest = orthogonality(residual, inputs)
-        # KL is softplus(z) - softplus(z*) - p* (z - z*), and the label's terms cancel.
-        kl = loss - self._loss - (self._residual @ logit[:count] - self._own_term) / count
-        residual_term = abs(residual @ self._logit) / count
+        # What the loss has above its tangent at the pooled scores, in which the label's terms cancel.
+        tangent = self._loss.slope * (np.vdot(self._residual, scores[..., :count]) - self._own_term) / count
+        residual_term = abs(np.vdot(residual, self._scores)) / count
         residual -= self._residual
-        return Evidence(loss, *map(float, (largest, kl, residual @ residual / count, residual_term)))
+        gap = np.vdot(residual, residual) / count
+        return Evidence(mean, *map(float, (largest, mean - self._mean - tangent, gap, residual_term)))

@@ -42,6 +42,10 @@ class Noise(NamedTuple):
 EXACT = Noise()
 
 
+def largest_noise(noises: Sequence[Noise]) -> float:
+    return max(noise.total for noise in noises)
+
+
 def of_logit(name: str, inputs: Sequence[Noise], weights: np.ndarray, sizes: np.ndarray) -> Noise:
     """The noise of a weighted sum of inputs, whose root mean squares are `sizes`."""
     own = _ARITHMETIC * hypot(*(weights * sizes).tolist())

@@ -5,7 +5,7 @@ from collections.abc import Mapping, Sequence
 import numpy as np
 
 from netagg.models.learners import Inputs, Trained
-from netagg.models.linear import MaximumLikelihood, solved
+from netagg.models.linear import MaximumLikelihood, pass_through, solved
 from netagg.models.noise import EXACT, Noise, of_logit
 from netagg.models.rank import evened, real_basis
 from netagg.models.solver import Columns, Unconverged, combine
@@ -15,11 +15,12 @@ def finite_fit(learner: MaximumLikelihood, inputs: Inputs, label: np.ndarray) ->
     """The maximum-likelihood fit, or None where the columns separate the classes."""
     columns, noises = inputs.columns, inputs.noises or [EXACT] * len(inputs.columns)
     try:
-        if (solution := learner.minimise(columns, label, noises=noises, steps=25)).proved_finite:
+        start = pass_through(inputs, learner.loss)
+        if (solution := learner.minimise(columns, label, start, noises, steps=25)).proved_finite:
             return solved(solution)
     except Unconverged:
         pass
-    return None if _separable(columns, noises, label) else learner.fit(inputs, label)
+    return None if learner.loss.shape or _separable(columns, noises, label) else learner.fit(inputs, label)
 
 
 def separating_features(features: Mapping[str, Columns], intercept: bool, label: np.ndarray) -> list[str]:

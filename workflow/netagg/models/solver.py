@@ -28,8 +28,10 @@ class Unconverged(NetaggError):
 
 class Solution(NamedTuple):
     weights: np.ndarray
+    """For several classes, a row for each after the first. `root` takes those rows one after another."""
     loss: float
     rank: int
+    """Of the columns."""
     root: np.ndarray
     """Times its transpose, the weights' covariance. Nearly equal columns leave that too few digits."""
     identified: np.ndarray

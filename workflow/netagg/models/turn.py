@@ -8,8 +8,10 @@ import numpy as np
 from netagg.config.fit import Fit
 from netagg.errors import InputError
 from netagg.models.channels import Channel, channel_named
-from netagg.models.learners import Inputs, Learner, Trained, learner_named
+from netagg.models.folds import Folds
+from netagg.models.learners import Inputs, Learner, Trained, learner_of
 from netagg.models.linear import solved
+from netagg.models.losses import Loss, columns_of
 from netagg.models.noise import Noise
 
 
@@ -22,8 +24,8 @@ class Method(NamedTuple):
     """The p-value that an agent must beat to speak while all its parents send constants."""
 
     @classmethod
-    def of(cls, fit: Fit) -> "Method":
-        return cls(learner_named(fit.solver), channel_named(fit.message), fit.silence)
+    def of(cls, fit: Fit, loss: Loss) -> "Method":
+        return cls(learner_of(fit, loss), channel_named(fit.message, loss), fit.silence)
 
 
 class Own(NamedTuple):
@@ -33,6 +35,16 @@ class Own(NamedTuple):
     noises: list[Noise]
     intercept: bool
     rows: int
+    coded: Sequence[int] = ()
+    """The places of the columns that hold a text's levels as codes."""
+    folds: Folds | None = None
+
+    def inputs(
+        self, heard: Sequence[np.ndarray] = (), noises: Sequence[Noise] = (), best: int | None = None
+    ) -> Inputs:
+        """With the columns of messages, among which the best parent's begin at `best`."""
+        start = None if best is None else len(self.columns) + best
+        return Inputs([*self.columns, *heard], [*self.noises, *noises], start, self.coded, self.folds)
 
 
 class Standing(NamedTuple):
@@ -40,7 +52,8 @@ class Standing(NamedTuple):
 
     loss: float
     constant: bool
-    noise: Noise
+    noises: Sequence[Noise]
+    """Of each column of its message."""
 
 
 class Message(NamedTuple):
@@ -65,24 +78,25 @@ def take_turn(
 
     Only a greedy agent has several `choices`. It takes the one that lowers its loss most.
     """
-    values, parents = [message.values for message in heard], [message.standing for message in heard]
-    noises, losses = [parent.noise for parent in parents], [parent.loss for parent in parents]
-    start = None
-    if heard and method.channel.quantity == "logit":
-        start = losses.index(min(losses)) - len(heard)  # Messages are the last columns.
-    offered = [Inputs(own.columns + values, own.noises + noises, start) for own in choices]
+    values = [column for message in heard for column in columns_of(message.values)]
+    parents, width = [message.standing for message in heard], method.learner.loss.width
+    noises, losses = [each for parent in parents for each in parent.noises], [each.loss for each in parents]
+    best = losses.index(min(losses)) * width if heard and method.channel.quantity != "probability" else None
+    offered = [own.inputs(values, noises, best) for own in choices]
     trials, choice = [method.learner.fit(inputs, label) for inputs in offered], 0
     if len(trials) > 1:
         before = min(losses, default=method.learner.loss.null(label))
-        choice = best_candidate(np.array([before - trial.loss for trial in trials]), noise=1e-15)
+        gains = np.array([before - trial.loss for trial in trials])
+        choice = best_candidate(gains, noise=1e-15 * method.learner.loss.unit(label))
     own, inputs, trained = choices[choice], offered[choice], trials[choice]
 
     uninformed = all(parent.constant for parent in parents)
     freedom = (trained.solution.rank if trained.solution else len(inputs.columns)) - own.intercept
     null = _silenced(own, trained, freedom, label, method) if method.silence and uninformed else None
     trained, silent = null or trained, null is not None
-    scores, noise = trained.model.predict(inputs.columns, own.rows), trained.noise(name, inputs.noises)
-    standing = Standing(trained.loss, silent or (uninformed and freedom <= 0), noise)
+    scores = trained.model.predict(inputs.columns, own.rows, own.folds)
+    sent = trained.noises(name, inputs.noises, width)
+    standing = Standing(trained.loss, silent or (uninformed and freedom <= 0), sent)
     return Turn(trained, Message(method.channel.send(scores), standing), scores, inputs, choice, silent)
 
 

@@ -8,7 +8,8 @@ import numpy as np
 import pyarrow as pa
 
 from netagg.models.channels import VALUE_BYTES
-from netagg.models.learners import Inputs, Learner
+from netagg.models.learners import Learner
+from netagg.models.losses import columns_of
 from netagg.models.noise import Noise
 from netagg.relay.compare_scores import calibration, mean_of, scores
 from netagg.relay.network import Rows
@@ -35,7 +36,7 @@ class _Entry(NamedTuple):
 
 class _Fit(NamedTuple):
     logit: np.ndarray
-    noise: Noise
+    noises: list[Noise]
 
 
 def compare(run: StoredRun, drawn: bool) -> dict[str, dict[str, Any]]:
@@ -67,7 +68,7 @@ def compare(run: StoredRun, drawn: bool) -> dict[str, dict[str, Any]]:
         names = {"model": model.kind, "party": model.party}
         values = model.columns_sent * (design.train + design.holdout)
         if model.kind != "pooled":  # Pooling sends features, and the others send scores.
-            values *= learner.loss.width(label)
+            values *= learner.loss.width
         sent = channel.size(values) if model.kind == "network" else values * VALUE_BYTES
         comparison.append(
             names
@@ -117,10 +118,11 @@ def _fit(
     learner: Learner, sample: Sample, features: Sequence[str], heard: Sequence[_Fit] = (), name: str = ""
 ) -> _Fit:
     """A model's logit on all rows. Its columns are linear in the pooled model's, so it has a finite fit."""
-    columns = sample.rows.own(features) + [fit.logit for fit in heard]
-    noises = sample.rows.noises(features) + [fit.noise for fit in heard]
-    trained = learner.fit(Inputs(columns, noises), sample.label)
-    return _Fit(trained.model.predict(columns, sample.rows.count), trained.noise(name, noises))
+    columns = [column for fit in heard for column in columns_of(fit.logit)]
+    inputs = sample.rows.offer(features).inputs(columns, [noise for fit in heard for noise in fit.noises])
+    trained = learner.fit(inputs, sample.label)
+    logit = trained.model.predict(inputs.columns, sample.rows.count, inputs.folds)
+    return _Fit(logit, trained.noises(name, inputs.noises, learner.loss.width))
 
 
 def _others(sample: Sample, parties: Mapping[str, Sequence[str]], party: str) -> list[str]:

@@ -4,9 +4,11 @@ from statistics import NormalDist
 
 import numpy as np
 
-from netagg.models.learners import Learner, compiled
+from netagg.models.learners import Learner
 from netagg.models.linear import MaximumLikelihood
-from netagg.models.metrics import outranked, sigmoid, sorted_classes
+from netagg.models.losses.binary import LogLoss, sigmoid
+from netagg.models.metrics import outranked, sorted_classes
+from netagg.models.solver import minimise
 
 Scores = dict[str, float]
 
@@ -28,7 +30,11 @@ def scores(logit: np.ndarray, label: np.ndarray, pooled_losses: np.ndarray, lear
         mean_of("loss", losses, least=0.0)
         | mean_of("excess", losses - pooled_losses)
         | _auc(logit, label)
-        | _slope(logit, label, learner if isinstance(learner, MaximumLikelihood) else compiled.LEARNER)
+        | _slope(
+            logit,
+            label,
+            learner if isinstance(learner, MaximumLikelihood) else MaximumLikelihood(minimise, LogLoss()),
+        )
         | mean_of("bias", sigmoid(logit) - label)
     )
 

@@ -149,16 +149,28 @@ def _tables(
         "columns_sent": np.cumsum([len(agent.parents) for agent in agents]),
         "status": outcome.status,
     }
-    models = [Agent("pooled", tuple(design.features), ()), *agents]
-    terms = [input_terms(design, model.features, model.parents, outcome.heard) for model in models]
-    tables["coefficients"] = {
-        "agent": [model.name for model, own in zip(models, terms, strict=True) for _ in own],
-        "term": [term.name for own in terms for term in own],
+    tables["coefficients"] = _coefficient_table(design, outcome)
+    tables["runs"] = _run_table(layout, design, pooled, agents[-1])
+    return tables
+
+
+def _coefficient_table(design: Design, outcome: _Outcome) -> ResultTable:
+    """A row for each term and class of each model that has coefficients."""
+    models = [Agent("pooled", tuple(design.features), ()), *outcome.agents]
+    keys = [
+        (model.name, name, term.name)
+        for model, estimates in zip(models, outcome.estimates, strict=True)
+        if len(estimates)
+        for name in design.classes[1:] or [""]
+        for term in input_terms(design, model.features, model.parents, outcome.heard)
+    ]
+    return {
+        "agent": [agent for agent, _, _ in keys],
+        **({"class": [name for _, name, _ in keys]} if design.classes else {}),
+        "term": [term for _, _, term in keys],
         "estimate": np.concatenate([np.array(part, dtype=float) for part in outcome.estimates]),
         "std_error": np.concatenate([np.array(part, dtype=float) for part in outcome.std_errors]),
     }
-    tables["runs"] = _run_table(layout, design, pooled, agents[-1])
-    return tables
 
 
 def _counts(values: np.ndarray) -> np.ndarray:
@@ -168,11 +180,12 @@ def _counts(values: np.ndarray) -> np.ndarray:
 def _run_table(layout: Layout, design: Design, pooled: Pooled, output: Agent) -> ResultTable:
     row = {
         "output": output.name,
+        "target": design.target,
         "feature_count": len(design.features),
         "parties": list(layout.parties),
         "train_rows": design.train,
         "holdout_rows": design.holdout,
-        "prior_rows": 2 * len(design.terms) * pooled.prior,
+        "prior_rows": design.prior_rows * pooled.prior,
         "separated": pooled.separated,
         "separated_by": pooled.separated_by,
         "notes": design.notes,

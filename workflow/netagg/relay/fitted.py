@@ -25,7 +25,7 @@ class Models:
     """Also for `pooled`."""
     silent: Collection[str]
     method: Method
-    noises: Mapping[str, Noise]
+    noises: Mapping[str, Sequence[Noise]]
 
     @cached_property
     def pooled(self) -> Agent:

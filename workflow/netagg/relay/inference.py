@@ -24,7 +24,9 @@ def agent_results(models: Models, sample: Sample, name: str | None) -> Any:
     if not used:
         raise InputError(f"agent {agent.name!r} sends a logit of 0, and has no terms to show.")
     terms, inputs, weights = terms[:used], models.apply(name, sample.rows)[0][:used], weights[:used]
-    noises = sample.rows.noises(agent.features) + [models.noises[parent] for parent in agent.parents]
+    noises = sample.rows.noises(agent.features) + [
+        each for name in agent.parents for each in models.noises[name]
+    ]
     solution = learner.minimise(inputs, sample.label, weights, noises[:used])
     matrix = to_user_units(design, terms)
     root = matrix @ solution.root

@@ -1,13 +1,14 @@
 """The flow of logits through a network."""
 
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Collection, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 
 import numpy as np
 
 from netagg.models.channels import Channel
-from netagg.models.channels.logit import CHANNEL as LOGITS
+from netagg.models.folds import Folds
 from netagg.models.learners import Model
+from netagg.models.losses import columns_of
 from netagg.models.noise import EXACT, Noise
 from netagg.models.solver import Columns
 from netagg.models.turn import Own
@@ -24,6 +25,10 @@ class Rows:
     features: dict[str, list[np.ndarray]]
     rounded: Mapping[str, Noise] = field(default_factory=dict)
     """The noise in the first column of each feature that has any."""
+    coded: Collection[str] = ()
+    """The features whose one column holds a text's levels as codes."""
+    folds: Folds | None = None
+    """Of the first rows, if those are the ones that models are fitted on."""
 
     def own(self, features: Sequence[str]) -> list[np.ndarray]:
         return [*self.intercept, *(column for name in features for column in self.features[name])]
@@ -37,7 +42,12 @@ class Rows:
 
     def offer(self, features: Sequence[str]) -> Own:
         """What an agent with these features brings to its turn."""
-        return Own(self.own(features), self.noises(features), bool(self.intercept), self.count)
+        columns, coded = [*self.intercept], []
+        for name in features:
+            if name in self.coded:
+                coded.append(len(columns))
+            columns += self.features[name]
+        return Own(columns, self.noises(features), bool(self.intercept), self.count, coded, self.folds)
 
 
 def unit_rows(widths: Mapping[str, int], intercept: bool) -> Rows:
@@ -51,12 +61,12 @@ def unit_rows(widths: Mapping[str, int], intercept: bool) -> Rows:
 
 
 def replay(
-    agents: Sequence[Agent], models: Mapping[str, Model], rows: Rows, channel: Channel = LOGITS
+    agents: Sequence[Agent], models: Mapping[str, Model], rows: Rows, channel: Channel | None = None
 ) -> Iterator[tuple[list[np.ndarray], np.ndarray]]:
-    """Each agent's inputs (intercept, features, messages) and logit on any rows, from its fitted model."""
-    sent: dict[str, np.ndarray] = {}
+    """Each agent's inputs (intercept, features, messages) and scores on any rows, from its fitted model."""
+    sent: dict[str, list[np.ndarray]] = {}
     for agent in forgetting(agents, sent):
-        inputs = rows.own(agent.features) + [sent[parent] for parent in agent.parents]
-        logit = models[agent.name].predict(inputs, rows.count)
-        sent[agent.name] = channel.send(logit)
-        yield inputs, logit
+        inputs = rows.own(agent.features) + [column for parent in agent.parents for column in sent[parent]]
+        scores = models[agent.name].predict(inputs, rows.count, rows.folds)
+        sent[agent.name] = columns_of(channel.send(scores) if channel else scores)
+        yield inputs, scores

@@ -5,20 +5,21 @@ from typing import Any
 
 import numpy as np
 
+from netagg.data.design import Design
 from netagg.models.learners import Inputs, Learner, Trained
 from netagg.models.linear import MaximumLikelihood
-from netagg.models.loss import Loss
 from netagg.models.metrics import auc
+from netagg.models.noise import largest_noise
 from netagg.models.separation import finite_fit, separating_features
 from netagg.models.solver import largest_size
 from netagg.models.turn import Method
 from netagg.relay.collinear import narrowed_units, refuse_lost_directions
 from netagg.relay.sample import Sample, with_prior
+from netagg.relay.score_files import ScoreWriter, stream_scores
 from netagg.relay.soundness import check_orthogonality, measured, plainly_orthogonal
 from netagg.relay.theory.scope import exemptions
 from netagg.relay.units import estimates, input_terms
 from netagg.store.artefact import Artefact, Draft
-from netagg.store.parquet import ColumnWriter, read_columns
 
 
 @dataclass(frozen=True)
@@ -45,9 +46,9 @@ class Pooled:
     narrowed: dict[str, float] = field(default_factory=dict)
     """Smaller units that the prior has for some terms."""
 
-    def write(self, out: Draft, index: int, logit: np.ndarray) -> None:
+    def write(self, out: Draft, index: int, design: Design, logit: np.ndarray) -> None:
         out.write_json(f"{index}/pooled.json", asdict(self))
-        writer = ColumnWriter(out, f"{index}/logits")
+        writer = ScoreWriter(out, index, design)
         writer.add("pooled", logit)
         writer.close()
 
@@ -56,8 +57,8 @@ class Pooled:
         return cls(**artefact.read_json(f"{index}/pooled.json"))
 
 
-def read_pooled_logit(artefact: Artefact, index: int) -> np.ndarray:
-    return read_columns(artefact, f"{index}/logits", ["pooled"])["pooled"]
+def read_pooled_logit(artefact: Artefact, index: int, design: Design) -> np.ndarray:
+    return dict(stream_scores(artefact, index, design, ["pooled"]))["pooled"]
 
 
 def fit_pooled(
@@ -71,17 +72,17 @@ def fit_pooled(
     if trained is None:
         sample = with_prior(sample, narrowed)
         trained = learner.fit(_inputs(sample), sample.label)
-    (columns, noises, _), count, solution = _inputs(sample), len(sample.label), trained.solution
-    logit = trained.model.predict(columns, sample.rows.count)
-    noise = trained.noise("pooled", noises).total
-    if solution and "Lemma 3.1" not in exemptions(method):
+    (columns, noises, *_), count, solution = _inputs(sample), len(sample.label), trained.solution
+    logit = trained.model.predict(columns, sample.rows.count, sample.rows.folds)
+    noise = largest_noise(trained.noises("pooled", noises, sample.loss.width))
+    if solution and "Lemma 3.1" not in exemptions(method) and design.target == "binary":
         if not solution.direct:
             refuse_lost_directions(sample, solution, logit)
-        if not plainly_orthogonal(solution, measured(logit, columns, sample.label)[1]):
+        if not plainly_orthogonal(solution, measured(logit, columns, sample.label, sample.loss)[1]):
             check_orthogonality("the pooled model", columns, noises, logit, noise, sample.label)
     estimate, std_error = estimates(design, input_terms(design, design.features), solution)
     mean_squares = [column[:count] @ column[:count] / count for column in columns[design.intercept :]]
-    holdout_loss, holdout_auc = holdout_scores(sample, logit, learner.loss)
+    holdout_loss, holdout_auc = holdout_scores(sample, logit)
     pooled = Pooled(
         prior=sample.prior,
         separated=separated,
@@ -92,30 +93,37 @@ def fit_pooled(
         loss=learner.loss.mean(logit, sample.label),
         holdout_loss=holdout_loss,
         holdout_auc=holdout_auc,
-        coefficient_norm=float(np.abs(solution.weights[design.intercept :]).sum()) if solution else np.nan,
+        coefficient_norm=_norm(solution.weights[..., design.intercept :]) if solution else np.nan,
         feature_norm=float(np.sqrt(max(mean_squares, default=0.0))),
         noise=noise,
-        peak=largest_size(logit[:count]),
+        peak=largest_size(logit[..., :count]),
         narrowed=narrowed,
     )
     return pooled, sample, logit
 
 
+def _norm(weights: np.ndarray) -> float:
+    """Summed over columns, the range of their weights over the classes, of which the first has 0."""
+    return float(np.ptp(np.vstack([weights, np.zeros(weights.shape[-1])]), axis=0).sum())
+
+
 def _inputs(sample: Sample) -> Inputs:
-    return Inputs(sample.rows.own(sample.design.features), sample.rows.noises(sample.design.features))
+    return sample.rows.offer(sample.design.features).inputs()
 
 
 def _without_prior(sample: Sample, learner: Learner) -> tuple[Trained | None, list[str]]:
     """The fit if a finite one exists, and the features that separate the classes on their own."""
-    if not isinstance(learner, MaximumLikelihood):
+    if not isinstance(learner, MaximumLikelihood) or sample.design.target == "number":
         return learner.fit(_inputs(sample), sample.label), []
+    if sample.design.classes:
+        return finite_fit(learner, _inputs(sample), sample.label), []
     separated_by = separating_features(sample.rows.features, sample.design.intercept, sample.label)
     return None if separated_by else finite_fit(learner, _inputs(sample), sample.label), separated_by
 
 
-def holdout_scores(sample: Sample, logit: np.ndarray, loss: Loss) -> tuple[float, float]:
-    """The loss and AUC on the held-out rows."""
+def holdout_scores(sample: Sample, logit: np.ndarray) -> tuple[float, float]:
+    """The loss on the held-out rows and, for two classes, the AUC."""
     if not sample.design.holdout:
         return np.nan, np.nan
-    held = sample.held_out(logit)
-    return loss.mean(held, sample.holdout_label), auc(held, sample.holdout_label)
+    held, label = sample.held_out(logit), sample.holdout_label
+    return sample.loss.mean(held, label), auc(held, label) if sample.design.target == "binary" else np.nan

@@ -9,7 +9,6 @@ import numpy as np
 import pandas as pd
 import pyarrow as pa
 
-from netagg.models.metrics import sigmoid
 from netagg.relay.fitted import Models
 from netagg.relay.network import Rows
 from netagg.relay.prepare_rows import prepare_files, prepare_frame
@@ -21,8 +20,7 @@ def _used(models: Models, agent: str | None) -> set[str]:
 
 
 def _score(models: Models, agent: str | None, rows: Rows) -> dict[str, np.ndarray]:
-    _, logit = models.apply(agent, rows)
-    return {"probability": sigmoid(logit), "logit": logit}
+    return models.method.learner.loss.predictions(models.apply(agent, rows)[1])
 
 
 def predict_frame(models: Models, agent: str | None, frame: pd.DataFrame) -> pd.DataFrame:
@@ -42,6 +40,6 @@ def predict_files(
     files: Mapping[str, Path],
     overrides: Mapping[str, Any],
 ) -> tuple[pa.Table, list[str]]:
-    """`row`, `probability` and `logit`, and sentences on the reading. `data` is the study's stored block."""
+    """`row` and the predictions, and sentences on the reading. `data` is the study's stored block."""
     rows, ids, notes = prepare_files(models.design, _used(models, agent), data, files, overrides)
     return pa.table({"row": ids, **_score(models, agent, rows)}), notes

@@ -1,6 +1,7 @@
 """New rows, prepared as a design's training rows were."""
 
 from collections.abc import Collection, Mapping
+from dataclasses import replace
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -65,4 +66,4 @@ def _encoding(design: Design, used: Collection[str]) -> Encoding:
 def _encoded(design: Design, encoding: Encoding, features: pd.DataFrame) -> tuple[Rows, Gaps]:
     columns = dict(zip((term.name for term in encoding.terms), encoding.columns(features), strict=True))
     rows = assemble(design, columns, np.zeros(len(features)), prior=False).rows
-    return rows, Gaps(encoding.unseen(features), count_missing(features))
+    return replace(rows, folds=None), Gaps(encoding.unseen(features), count_missing(features))

@@ -7,9 +7,8 @@ from typing import Any
 import numpy as np
 
 from netagg.models.learners import Learner, Model
-from netagg.models.loss import Loss
 from netagg.models.metrics import Evidence, Yardstick
-from netagg.models.noise import Noise
+from netagg.models.noise import Noise, largest_noise
 from netagg.models.rank import PARENT_TOLERANCE
 from netagg.models.solver import Columns, largest_size
 from netagg.models.turn import Standing
@@ -24,7 +23,7 @@ from netagg.store.parquet import read_table, write_table
 
 _FIELDS = (
     *Agent._fields,
-    *Standing._fields,
+    *("loss", "constant", "noise"),
     *Evidence._fields,
     *("silent", "weights", "estimates", "std_errors", "holdout_loss", "holdout_auc", "peak"),
 )
@@ -43,19 +42,18 @@ class Records:
         logit: np.ndarray,
         sample: Sample,
         pooled: Yardstick,
-        loss: Loss,
     ) -> Evidence:
         """Measure an agent while its columns are at hand, so that nothing need read them again."""
         terms = input_terms(sample.design, fitted.agent.features, fitted.agent.parents)
         estimate, std_error = estimates(sample.design, terms, fitted.trained.solution)
-        evidence, noise = pooled.evidence(logit, inputs), fitted.standing.noise
+        evidence = pooled.evidence(logit, inputs)
         values = (
             *fitted.agent,
-            *(fitted.standing.loss, fitted.standing.constant, json.dumps(noise)),
+            *(fitted.standing.loss, fitted.standing.constant, json.dumps(fitted.standing.noises)),
             *evidence,
             *(fitted.silent, fitted.trained.model.save(), estimate.tolist(), std_error.tolist()),
-            *holdout_scores(sample, logit, loss),
-            largest_size(logit[: len(sample.label)]),
+            *holdout_scores(sample, logit),
+            largest_size(logit[..., : len(sample.label)]),
         )
         for column, value in zip(self.fields.values(), values, strict=True):
             column.append(value)
@@ -71,15 +69,15 @@ class Records:
     def models(self, learner: Learner) -> dict[str, Model]:
         return dict(zip(self.fields["name"], map(learner.load, self.fields["weights"]), strict=True))
 
-    def noises(self) -> dict[str, Noise]:
+    def noises(self) -> dict[str, list[Noise]]:
         """Format 1 has none: its fits took all that is below the parents' tolerance for noise."""
-        stored = [Noise(*json.loads(text)) for text in self.fields["noise"]]
-        unknown = [Noise(PARENT_TOLERANCE, relayed=True, heard=True)] * len(self.fields["name"])
+        stored = [[Noise(*each) for each in json.loads(text)] for text in self.fields["noise"]]
+        unknown = [[Noise(PARENT_TOLERANCE, relayed=True, heard=True)]] * len(self.fields["name"])
         return dict(zip(self.fields["name"], stored or unknown, strict=True))
 
     def rounding(self, pooled: Pooled, rows: int) -> tuple[float, float]:
         """How far rounding can move an agent's excess, and a mean of its residual times a logit."""
-        excess = loss_error(max(noise.total for noise in self.noises().values()) + pooled.noise, rows)
+        excess = loss_error(max(map(largest_noise, self.noises().values())) + pooled.noise, rows)
         return excess, excess + 1e-11 * max(pooled.peak, *self.fields["peak"])
 
     def standings(self) -> dict[str, Standing]:

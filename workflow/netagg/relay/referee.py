@@ -5,6 +5,8 @@ from typing import NamedTuple
 
 import numpy as np
 
+from netagg.models.losses import Loss
+from netagg.models.noise import largest_noise
 from netagg.models.solver import Columns
 from netagg.relay.fitting import Fitted
 from netagg.relay.soundness import TOLERANCE, Unsound, check_orthogonality, loss_error, plainly_orthogonal
@@ -14,6 +16,7 @@ class Referee(NamedTuple):
     """Holds the agents of one run to the lemmas."""
 
     label: np.ndarray
+    loss: Loss
     pooled_loss: float
     pooled_noise: float
     exempt: Collection[str]
@@ -23,15 +26,19 @@ class Referee(NamedTuple):
         self, fitted: Fitted, inputs: Columns, logit: np.ndarray, measures: tuple[float, float] | None
     ) -> None:
         """Without `measured` values, only the solver's loss is checked."""
-        name, solution, noise = fitted.agent.name, fitted.trained.solution, fitted.standing.noise
+        name, solution, noise = (
+            fitted.agent.name,
+            fitted.trained.solution,
+            largest_noise(fitted.standing.noises),
+        )
         excess = (measures[0] if measures else fitted.trained.loss) - self.pooled_loss
         if not (excess >= 0 or "Monotonicity" in self.exempt):
-            error = loss_error(noise.total + self.pooled_noise, len(self.label))
-            if not excess > -TOLERANCE - error:
+            error = loss_error(noise + self.pooled_noise, len(self.label))
+            if not excess > -TOLERANCE * self.loss.unit(self.label) - error:
                 raise Unsound(
                     f"agent {name!r} has a training excess of {excess:.6g}, which cannot be below 0"
                 )
-        if fitted.silent or "Lemma 3.1" in self.exempt:
+        if fitted.silent or "Lemma 3.1" in self.exempt or self.loss.target != "binary":
             return
         if measures and not (solution and plainly_orthogonal(solution, measures[1])):
-            check_orthogonality(f"agent {name!r}", inputs, fitted.noises, logit, noise.total, self.label)
+            check_orthogonality(f"agent {name!r}", inputs, fitted.noises, logit, noise, self.label)

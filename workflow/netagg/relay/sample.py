@@ -2,10 +2,13 @@
 
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
+from functools import cached_property
 
 import numpy as np
 
 from netagg.data.design import Design
+from netagg.models.folds import Folds
+from netagg.models.losses import Loss, loss_named
 from netagg.models.noise import Noise
 from netagg.relay.network import Rows
 from netagg.store.artefact import Artefact
@@ -21,11 +24,21 @@ class Sample:
     """Of the rows that are fitted, which include the prior's."""
     holdout_label: np.ndarray
 
-    def held_out(self, column: np.ndarray) -> np.ndarray:
-        return column[len(self.label) :]
+    @cached_property
+    def loss(self) -> Loss:
+        return loss_of(self.design)
 
-    def without_prior_rows(self, column: np.ndarray) -> np.ndarray:
-        return np.concatenate([column[: self.design.train], self.held_out(column)]) if self.prior else column
+    def held_out(self, scores: np.ndarray) -> np.ndarray:
+        return scores[..., len(self.label) :]
+
+    def without_prior_rows(self, scores: np.ndarray) -> np.ndarray:
+        return (
+            np.delete(scores, np.s_[self.design.train : len(self.label)], axis=-1) if self.prior else scores
+        )
+
+
+def loss_of(design: Design) -> Loss:
+    return loss_named(design.target, design.classes)
 
 
 def assemble(
@@ -37,10 +50,10 @@ def assemble(
 ) -> Sample:
     """Arrange the features whose terms are in `columns`, which is emptied so that no column is held twice.
 
-    The log-F(2,2) prior is two rows a term, labelled 0 and 1, that are zero in every other column.
+    For each term, the prior has a row of each class that is zero in every other column: log-F(2,2) for two.
     `narrowed` holds the pooled model's smaller units for it.
     """
-    extra = 2 * len(design.terms) if prior else 0
+    extra, classes = design.prior_rows * prior, len(design.classes) or 2
 
     def spliced(column: np.ndarray, inserted: np.ndarray) -> np.ndarray:
         return np.concatenate([column[: design.train], inserted, column[design.train :]]) if extra else column
@@ -50,16 +63,17 @@ def assemble(
         if term.name in columns:
             inserted = np.zeros(extra)
             unit = min(design.prior_values[position], (narrowed or {}).get(term.name, np.inf))
-            inserted[2 * position : 2 * position + 2] = unit
+            inserted[classes * position : classes * (position + 1)] = unit
             features.setdefault(term.feature, []).append(spliced(columns.pop(term.name), inserted))
     intercept = [spliced(np.ones(len(label)), np.zeros(extra))] if design.intercept else []
-    fitted = spliced(label, np.arange(extra) % 2.0)[: design.train + extra]
+    fitted = spliced(label, np.arange(extra) % float(classes))[: design.train + extra]
     rounded = {
         term.feature: Noise(shared={term.name: term.rounding}) for term in design.terms if term.rounding
     }
-    return Sample(
-        design, prior, Rows(len(label) + extra, intercept, features, rounded), fitted, label[design.train :]
-    )
+    coded = {term.feature for term in design.terms if term.coded}
+    folds = Folds(fitted, stratified=design.target != "number")
+    rows = Rows(len(label) + extra, intercept, features, rounded, coded, folds)
+    return Sample(design, prior, rows, fitted, label[design.train :])
 
 
 def with_prior(sample: Sample, narrowed: Mapping[str, float]) -> Sample:

@@ -6,6 +6,7 @@ import numpy as np
 
 from netagg.errors import NetaggError
 from netagg.models import kernels
+from netagg.models.losses import Loss
 from netagg.models.metrics import orthogonality
 from netagg.models.noise import Noise
 from netagg.models.rank import against_noise, noise_level, reciprocal
@@ -30,10 +31,10 @@ def loss_error(noise: float, rows: int) -> float:
     return float(noise / rows**0.5)
 
 
-def measured(logit: np.ndarray, inputs: Columns, label: np.ndarray) -> tuple[float, float]:
+def measured(logit: np.ndarray, inputs: Columns, label: np.ndarray, loss: Loss) -> tuple[float, float]:
     """A logit's loss and `orthogonality`."""
-    loss, residual = loss_and_residual(logit, label)
-    return loss, orthogonality(residual, inputs)
+    mean, residual = loss.measure(logit, label)
+    return mean, orthogonality(residual, inputs)
 
 
 def plainly_orthogonal(solution: Solution, largest: float) -> bool:

@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Sequence
 
+from netagg.data.design import Design
 from netagg.models.channels import Channel
 from netagg.models.metrics import Yardstick
 from netagg.models.turn import Message, Method
@@ -10,8 +11,8 @@ from netagg.relay.fitting import fit_agents
 from netagg.relay.records import Records
 from netagg.relay.referee import Referee
 from netagg.relay.sample import Sample
+from netagg.relay.score_files import ScoreWriter, stream_scores
 from netagg.store.artefact import Artefact, Draft
-from netagg.store.parquet import ColumnWriter, read_columns
 
 
 def kept_logits(
@@ -24,9 +25,11 @@ def kept_logits(
     return set(names[-reach:]) if reach else {names[-1], *(name for agent in later for name in agent.parents)}
 
 
-def _sent(stage: Artefact, index: int, names: set[str], channel: Channel) -> dict[str, Message]:
+def _sent(
+    stage: Artefact, index: int, design: Design, names: set[str], channel: Channel
+) -> dict[str, Message]:
     """The messages of those of the named agents that an earlier stage fitted."""
-    logits = read_columns(stage, f"{index}/logits", names)
+    logits = dict(stream_scores(stage, index, design, names))
     standings = Records.read([stage], index).standings() if logits else {}
     return {name: Message(channel.send(logit), standings[name]) for name, logit in logits.items()}
 
@@ -47,10 +50,10 @@ def fit_stage(
     heard = {name for agent in agents for name in agent.parents} - {agent.name for agent in agents}
     messages: dict[str, Message] = {}
     for stage in earlier:
-        messages |= _sent(stage, index, heard, method.channel)
-    records, writer = Records(), ColumnWriter(out, f"{index}/logits")
+        messages |= _sent(stage, index, sample.design, heard, method.channel)
+    records, writer = Records(), ScoreWriter(out, index, sample.design)
     for fitted, inputs, logit in fit_agents(agents, sample.rows, sample.label, method, messages, candidates):
-        evidence = records.add(fitted, inputs, logit, sample, pooled, method.learner.loss)
+        evidence = records.add(fitted, inputs, logit, sample, pooled)
         referee.check(fitted, inputs, logit, (evidence.train_loss, evidence.orthogonality))
         if fitted.agent.name in kept:
             writer.add(fitted.agent.name, logit)

@@ -14,9 +14,9 @@ from netagg.relay.fitted import Models
 from netagg.relay.layout import Layout
 from netagg.relay.pooled import Pooled
 from netagg.relay.records import Records
-from netagg.relay.sample import Sample, read_sample
+from netagg.relay.sample import Sample, loss_of, read_sample
+from netagg.relay.score_files import stream_scores
 from netagg.store.folder import Store
-from netagg.store.parquet import stream_columns
 
 
 class StoredRun:
@@ -25,7 +25,7 @@ class StoredRun:
     def __init__(
         self, store: Store, artefacts: Mapping[str, Sequence[str]], run: int, dataset: int, fit: Fit
     ) -> None:
-        self.run, self.place, self.method = run, dataset, Method.of(fit)
+        self.run, self.place, self.fit = run, dataset, fit
         self.dataset, self._pooled, self._partition = (
             store.open(artefacts[role][0]) for role in ("dataset", "pooled", "partition")
         )
@@ -34,6 +34,10 @@ class StoredRun:
     @cached_property
     def design(self) -> Design:
         return Design.read(self.dataset, self.place)
+
+    @cached_property
+    def method(self) -> Method:
+        return Method.of(self.fit, loss_of(self.design))
 
     @cached_property
     def layout(self) -> Layout:
@@ -66,7 +70,7 @@ class StoredRun:
         """
         missing, bare = set(names), self.sample([])
         for stage in self._stages:
-            for name, logit in stream_columns(stage, f"{self.run}/logits", missing):
+            for name, logit in stream_scores(stage, self.run, self.design, missing):
                 missing.remove(name)
                 yield name, bare.without_prior_rows(logit)
         needed = ancestry([self.models.pooled, *self.models.agents], list(missing))

@@ -17,7 +17,7 @@ def input_terms(
     return [
         *([Term(INTERCEPT, "")] if design.intercept else []),
         *(term for name in features for term in design.terms_of[name]),
-        *(Term(f"{heard}({parent})", "") for parent in parents),
+        *(Term(f"{heard}({column})", "") for parent in parents for column in design.score_columns(parent)),
     ]
 
 
@@ -32,12 +32,16 @@ def to_user_units(design: Design, terms: Sequence[Term]) -> np.ndarray:
 def estimates(
     design: Design, terms: Sequence[Term], solution: Solution | None
 ) -> tuple[np.ndarray, np.ndarray]:
-    """Estimates and their standard errors, which are NaN for a term that the data do not pin down."""
+    """Estimates, one class after another, and their standard errors. A model may have none.
+
+    The error is NaN for a term that the data do not pin down.
+    """
     if solution is None:
-        return np.full(len(terms), np.nan), np.full(len(terms), np.nan)
+        return np.empty(0), np.empty(0)
     matrix = to_user_units(design, terms)
-    errors = np.hypot.reduce(matrix @ solution.root, axis=1, initial=0.0)
-    return matrix @ solution.weights, np.where(solution.identified, errors, np.nan)
+    root = solution.root.reshape(*solution.weights.shape, solution.root.shape[1])
+    errors = np.hypot.reduce(matrix @ root, axis=-1, initial=0.0)
+    return np.matvec(matrix, solution.weights).ravel(), np.where(solution.identified, errors, np.nan).ravel()
 
 
 def user_values(term: Term, column: np.ndarray, constant: np.ndarray) -> np.ndarray:

@@ -39,12 +39,15 @@ def usage_table(
     agents: Sequence[Agent], coefficients: Mapping[int, np.ndarray], design: Design, per_pass: int | None
 ) -> ResultTable:
     terms = [term.name for terms in design.terms_of.values() for term in terms]
-    positions = np.repeat(list(coefficients), len(terms)).astype(int)
+    classes = design.classes[1:]
+    blocks = len(coefficients) * (len(classes) or 1)
+    positions = np.repeat(list(coefficients), len(terms) * (len(classes) or 1)).astype(int)
     return {
         "agent": [agents[index].name for index in positions],
         "pass": passes_of(positions, per_pass),
-        "term": terms * len(coefficients),
-        "coefficient": np.concatenate([values[design.intercept :] for values in coefficients.values()]),
+        **({"class": [name for name in classes for _ in terms] * len(coefficients)} if classes else {}),
+        "term": terms * blocks,
+        "coefficient": np.ravel([values[..., design.intercept :] for values in coefficients.values()]),
     }
 
 

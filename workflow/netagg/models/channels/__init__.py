@@ -6,6 +6,7 @@ from typing import Protocol
 import numpy as np
 
 from netagg.config.fit import Quantity
+from netagg.models.losses import Loss
 
 VALUE_BYTES = 8
 """Of a number that is sent as it is."""
@@ -24,5 +25,5 @@ class Channel(Protocol):
         """The bytes that so many values of messages take."""
 
 
-def channel_named(name: str) -> Channel:
-    return import_module(f"netagg.models.channels.{name}").CHANNEL
+def channel_named(name: str, loss: Loss) -> Channel:
+    return import_module(f"netagg.models.channels.{name}").CHANNEL(loss)

@@ -1,14 +1,17 @@
-"""The paper's channel: others hear the logit itself."""
+"""The paper's channel: others hear the scores themselves."""
 
 import numpy as np
 
 from netagg.config.fit import Quantity
-from netagg.models.channels import VALUE_BYTES, Channel
+from netagg.models.channels import VALUE_BYTES
+from netagg.models.losses import Loss
 
 
 class Logits:
-    quantity: Quantity = "logit"
     departure = ""
+
+    def __init__(self, loss: Loss) -> None:
+        self.quantity: Quantity = "prediction" if loss.target == "number" else "logit"
 
     def send(self, scores: np.ndarray) -> np.ndarray:
         return scores
@@ -17,4 +20,4 @@ class Logits:
         return values * VALUE_BYTES
 
 
-CHANNEL: Channel = Logits()
+CHANNEL = Logits

@@ -3,19 +3,22 @@
 import numpy as np
 
 from netagg.config.fit import Quantity
-from netagg.models.channels import VALUE_BYTES, Channel
-from netagg.models.metrics import sigmoid
+from netagg.models.channels import VALUE_BYTES
+from netagg.models.losses import Loss
 
 
 class Probabilities:
     quantity: Quantity = "probability"
     departure = "agents pass probabilities"
 
+    def __init__(self, loss: Loss) -> None:
+        self._loss = loss
+
     def send(self, scores: np.ndarray) -> np.ndarray:
-        return sigmoid(scores)
+        return self._loss.expected(scores)
 
     def size(self, values: int) -> int:
         return values * VALUE_BYTES
 
 
-CHANNEL: Channel = Probabilities()
+CHANNEL = Probabilities

@@ -1,4 +1,4 @@
-"""Learners fit models. Each module here holds one as `LEARNER`, and is named as `fit.solver` names it."""
+"""Learners fit models. Each module here makes one as `learner(fit, loss)`, and `Fit.learner` names it."""
 
 from collections.abc import Sequence
 from importlib import import_module
@@ -6,7 +6,9 @@ from typing import Any, NamedTuple, Protocol
 
 import numpy as np
 
-from netagg.models.loss import Loss
+from netagg.config.fit import Fit
+from netagg.models.folds import Folds
+from netagg.models.losses import Loss
 from netagg.models.noise import Noise, of_logit
 from netagg.models.solver import Columns, Solution
 
@@ -17,16 +19,19 @@ class Inputs(NamedTuple):
     noises: Sequence[Noise] = ()
     """Of each column. Without any, all are exact."""
     start: int | None = None
-    """The place of a column of scores to improve on: the best parent's."""
+    """The place of the first column of the scores to improve on: the best parent's."""
+    coded: Sequence[int] = ()
+    """The places of the columns that hold a text's levels as codes."""
+    folds: Folds | None = None
 
 
 class Model(Protocol):
     @property
     def coefficients(self) -> np.ndarray | None:
-        """One for each column, if the scores are their weighted sum."""
+        """One for each column (and class), if the scores are their weighted sum."""
 
-    def predict(self, columns: Columns, rows: int) -> np.ndarray:
-        """The scores of the first `rows` rows."""
+    def predict(self, columns: Columns, rows: int, folds: Folds | None = None) -> np.ndarray:
+        """The scores of the first `rows` rows. With `folds`, they begin with those that it was fitted on."""
 
     def save(self) -> Any:
         """Plain lists, numbers and text, which its learner can `load`."""
@@ -39,11 +44,14 @@ class Trained(NamedTuple):
     solution: Solution | None = None
     """The rank and covariance of the model's coefficients, if it has any."""
 
-    def noise(self, name: str, noises: Sequence[Noise]) -> Noise:
-        """The rounding in the model's scores, given that in its inputs."""
+    def noises(self, name: str, noises: Sequence[Noise], width: int) -> list[Noise]:
+        """The rounding in each column of the model's scores, given that in its inputs."""
         if self.solution is None:
-            return Noise(shared={}, heard=True)
-        return of_logit(name, noises, self.solution.weights, self.solution.sizes)
+            return [Noise(shared={}, heard=True)] * width
+        weights, sizes = self.solution.weights, self.solution.sizes
+        if weights.ndim == 1:
+            return [of_logit(name, noises, weights, sizes)]
+        return [of_logit(f"{name}[{place}]", noises, row, sizes) for place, row in enumerate(weights)]
 
 
 class Learner(Protocol):
@@ -58,5 +66,5 @@ class Learner(Protocol):
         """A model that predicts to the same bits as the one that was saved."""
 
 
-def learner_named(name: str) -> Learner:
-    return import_module(f"netagg.models.learners.{name}").LEARNER
+def learner_of(fit: Fit, loss: Loss) -> Learner:
+    return import_module(f"netagg.models.learners.{fit.learner}").learner(fit, loss)

@@ -10,8 +10,10 @@ from typing import Any
 
 import numpy as np
 
+from netagg.config.fit import Fit
 from netagg.models import kernels, solver
 from netagg.models.linear import MaximumLikelihood
+from netagg.models.losses import Loss
 from netagg.models.solver import Columns, Descent, Solution, Unconverged, combine, loss_and_residual
 
 _STEPS = 12
@@ -82,4 +84,5 @@ def _minimise(*arguments: Any, **options: Any) -> Solution:
         raise Unconverged("stock statsmodels did not converge, where `solver: compiled` may") from None
 
 
-LEARNER = MaximumLikelihood(_minimise)
+def learner(fit: Fit, loss: Loss) -> MaximumLikelihood:
+    return MaximumLikelihood({"binary": _minimise}[loss.target], loss)

@@ -7,6 +7,7 @@ from netagg.relay.evaluate import evaluate_sample
 from netagg.relay.layout import Layout
 from netagg.relay.pooled import Pooled
 from netagg.relay.records import Records
+from netagg.relay.sample import loss_of
 from netagg.relay.theory.truth import truths
 from netagg.relay.withholding import withheld_terms
 from netagg.store.artefact import Draft
@@ -24,7 +25,8 @@ def run(job: Job, store: Store, out: Draft) -> None:
     for index, (entry, truth) in enumerate(zip(runs, truths(entry.data for entry in runs), strict=True)):
         layout, records = Layout.read(partition, index), Records.read(stages, index)
         design, fit = Design.read(dataset, entry.dataset), Pooled.read(pooled, entry.dataset)
-        tables.add(index, evaluate_sample(layout, design, fit, records, Method.of(entry.fit), truth))
+        method = Method.of(entry.fit, loss_of(design))
+        tables.add(index, evaluate_sample(layout, design, fit, records, method, truth))
         if entry.dataset in withheld:
             tables.add(index, {"withheld": withheld[entry.dataset]})
     tables.write(out)

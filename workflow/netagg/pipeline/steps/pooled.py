@@ -13,6 +13,6 @@ def run(job: Job, store: Store, out: Draft) -> None:
     dataset = store.open(job.parent("dataset"))
     for index, fit in enumerate(job.spec(list[Fit])):
         sample = read_sample(dataset, index, prior=False)
-        pooled, sample, logit = fit_pooled(sample, Method.of(fit), fit.prior == "always")
+        pooled, sample, logit = fit_pooled(sample, Method.of(fit, sample.loss), fit.prior == "always")
+        pooled.write(out, index, sample.design, logit)
         del sample  # Before the next one is read.
-        pooled.write(out, index, logit)

@@ -27,15 +27,16 @@ def run(job: Job, store: Store, out: Draft) -> None:
         features = {
             name for group in (*layout.candidates, *(agent.features for agent in agents)) for name in group
         }
-        method, model = Method.of(part.fit), Pooled.read(pooled, place)
+        model = Pooled.read(pooled, place)
         sample = read_sample(dataset, place, model.prior, features, model.narrowed)
+        method = Method.of(part.fit, sample.loss)
         fit_stage(
             agents,
             layout.candidates,
             method,
             sample,
-            Yardstick(read_pooled_logit(pooled, place), sample.label),
-            Referee(sample.label, model.loss, model.noise, exemptions(method)),
+            Yardstick(read_pooled_logit(pooled, place, sample.design), sample.label, sample.loss),
+            Referee(sample.label, sample.loss, model.loss, model.noise, exemptions(method)),
             earlier,
             kept_logits(agents, later, part.keep_all, part.reach),
             out,

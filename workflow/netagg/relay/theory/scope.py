@@ -31,5 +31,7 @@ def exemptions(method: Method) -> dict[str, str]:
     the features.
     """
     learner, channel = method.learner.departure, method.channel.departure
+    if method.learner.loss.target != "binary":
+        learner = learner or "the label is not binary"
     reasons = dict.fromkeys(STATEMENTS, learner or channel) | {"Lemma 3.1": learner}
     return {claim: reason for claim, reason in reasons.items() if reason}

@@ -1,0 +1,34 @@
+"""Squared error, in the square of the label's unit. Scores are predictions."""
+
+import numpy as np
+
+from netagg.errors import InputError
+from netagg.models.losses import Loss
+
+
+class SquaredLoss(Loss):
+    target = "number"
+    slope = 2.0
+
+    def check(self, label: np.ndarray) -> None:
+        if not np.all(np.abs(label) < 1e150):
+            raise InputError("squared loss needs a label of numbers below 1e150 in size.")
+
+    def rows(self, scores: np.ndarray, label: np.ndarray) -> np.ndarray:
+        return np.square(scores - label)
+
+    def expected(self, scores: np.ndarray) -> np.ndarray:
+        return scores
+
+    def measure(self, scores: np.ndarray, label: np.ndarray) -> tuple[float, np.ndarray]:
+        residual = scores[: len(label)] - label
+        return float(residual @ residual) / len(label), residual
+
+    def predictions(self, scores: np.ndarray) -> dict[str, np.ndarray]:
+        return {"prediction": scores}
+
+    def unit(self, label: np.ndarray) -> float:
+        return float(label.var())
+
+
+LOSS = SquaredLoss
