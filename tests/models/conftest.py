@@ -1,0 +1,48 @@
+"""One run of the workflow, with a small study for each target and model."""
+
+import numpy as np
+import pandas as pd
+import pytest
+from scipy.special import expit
+
+from project import Project
+
+PARTIES = {"bank": ["income", "debt"], "shop": ["visits", "region"]}
+
+
+def customers(rows=800, seed=0):
+    """With a label of each kind, all from one signal that bends in `debt` and differs by `region`."""
+    rng = np.random.default_rng(seed)
+    frame = pd.DataFrame(rng.standard_normal((rows, 3)).round(3), columns=["income", "debt", "visits"])
+    frame["region"] = rng.choice(["east", "north", "south"], rows)
+    signal = frame["income"] + frame["debt"] ** 2 - 1 + frame["visits"] + (frame["region"] == "north")
+    frame["binary"] = (rng.random(rows) < expit(signal)).astype(int)
+    frame["number"] = (100 + 10 * (signal + rng.standard_normal(rows))).round(2)
+    frame["classes"] = np.array(["low", "middle", "top"])[
+        np.digitize(signal + rng.logistic(size=rows), [-1, 1])
+    ]
+    return frame
+
+
+def study(target, **fit):
+    others = [name for name in ("binary", "number", "classes") if name != target]
+    return {
+        "data": {"kind": "table", "path": "customers.csv", "label": target, "target": target, "drop": others},
+        "features": {"kind": "parties", "columns": PARTIES},
+        "network": {"kind": "path", "passes": 2},
+        "fit": fit,
+    }
+
+
+STUDIES = {
+    "number": study("number"),
+    "classes": study("classes"),
+}
+
+
+@pytest.fixture(scope="session")
+def models_run(tmp_path_factory):
+    project = Project(tmp_path_factory.mktemp("models")).configure(STUDIES)
+    customers().to_csv(project.folder / "customers.csv", index=False)
+    project.run()
+    return project
