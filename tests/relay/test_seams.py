@@ -31,6 +31,8 @@ LABELS = {"binary": TRAINING, "number": NUMBER, "classes": np.digitize(NUMBER, [
 FITS = [
     Fit(),
     Fit(solver="statsmodels"),
+    Fit(penalty=3.0),
+    Fit(penalty="auto"),
 ]
 """Settings for each learner."""
 

@@ -9,7 +9,7 @@ from netagg.config.fit import Fit
 from netagg.errors import InputError
 from netagg.models.channels import Channel, channel_named
 from netagg.models.folds import Folds
-from netagg.models.learners import Inputs, Learner, Trained, learner_of
+from netagg.models.learners import Carried, Inputs, Learner, Trained, learner_of
 from netagg.models.linear import solved
 from netagg.models.losses import Loss, columns_of
 from netagg.models.noise import Noise
@@ -22,10 +22,14 @@ class Method(NamedTuple):
     channel: Channel
     silence: float | None = None
     """The p-value that an agent must beat to speak while all its parents send constants."""
+    penalised: bool = False
+    """Whether a turn must be told what its messages have `Carried`."""
 
     @classmethod
     def of(cls, fit: Fit, loss: Loss) -> "Method":
-        return cls(learner_of(fit, loss), channel_named(fit.message, loss), fit.silence)
+        return cls(
+            learner_of(fit, loss), channel_named(fit.message, loss), fit.silence, fit.learner == "ridge"
+        )
 
 
 class Own(NamedTuple):
@@ -38,13 +42,16 @@ class Own(NamedTuple):
     coded: Sequence[int] = ()
     """The places of the columns that hold a text's levels as codes."""
     folds: Folds | None = None
+    carried: Carried | None = None
 
     def inputs(
         self, heard: Sequence[np.ndarray] = (), noises: Sequence[Noise] = (), best: int | None = None
     ) -> Inputs:
         """With the columns of messages, among which the best parent's begin at `best`."""
         start = None if best is None else len(self.columns) + best
-        return Inputs([*self.columns, *heard], [*self.noises, *noises], start, self.coded, self.folds)
+        return Inputs(
+            [*self.columns, *heard], [*self.noises, *noises], start, self.coded, self.folds, self.carried
+        )
 
 
 class Standing(NamedTuple):
@@ -76,7 +83,8 @@ def take_turn(
 ) -> Turn:
     """Fit own columns and messages on the first len(label) rows, and make a message for all rows.
 
-    Only a greedy agent has several `choices`. It takes the one that lowers its loss most.
+    Only a greedy agent has several `choices`. It takes the one that lowers its loss most, or under
+    a penalty its criterion.
     """
     values = [column for message in heard for column in columns_of(message.values)]
     parents, width = [message.standing for message in heard], method.learner.loss.width
@@ -86,7 +94,9 @@ def take_turn(
     trials, choice = [method.learner.fit(inputs, label) for inputs in offered], 0
     if len(trials) > 1:
         before = min(losses, default=method.learner.loss.null(label))
-        gains = np.array([before - trial.loss for trial in trials])
+        gains = np.array(
+            [before - (trial.penalty.criterion if trial.penalty else trial.loss) for trial in trials]
+        )
         choice = best_candidate(gains, noise=1e-15 * method.learner.loss.unit(label))
     own, inputs, trained = choices[choice], offered[choice], trials[choice]
 

@@ -10,14 +10,15 @@ class Agent(NamedTuple):
     parents: tuple[str, ...]
 
 
-def forgetting(agents: Sequence[Agent], memory: dict[str, Any]) -> Iterator[Agent]:
-    """The agents in turn. After each, `memory` loses the agents that no later one hears."""
+def forgetting(agents: Sequence[Agent], *memories: dict[str, Any]) -> Iterator[Agent]:
+    """The agents in turn. After each, the `memories` lose the agents that no later one hears."""
     last_use = {name: index for index, agent in enumerate(agents) for name in (agent.name, *agent.parents)}
     for index, agent in enumerate(agents):
         yield agent
         for name in (agent.name, *agent.parents):
             if last_use[name] == index:
-                memory.pop(name, None)
+                for memory in memories:
+                    memory.pop(name, None)
 
 
 def ancestry(agents: Sequence[Agent], names: Sequence[str]) -> list[Agent]:

@@ -64,6 +64,8 @@ def evaluate_sample(
     agents = records.agents()
     values = {field: records.numbers(field) for field in (*Evidence._fields, "holdout_loss", "holdout_auc")}
     values["silent"] = records.numbers("silent") > 0
+    if method.penalised:
+        values["penalty"] = records.numbers("penalty")
     values["rounding"] = np.array(records.rounding(pooled, design.train))
     values["excess"] = values["train_excess"] = values["train_loss"] - pooled.loss
     values["holdout_excess"] = values["holdout_loss"] - pooled.holdout_loss
@@ -148,6 +150,7 @@ def _tables(
         "path_parent": path_parent,
         "columns_sent": np.cumsum([len(agent.parents) for agent in agents]),
         "status": outcome.status,
+        "penalty": values.get("penalty", missing),
     }
     tables["coefficients"] = _coefficient_table(design, outcome)
     tables["runs"] = _run_table(layout, design, pooled, agents[-1])

@@ -1,6 +1,6 @@
 """The protocol on a sample: the agents take their turns in topological order."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from typing import NamedTuple
 
 import numpy as np
@@ -10,6 +10,7 @@ from netagg.models.noise import Noise
 from netagg.models.solver import Columns, Unconverged
 from netagg.models.turn import Message, Method, Standing, take_turn
 from netagg.relay.agents import Agent, forgetting
+from netagg.relay.effective import Effective, Heard
 from netagg.relay.network import Rows
 
 
@@ -22,6 +23,8 @@ class Fitted(NamedTuple):
     silent: bool
     noises: Sequence[Noise]
     """Of its inputs."""
+    effective: Effective | None = None
+    """Of its message, under a penalty."""
 
 
 def fit_agents(
@@ -31,21 +34,43 @@ def fit_agents(
     method: Method,
     messages: dict[str, Message],
     candidates: Sequence[tuple[str, ...]] = (),
+    effective: Mapping[str, Effective] | None = None,
 ) -> Iterator[tuple[Fitted, Columns, np.ndarray]]:
     """Fit each agent on the first len(label) rows, and give it with its inputs and logit on all.
 
     `messages` start with those of parents that were fitted earlier, and are used up. If there are
-    `candidates`, each agent chooses its features among them.
+    `candidates`, each agent chooses its features among them. Under a penalty, those parents need
+    their `effective` coefficients too.
     """
     method.learner.loss.check(label)
     offers = [rows.offer(features) for features in candidates]
-    for agent in forgetting(agents, messages):
+    books = dict(effective or {})
+    for agent in forgetting(agents, messages, books):
         heard = [messages[name] for name in agent.parents]
+        choices = offers or [rows.offer(agent.features)]
+        if method.penalised:
+            parents = Heard([books[name] for name in agent.parents], method.learner.loss.width)
+            widths = [rows.widths(features) for features in candidates or [agent.features]]
+            choices = [
+                own._replace(carried=parents.carried(each)) for own, each in zip(choices, widths, strict=True)
+            ]
         try:
-            turn = take_turn(agent.name, offers or [rows.offer(agent.features)], label, heard, method)
+            turn = take_turn(agent.name, choices, label, heard, method)
         except Unconverged as error:
-            raise Unconverged(f"agent {agent.name!r}: {error}. Try `fit: {{prior: always}}`.") from None
+            remedy = "a larger `fit.penalty`" if method.penalised else "`fit: {prior: always}`"
+            raise Unconverged(f"agent {agent.name!r}: {error}. Try {remedy}.") from None
         messages[agent.name] = turn.message
+        if turn.trained.penalty and turn.trained.solution:
+            books[agent.name] = parents.sent(
+                widths[turn.choice], turn.trained.solution.weights, turn.trained.penalty
+            )
         placed = agent._replace(features=candidates[turn.choice]) if candidates else agent
-        fitted = Fitted(placed, turn.trained, turn.message.standing, turn.silent, turn.inputs.noises)
+        fitted = Fitted(
+            placed,
+            turn.trained,
+            turn.message.standing,
+            turn.silent,
+            turn.inputs.noises,
+            books.get(agent.name),
+        )
         yield fitted, turn.inputs.columns, turn.scores

@@ -33,6 +33,9 @@ class Rows:
     def own(self, features: Sequence[str]) -> list[np.ndarray]:
         return [*self.intercept, *(column for name in features for column in self.features[name])]
 
+    def widths(self, features: Sequence[str]) -> dict[str, int]:
+        return {name: len(self.features[name]) for name in features}
+
     def noises(self, features: Sequence[str]) -> list[Noise]:
         """For each of the `own` columns."""
         noises = [EXACT] * len(self.intercept)

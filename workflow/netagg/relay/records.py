@@ -1,7 +1,7 @@
 """All that is kept of a fitted agent besides its logit column."""
 
 import json
-from collections.abc import Iterable
+from collections.abc import Collection, Iterable
 from typing import Any
 
 import numpy as np
@@ -13,6 +13,7 @@ from netagg.models.rank import PARENT_TOLERANCE
 from netagg.models.solver import Columns, largest_size
 from netagg.models.turn import Standing
 from netagg.relay.agents import Agent
+from netagg.relay.effective import Effective
 from netagg.relay.fitting import Fitted
 from netagg.relay.pooled import Pooled, holdout_scores
 from netagg.relay.sample import Sample
@@ -26,6 +27,7 @@ _FIELDS = (
     *("loss", "constant", "noise"),
     *Evidence._fields,
     *("silent", "weights", "estimates", "std_errors", "holdout_loss", "holdout_auc", "peak"),
+    *("penalty", "effective"),
 )
 
 
@@ -54,6 +56,8 @@ class Records:
             *(fitted.silent, fitted.trained.model.save(), estimate.tolist(), std_error.tolist()),
             *holdout_scores(sample, logit),
             largest_size(logit[..., : len(sample.label)]),
+            fitted.trained.penalty.strength if fitted.trained.penalty else np.nan,
+            fitted.effective.save() if fitted.effective else "",
         )
         for column, value in zip(self.fields.values(), values, strict=True):
             column.append(value)
@@ -83,6 +87,11 @@ class Records:
     def standings(self) -> dict[str, Standing]:
         standings = map(Standing, self.fields["loss"], self.fields["constant"], self.noises().values())
         return dict(zip(self.fields["name"], standings, strict=True))
+
+    def effective(self, names: Collection[str]) -> dict[str, Effective]:
+        """Of the named agents, if they were fitted under a penalty."""
+        saved = zip(self.fields["name"], self.fields["effective"], strict=False)
+        return {name: Effective.load(text) for name, text in saved if text and name in names}
 
     def write(self, out: Draft, index: int) -> None:
         write_table(out, f"{index}/weights.parquet", self.fields)

@@ -7,6 +7,7 @@ from netagg.models.channels import Channel
 from netagg.models.metrics import Yardstick
 from netagg.models.turn import Message, Method
 from netagg.relay.agents import Agent
+from netagg.relay.effective import Effective
 from netagg.relay.fitting import fit_agents
 from netagg.relay.records import Records
 from netagg.relay.referee import Referee
@@ -27,11 +28,15 @@ def kept_logits(
 
 def _sent(
     stage: Artefact, index: int, design: Design, names: set[str], channel: Channel
-) -> dict[str, Message]:
-    """The messages of those of the named agents that an earlier stage fitted."""
+) -> tuple[dict[str, Message], dict[str, Effective]]:
+    """The messages of those of the named agents that an earlier stage fitted, and their bookkeeping."""
     logits = dict(stream_scores(stage, index, design, names))
-    standings = Records.read([stage], index).standings() if logits else {}
-    return {name: Message(channel.send(logit), standings[name]) for name, logit in logits.items()}
+    if not logits:
+        return {}, {}
+    records = Records.read([stage], index)
+    standings = records.standings()
+    messages = {name: Message(channel.send(logit), standings[name]) for name, logit in logits.items()}
+    return messages, records.effective(logits)
 
 
 def fit_stage(
@@ -49,10 +54,13 @@ def fit_stage(
 ) -> None:
     heard = {name for agent in agents for name in agent.parents} - {agent.name for agent in agents}
     messages: dict[str, Message] = {}
+    effective: dict[str, Effective] = {}
     for stage in earlier:
-        messages |= _sent(stage, index, sample.design, heard, method.channel)
+        sent, books = _sent(stage, index, sample.design, heard, method.channel)
+        messages, effective = messages | sent, effective | books
     records, writer = Records(), ScoreWriter(out, index, sample.design)
-    for fitted, inputs, logit in fit_agents(agents, sample.rows, sample.label, method, messages, candidates):
+    turns = fit_agents(agents, sample.rows, sample.label, method, messages, candidates, effective)
+    for fitted, inputs, logit in turns:
         evidence = records.add(fitted, inputs, logit, sample, pooled)
         referee.check(fitted, inputs, logit, (evidence.train_loss, evidence.orthogonality))
         if fitted.agent.name in kept:

@@ -13,6 +13,31 @@ from netagg.models.noise import Noise, of_logit
 from netagg.models.solver import Columns, Solution
 
 
+class Carried(NamedTuple):
+    """What the heard columns bring to a penalty. It holds no coefficient of another party."""
+
+    own: np.ndarray
+    """For each heard column, its effective coefficients on the own columns after the intercept."""
+    root: np.ndarray
+    """R'R is the heard columns' inner products in the other parties' penalty. R keeps twice the digits."""
+    others: int = 0
+    """How many columns of other parties are behind them."""
+    strength: float = 0.0
+    """What the own columns had before, if anything."""
+
+
+class Penalty(NamedTuple):
+    """What a penalised fit settled on."""
+
+    strength: float
+    by_column: np.ndarray
+    """The strength on each own column after the intercept."""
+    relief: float
+    """The factor by which it lowered the other parties' strengths."""
+    criterion: float
+    """The mean loss with the penalty or, if that was tuned, with each row left out."""
+
+
 class Inputs(NamedTuple):
     columns: Columns
     """Own columns, then the messages that were heard."""
@@ -23,6 +48,7 @@ class Inputs(NamedTuple):
     coded: Sequence[int] = ()
     """The places of the columns that hold a text's levels as codes."""
     folds: Folds | None = None
+    carried: Carried | None = None
 
 
 class Model(Protocol):
@@ -43,6 +69,7 @@ class Trained(NamedTuple):
     """The mean on the rows that were fitted."""
     solution: Solution | None = None
     """The rank and covariance of the model's coefficients, if it has any."""
+    penalty: Penalty | None = None
 
     def noises(self, name: str, noises: Sequence[Noise], width: int) -> list[Noise]:
         """The rounding in each column of the model's scores, given that in its inputs."""

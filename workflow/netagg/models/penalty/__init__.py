@@ -1,0 +1,1 @@
+"""A ridge penalty on the effective coefficients, for the `ridge` learner."""

@@ -1,0 +1,114 @@
+"""Newton's method for a loss plus a strength on each weight's square.
+
+Steps are solved by conjugate gradients. So one factorisation serves several steps, and several classes need
+a Hessian each, not one of all their weights together.
+"""
+
+from contextlib import suppress
+from typing import NamedTuple
+
+import numpy as np
+from scipy.linalg import solve_triangular
+
+from netagg.models.penalty.objective import Point, Problem, centred
+from netagg.models.rank import DATA_TOLERANCE, reciprocal
+from netagg.models.solver import Unconverged
+
+_STEPS = 1000
+"""A row with a far value gains 1 in its logit a step, until that is the logarithm of the value."""
+_STALE = 1.0
+"""How far a score may move before the Hessian is made again."""
+
+
+class Curvature(NamedTuple):
+    scores: np.ndarray
+    """Where it was measured."""
+    roots: np.ndarray
+    """For each row of scores, the triangle R for which R'R is the Hessian of the loss."""
+
+    @classmethod
+    def at(cls, problem: Problem, point: Point) -> "Curvature":
+        return cls(point.scores, np.array([_root(problem, np.sqrt(row)) for row in point.curvature]))
+
+    def rounding(self) -> np.ndarray:
+        """For each weight, the curvature that may be only rounding."""
+        return np.asarray(DATA_TOLERANCE**2 * np.square(self.roots).sum(axis=1).max(axis=0))
+
+    def whiteners(self, strengths: np.ndarray) -> np.ndarray:
+        """For each row of scores, the W for which WW' is the inverse of the Hessian with the penalty."""
+        ridge = np.diag(np.sqrt(strengths + self.rounding()))
+        roots = (np.linalg.qr(np.vstack([root, ridge]), mode="r") for root in self.roots)
+        return np.array([solve_triangular(root, np.eye(len(root)), check_finite=False) for root in roots])
+
+
+def _root(problem: Problem, row_weights: np.ndarray) -> np.ndarray:
+    count = len(problem.columns)
+    gram = np.zeros((count, count))
+    for rows in problem.blocks():
+        block = problem.columns[:, rows] * row_weights[rows]
+        gram += block @ block.T
+    sizes = np.sqrt(gram.diagonal())
+    scale = reciprocal(sizes)
+    with suppress(np.linalg.LinAlgError):
+        root = np.linalg.cholesky(gram * scale * scale[:, None] + np.diag(scale == 0), upper=True)
+        if root.diagonal().min() > 1e-4:
+            return np.asarray(root * sizes)
+    root = np.zeros((count, count))  # Squaring has cost nearly collinear columns their digits.
+    for rows in problem.blocks():
+        root = np.linalg.qr(np.vstack([root, (problem.columns[:, rows] * row_weights[rows]).T]), mode="r")
+    return root
+
+
+def _distance(scores: np.ndarray, others: np.ndarray) -> float:
+    """The largest change in a score. In a very large one, only a share counts."""
+    return float((np.abs(scores - others) / (1 + np.abs(scores) / 100)).max())
+
+
+def refreshed(problem: Problem, point: Point, curvature: Curvature | None, within: float) -> Curvature:
+    if curvature and (problem.loss.target == "number" or _distance(point.scores, curvature.scores) < within):
+        return curvature
+    return Curvature.at(problem, point)
+
+
+def minimise(
+    problem: Problem, strengths: np.ndarray, point: Point, curvature: Curvature | None, tolerance: float
+) -> tuple[Point, Curvature]:
+    """Go on from `point` until a step moves no score by the `tolerance`, or rounding ends the progress."""
+    whiteners, last = None, np.inf
+    for _ in range(_STEPS):
+        known, curvature = curvature, refreshed(problem, point, curvature, _STALE)
+        if whiteners is None or curvature is not known:
+            whiteners, damped = curvature.whiteners(strengths), strengths + curvature.rounding()
+        step = _solve(problem, point, -problem.gradient(point, strengths), damped, whiteners)
+        ceiling = point.objective(strengths) * (1 + 1e-13)
+        while True:
+            trial = problem.at(point.weights + step)
+            moved = _distance(point.scores, trial.scores)
+            if trial.objective(strengths) <= ceiling or moved < 1e-3:
+                break
+            step /= 2 if moved < 100 else 16
+        if moved < tolerance or 0.9 * last < moved < 1e-2:
+            return trial, curvature
+        point, last = trial, moved
+    raise Unconverged("the penalised fit did not converge")
+
+
+def _solve(
+    problem: Problem, point: Point, target: np.ndarray, strengths: np.ndarray, whiteners: np.ndarray
+) -> np.ndarray:
+    """The step that the penalised Hessian takes to `target`, by preconditioned conjugate gradients."""
+    step, direction, size, enough = np.zeros_like(target), np.zeros_like(target), 1.0, 0.0
+    for taken in range(200):
+        white = np.vecmat(centred(target), whiteners)
+        before, size = size, float(np.vdot(white, white))
+        if not taken:
+            enough = size * np.clip(size, 1e-8, 1e-3)
+        if size <= enough:
+            break
+        direction = centred(np.matvec(whiteners, white)) + size / before * direction
+        product = problem.hessian_times(point, direction) + strengths * direction
+        bend = np.vdot(direction, product)
+        if not bend > 0:
+            break
+        step, target = step + size / bend * direction, target - size / bend * product
+    return step

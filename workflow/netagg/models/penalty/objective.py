@@ -1,0 +1,94 @@
+"""The summed loss that a penalty is added to, with its derivatives.
+
+Scores here are a matrix. Several classes have a row each, the first included, so that none is special.
+Squared error is halved, so that for every target the gradient is the residual.
+"""
+
+from collections.abc import Iterator
+from typing import NamedTuple
+
+import numpy as np
+
+from netagg.models.losses import Loss
+from netagg.models.losses.classes import log_probabilities
+
+_BLOCK = 4096
+
+
+class Point(NamedTuple):
+    """Some weights, and the loss around them."""
+
+    weights: np.ndarray
+    scores: np.ndarray
+    loss: float
+    residual: np.ndarray
+    curvature: np.ndarray
+    """Of each row's loss in each of its scores. For several classes it stands in for a matrix."""
+
+    def objective(self, strengths: np.ndarray) -> float:
+        return self.loss + float(np.square(self.weights * np.sqrt(strengths)).sum()) / 2
+
+
+class Problem(NamedTuple):
+    columns: np.ndarray
+    label: np.ndarray
+    loss: Loss
+    offset: np.ndarray
+    """The scores when all weights are 0."""
+
+    def at(self, weights: np.ndarray) -> Point:
+        scores, count = self.offset + weights @ self.columns, len(self.label)
+        if len(scores) == 1:
+            mean, residual = self.loss.measure(scores.reshape(*self.loss.shape, count), self.label)
+            total, residual = mean * count / self.loss.slope, residual.reshape(scores.shape)
+        else:
+            logs, own = log_probabilities(against_first(scores)), self._own()
+            total, residual = -float(logs[own].sum()), np.exp(logs)
+            residual[own] = 0.0
+            residual[own] = -residual.sum(axis=0)  # p - 1 would round to 0 on a row with a far value.
+        if self.loss.target == "number":
+            return Point(weights, scores, total, residual, np.ones_like(scores))
+        size = np.minimum(np.abs(residual), 1.0)
+        # The factor makes the diagonal exact for contrasts between classes that are equally likely.
+        return Point(weights, scores, total, residual, size * (1 - size) * len(size) / (len(size) - 1 or 1))
+
+    def gradient(self, point: Point, strengths: np.ndarray) -> np.ndarray:
+        return np.asarray(point.residual @ self.columns.T + strengths * point.weights)
+
+    def hessian_times(self, point: Point, direction: np.ndarray) -> np.ndarray:
+        """The exact product, without the penalty."""
+        change = direction @ self.columns
+        if len(change) == 1:
+            return np.asarray((point.curvature * change) @ self.columns.T)
+        own = self._own()
+        change -= change[own]
+        weighted = point.residual * change
+        mean = weighted.sum(axis=0)
+        weighted -= point.residual * mean
+        weighted[own] -= mean
+        return np.asarray(weighted @ self.columns.T)
+
+    def row_losses(self, scores: np.ndarray, rows: slice) -> np.ndarray:
+        logits = against_first(scores).reshape(*self.loss.shape, -1)
+        return self.loss.rows(logits, self.label[rows]) / self.loss.slope
+
+    def blocks(self) -> Iterator[slice]:
+        """Of rows, so that no step copies all columns at once."""
+        return (slice(start, start + _BLOCK) for start in range(0, len(self.label), _BLOCK))
+
+    def _own(self) -> tuple[np.ndarray, np.ndarray]:
+        return self.label.astype(np.intp), np.arange(len(self.label))
+
+
+def against_first(matrix: np.ndarray) -> np.ndarray:
+    return matrix if len(matrix) == 1 else matrix[1:] - matrix[0]
+
+
+def symmetric(matrix: np.ndarray) -> np.ndarray:
+    """Undoes `against_first`, with rows that sum to 0."""
+    return matrix if len(matrix) == 1 else centred(np.vstack([np.zeros_like(matrix[:1]), matrix]))
+
+
+def centred(matrix: np.ndarray) -> np.ndarray:
+    """Without what is the same for all classes, which changes no probability."""
+    return matrix if len(matrix) == 1 else matrix - matrix.mean(axis=0)
