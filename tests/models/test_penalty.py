@@ -89,9 +89,9 @@ def test_the_order_of_classes_changes_nothing(penalty):
     features, label = table("classes")
     agents = path([["x0", "x1", "x2", "x3"], ["x4", "x5"]], 2)
     first, second = (
-        netagg.fit(features, np.array(list(names))[label.astype(int)], agents, target="classes", penalty=penalty).predict(
-            features
-        )[[f"probability[{name}]" for name in names]]
+        netagg.fit(
+            features, np.array(list(names))[label.astype(int)], agents, target="classes", penalty=penalty
+        ).predict(features)[[f"probability[{name}]" for name in names]]
         for names in ("abcd", "cadb")
     )
     np.testing.assert_allclose(first, second, atol=1e-7)

@@ -94,9 +94,9 @@ def take_turn(
     trials, choice = [method.learner.fit(inputs, label) for inputs in offered], 0
     if len(trials) > 1:
         before = min(losses, default=method.learner.loss.null(label))
-        gains = np.array(
-            [before - (trial.penalty.criterion if trial.penalty else trial.loss) for trial in trials]
-        )
+        gains = np.array([before - trial.loss for trial in trials])
+        if criteria := [trial.penalty.criterion for trial in trials if trial.penalty]:
+            gains = max(criteria) - np.array(criteria)
         choice = best_candidate(gains, noise=1e-15 * method.learner.loss.unit(label))
     own, inputs, trained = choices[choice], offered[choice], trials[choice]
 

@@ -60,7 +60,10 @@ class Heard:
             (self._strengths[name].max(initial=0.0) for name in own if name in self._strengths), default=0.0
         )
         return Carried(
-            np.hstack([none, *held]), np.linalg.qr(others.T, mode="r"), others.shape[1], float(before)
+            np.hstack([none, *held]),
+            np.asarray(np.linalg.qr(others.T, mode="r")),
+            others.shape[1],
+            float(before),
         )
 
     def sent(self, own: Mapping[str, int], weights: np.ndarray, penalty: Penalty) -> Effective:

@@ -23,7 +23,8 @@ def others_part(
 ) -> Others:
     """Directions in which the messages differ by little, both on the rows and in the penalty, are dropped."""
     if not carried.root.size:
-        return Others(heard[:0], np.zeros(0), *np.zeros((2, 0, len(heard))), np.zeros(len(heard)))
+        none = np.zeros((0, len(heard)))
+        return Others(heard[:0], np.zeros(0), none, none, np.zeros(len(heard)))
     rest = heard - carried.own @ own
     means = np.average(rest, axis=1, weights=row_weights**2) * centre
     rest -= means[:, None]

@@ -37,8 +37,13 @@ class Curvature(NamedTuple):
     def whiteners(self, strengths: np.ndarray) -> np.ndarray:
         """For each row of scores, the W for which WW' is the inverse of the Hessian with the penalty."""
         ridge = np.diag(np.sqrt(strengths + self.rounding()))
-        roots = (np.linalg.qr(np.vstack([root, ridge]), mode="r") for root in self.roots)
+        roots = (triangle(root, ridge) for root in self.roots)
         return np.array([solve_triangular(root, np.eye(len(root)), check_finite=False) for root in roots])
+
+
+def triangle(*matrices: np.ndarray) -> np.ndarray:
+    """R in the QR factorisation of the matrices, one below another."""
+    return np.asarray(np.linalg.qr(np.vstack(matrices), mode="r"))
 
 
 def _root(problem: Problem, row_weights: np.ndarray) -> np.ndarray:
@@ -55,7 +60,7 @@ def _root(problem: Problem, row_weights: np.ndarray) -> np.ndarray:
             return np.asarray(root * sizes)
     root = np.zeros((count, count))  # Squaring has cost nearly collinear columns their digits.
     for rows in problem.blocks():
-        root = np.linalg.qr(np.vstack([root, (problem.columns[:, rows] * row_weights[rows]).T]), mode="r")
+        root = triangle(root, (problem.columns[:, rows] * row_weights[rows]).T)
     return root
 
 
