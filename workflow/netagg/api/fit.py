@@ -14,6 +14,7 @@ from netagg.config.problems import validated
 from netagg.config.table import LabelOptions
 from netagg.data.prepare_table import prepare_table
 from netagg.data.table import table_from_frame
+from netagg.errors import InputError
 from netagg.models.metrics import Yardstick
 from netagg.models.turn import Method
 from netagg.relay.evaluate import evaluate_sample
@@ -67,7 +68,9 @@ def fit(
     options.check_target(kind)
     network = validated(ExplicitNetwork, {"kind": "explicit", "agents": agents})
     table = table_from_frame(features, label, kind)
-    design, columns, classes, _ = prepare_table(table, 0.0, options.intercept)
+    design, columns, classes, _ = prepare_table(
+        table, 0.0, options.intercept, coding=options.coding, penalised=options.penalised
+    )
     layout = partition(network, None, Offer(design.features, design.label))
     sample = assemble(
         design, dict(zip((term.name for term in design.terms), columns, strict=True)), classes, False
@@ -175,6 +178,20 @@ class NetworkFit:
         [-1.099, 1.099]
         """
         return to_table(self._tables["coefficients"]).to_pandas()
+
+    @cached_property
+    def curves(self) -> pd.DataFrame:
+        """For `model="additive"`, the output agent's and the pooled model's effect along each column.
+
+        >>> doses = pd.DataFrame({"dose": [0, 1, 2] * 10})
+        >>> options = {"target": "number", "model": "additive", "penalty": "none"}
+        >>> bent = netagg.fit(doses, [0, 3, 0] * 9 + [-1, 2, 1], {"lab": {"features": ["dose"]}}, **options)
+        >>> bent.curves.query("agent == 'lab'")["effect"].round(2).tolist()
+        [-1.07, 1.93, -0.87]
+        """
+        if not self._sample.design.curves:
+            raise InputError('only `model="additive"` fits curves, and only to numbers and dates.')
+        return to_table(self._tables["curves"]).to_pandas()
 
     @cached_property
     def claims(self) -> pd.DataFrame:

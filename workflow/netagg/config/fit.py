@@ -64,6 +64,10 @@ class Fit(Settings):
     def coding(self) -> Coding:
         return "linear" if isinstance(self.model, Estimator) else self.model
 
+    @property
+    def penalised(self) -> bool:
+        return self.penalty != "none"
+
     def for_pooled(self) -> Self:
         """Without what only agents do, so that cases which differ in that share one pooled model."""
         return self.model_copy(update={"silence": None, "message": "logit"})

@@ -5,7 +5,7 @@ from functools import cached_property
 from typing import Any
 
 from netagg.config.fit import Target
-from netagg.data.terms import Term
+from netagg.data.terms import Curve, Term
 from netagg.store.artefact import Artefact, Draft
 
 
@@ -27,6 +27,8 @@ class Design:
     target: Target = "binary"
     classes: list[str] = field(default_factory=list)
     """For `target: classes`, the names of those that the label numbers from 0."""
+    curves: dict[str, Curve] = field(default_factory=dict)
+    """For `model: additive`, by feature."""
 
     def score_columns(self, agent: str) -> list[str]:
         """The names of the columns of an agent's scores."""
@@ -50,4 +52,5 @@ class Design:
     @classmethod
     def read(cls, dataset: Artefact, index: int) -> "Design":
         fields = dataset.read_json(f"{index}/design.json")
-        return cls(**fields | {"terms": [Term(**term) for term in fields["terms"]]})
+        curves = {feature: Curve(**curve) for feature, curve in fields.get("curves", {}).items()}
+        return cls(**fields | {"terms": [Term(**term) for term in fields["terms"]], "curves": curves})

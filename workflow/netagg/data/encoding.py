@@ -2,72 +2,33 @@
 
 import re
 from collections.abc import Collection, Iterator, Mapping
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from typing import Any, Self
 
 import numpy as np
 import pandas as pd
 
-from netagg.data.scaling import Numeric
-from netagg.data.terms import INTERCEPT, Term
-from netagg.errors import InputError
-from netagg.files.cells import in_order, spell
+from netagg.config.fit import Coding
+from netagg.data.categories import Codes, Indicators
+from netagg.data.scaling import Curved, Numeric, Ordered
+from netagg.data.terms import INTERCEPT, Curve, Term
+from netagg.data.width import check_width
 from netagg.files.columns import kind_of
-from netagg.files.levels import places_among
-from netagg.files.limits import MAX_COLUMNS
-from netagg.files.notation import Kind, Notation
-from netagg.words import some
+from netagg.files.notation import Notation
 
 _PARENT = re.compile(r"(logit|probability|prediction)\(.*\)", re.DOTALL)
 
-
-@dataclass(frozen=True)
-class _Text:
-    """Indicators of levels. None stands for a missing value, which is a level if a training row has it."""
-
-    feature: str
-    kind: Kind
-    names: list[str]
-    levels: list[str | None]
-    shares: list[float]
-    """Each level's share of the training rows. A row of no known level gets these: the average effect."""
-    first: int
-    """The first level that has an indicator."""
-
-    @classmethod
-    def learn(cls, feature: str, column: pd.Series, center: bool) -> Self:
-        codes, levels = _levels(column)
-        counts = np.bincount(codes, minlength=len(levels))
-        seen = [level for level, count in zip(levels, counts, strict=True) if count]
-        names = [f"{feature} (missing)" if level is None else f"{feature}={level}" for level in seen[center:]]
-        shares = (counts[counts > 0] / len(codes)).tolist()
-        return cls(feature, "text", names or [feature], seen, shares, int(center))
-
-    def terms(self) -> list[Term]:
-        return [Term(name, self.feature) for name in self.names]
-
-    def prior_values(self) -> list[float]:
-        return [1.0] * len(self.names)
-
-    def places(self, column: pd.Series, notation: Notation) -> np.ndarray:
-        """Each row's place among the training levels, or -1."""
-        codes, levels = _levels(column)
-        return places_among(levels, self.levels, bool(notation.match_case))[codes]
-
-    def columns(self, places: np.ndarray) -> Iterator[np.ndarray]:
-        unknown = np.flatnonzero(places < 0)
-        if len(self.levels) <= self.first:  # A feature keeps a term, so that an agent can be given it.
-            yield np.zeros(len(places))
-        for place in range(self.first, len(self.levels)):
-            indicator = (places == place).astype(float)
-            indicator[unknown] = self.shares[place]
-            yield indicator
+_Coder = Numeric | Indicators
+_CODERS: dict[str, type[_Coder]] = {
+    coder.__name__: coder for coder in (Numeric, Ordered, Curved, Indicators, Codes)
+}
+_OF_NUMBERS: dict[Coding, type[Numeric]] = {"linear": Numeric, "additive": Curved, "trees": Ordered}
 
 
 class Encoding:
     """How each feature becomes one or more terms."""
 
-    def __init__(self, codings: list[Numeric | _Text], notations: Mapping[str, Notation]) -> None:
+    def __init__(self, codings: list[_Coder], notations: Mapping[str, Notation]) -> None:
         self._codings = codings
         self.terms: list[Term] = [term for coding in codings for term in coding.terms()]
         self.notations = {
@@ -76,21 +37,27 @@ class Encoding:
 
     @classmethod
     def learn(
-        cls, training_features: pd.DataFrame, center: bool, notations: Mapping[str, Notation] | None = None
+        cls,
+        training_features: pd.DataFrame,
+        center: bool,
+        notations: Mapping[str, Notation] | None = None,
+        coding: Coding = "linear",
+        penalised: bool = False,
     ) -> Self:
         """With `center`, numbers are standardised and the first level is the reference. Without, they are
-        only scaled and every level is kept, so that no intercept slips in or goes missing."""
-        codings = [
-            (_Text if kind_of(column) == "text" else Numeric).learn(str(feature), column, center)
-            for feature, column in training_features.items()
-        ]
-        if (count := sum(len(coding.names) for coding in codings)) > MAX_COLUMNS:
-            widest = sorted(codings, key=lambda coding: -len(coding.names))[:5]
-            raise InputError(
-                f"with their indicators the features make {count:,} columns, and the limit is "
-                f"{MAX_COLUMNS:,}. The widest are {some([coding.feature for coding in widest])}.",
-                "data.drop",
-            )
+        only scaled and every level is kept, so that no intercept slips in or goes missing.
+
+        A `penalised` fit keeps every level too, since it would pull the others towards a reference.
+        """
+        codings: list[_Coder] = []
+        for feature, column in training_features.items():
+            if kind_of(column) != "text":
+                codings.append(_OF_NUMBERS[coding].learn(str(feature), column, center))
+            elif coding == "trees":
+                codings.append(Codes.learn(str(feature), column))
+            else:
+                codings.append(Indicators.learn(str(feature), column, center and not penalised))
+        check_width({each.feature: len(each.names) for each in codings})
         settled = {feature: replace(each, settled=True) for feature, each in (notations or {}).items()}
         return cls(_named_apart(codings), settled)
 
@@ -106,7 +73,7 @@ class Encoding:
         """One float64 column for each term, made as it is asked for."""
         for coding in self._codings:
             column = features[coding.feature]
-            if isinstance(coding, _Text):
+            if isinstance(coding, Indicators):
                 yield from coding.columns(coding.places(column, self.notations[coding.feature]))
             else:
                 yield from coding.columns(column)
@@ -115,16 +82,28 @@ class Encoding:
         """For each text feature that has any, the rows with a category that no training row has."""
         counts = {}
         for coding in self._codings:
-            if isinstance(coding, _Text):
+            if isinstance(coding, Indicators):
                 column = features[coding.feature]
                 unknown = coding.places(column, self.notations[coding.feature]) < 0
                 counts[coding.feature] = int((unknown & column.notna()).sum())
         return {feature: count for feature, count in counts.items() if count}
 
+    def pooled(self) -> dict[str, tuple[int, int]]:
+        """For each text feature with too many levels, how many are pooled, and how many are kept."""
+        return {
+            coding.feature: (coding.pooled, sum(level is not None for level in coding.levels))
+            for coding in self._codings
+            if isinstance(coding, Indicators) and coding.pooled
+        }
+
+    def curves(self) -> dict[str, Curve]:
+        """The terms of each feature that has a curve, at its knots."""
+        return {each.feature: each.curve() for each in self._codings if isinstance(each, Curved)}
+
     def to_json(self) -> dict[str, Any]:
         """Plain values, from which `from_json` gives the same columns bit for bit."""
         return {
-            "features": [vars(coding) for coding in self._codings],
+            "features": [vars(coding) | {"coder": type(coding).__name__} for coding in self._codings],
             "notations": {feature: vars(notation) for feature, notation in self.notations.items()},
         }
 
@@ -132,20 +111,17 @@ class Encoding:
     def from_json(cls, stored: dict[str, Any]) -> Self:
         """The inverse of `to_json`."""
         return cls(
-            [(_Text if entry["kind"] == "text" else Numeric)(**entry) for entry in stored["features"]],
+            [_coder(**entry) for entry in stored["features"]],
             {feature: Notation(**entry) for feature, entry in stored.get("notations", {}).items()},
         )
 
 
-def _levels(column: pd.Series) -> tuple[np.ndarray, list[str | None]]:
-    """Each row's place among the column's levels, of which the last is None for a missing value."""
-    if not isinstance(column.dtype, pd.CategoricalDtype):
-        column = column.astype(pd.CategoricalDtype(in_order(column.dropna().unique())))
-    levels = [*map(spell, column.cat.categories), None]
-    return column.cat.codes.to_numpy().astype(np.intp) % len(levels), levels
+def _coder(coder: str | None = None, **fields: Any) -> _Coder:
+    """Format 1 names no coder."""
+    return _CODERS[coder or ("Indicators" if fields["kind"] == "text" else "Numeric")](**fields)
 
 
-def _named_apart(codings: list[Numeric | _Text]) -> list[Numeric | _Text]:
+def _named_apart(codings: list[_Coder]) -> list[_Coder]:
     """Give every term a name of its own, apart from those of the constant and of parents."""
     taken = {INTERCEPT}
     features = {coding.feature for coding in codings}

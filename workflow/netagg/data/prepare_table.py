@@ -2,6 +2,7 @@
 
 import numpy as np
 
+from netagg.config.fit import Coding
 from netagg.config.streams import stream_seed
 from netagg.data.dataset import Dataset
 from netagg.data.design import Design
@@ -9,10 +10,17 @@ from netagg.data.encoding import Encoding
 from netagg.data.notes import describe_unseen
 from netagg.data.split import holdout_mask
 from netagg.data.table import Table
+from netagg.words import first_few
 
 
 def prepare_table(
-    table: Table, holdout: float, intercept: bool, seed: int = 0, replicate: int = 0
+    table: Table,
+    holdout: float,
+    intercept: bool,
+    seed: int = 0,
+    replicate: int = 0,
+    coding: Coding = "linear",
+    penalised: bool = False,
 ) -> Dataset:
     count = len(table.label)
     order, train = np.arange(count), count
@@ -25,7 +33,7 @@ def prepare_table(
         )
         order, train = np.argsort(held, kind="stable"), count - int(held.sum())
     training = table.features.iloc[order[:train]] if holdout else table.features
-    encoding = Encoding.learn(training, intercept, table.notations)
+    encoding = Encoding.learn(training, intercept, table.notations, coding, penalised)
     text = [name for name, notation in table.notations.items() if notation.kind == "text"]
     unseen = encoding.unseen(table.features[text].iloc[order[train:]]) if holdout else {}
     design = Design(
@@ -37,11 +45,18 @@ def prepare_table(
         prior_values=encoding.prior_values(),
         label=table.label_name,
         parties=table.parties,
-        notes=table.notes + describe_unseen(unseen, "The held-out rows"),
+        notes=table.notes + _describe_pooled(encoding) + describe_unseen(unseen, "The held-out rows"),
         encoding=encoding.to_json(),
+        curves=encoding.curves(),
         target=table.target,
         classes=list(table.classes),
     )
     columns = (column[order] if holdout else column for column in encoding.columns(table.features))
     identity = {"row": table.rows[order], "position": order}
     return Dataset(design, columns, table.label[order].astype(float), identity)
+
+
+def _describe_pooled(encoding: Encoding) -> list[str]:
+    counts = [f"{name} ({rare:,} pooled, {kept:,} kept)" for name, (rare, kept) in encoding.pooled().items()]
+    sentence = f"The rarest levels, and any that training did not see, count as one in: {first_few(counts)}."
+    return [sentence] if counts else []

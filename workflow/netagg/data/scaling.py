@@ -1,13 +1,14 @@
-"""How a column of numbers or dates is centred, scaled and imputed."""
+"""How a column of numbers or dates is centred, scaled and imputed, for each kind of model."""
 
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Self
 
 import numpy as np
 import pandas as pd
 
-from netagg.data.terms import Term
+from netagg.data.splines import bend_names, interpolated, line_limits, place_knots, shape_bends
+from netagg.data.terms import Curve, Term
 from netagg.files.columns import kind_of
 from netagg.files.notation import Kind
 from netagg.models.spread import Typical, typical
@@ -15,6 +16,8 @@ from netagg.models.spread import Typical, typical
 _ROUNDING = 4 * np.finfo(float).eps
 _FAR_MEAN = 10
 """A mean this many typical distances from the median belongs to the tail, and the median takes its place."""
+_LARGEST = 1e100
+"""In typical distances. Sums of squares stay finite."""
 
 
 @dataclass(frozen=True)
@@ -80,6 +83,65 @@ class Numeric:
         yield scaled
         if len(self.names) > 1:
             yield missing.astype(float)
+
+
+@dataclass(frozen=True)
+class Ordered(Numeric):
+    """For trees, which need only the order. Centring, or a far code's scale, could round that away."""
+
+    @classmethod
+    def learn(cls, feature: str, column: pd.Series, center: bool) -> Self:
+        plain = super().learn(feature, column, center)
+        if plain.constant:
+            return plain
+        usual = typical(_ordered(column, plain.origin))
+        scale = 2.0 ** (np.frexp(usual.distance)[1] - 1)
+        return replace(plain, mean=usual.median, center=0.0, scale=float(scale), rounding=0.0)
+
+    def columns(self, column: pd.Series) -> Iterator[np.ndarray]:
+        with np.errstate(over="ignore"):
+            scaled, *missing = super().columns(column)
+        return iter([np.clip(scaled, -_LARGEST, _LARGEST), *missing])
+
+
+@dataclass(frozen=True, kw_only=True)
+class Curved(Numeric):
+    """For an additive model: the scaled column within limits, its bends, and any indicator."""
+
+    limits: list[float]
+    knots: list[float]
+    bends: list[list[float]]
+
+    @classmethod
+    def learn(cls, feature: str, column: pd.Series, center: bool) -> Self:
+        values = _numbers(column, 0)
+        ordered = np.clip(_ordered(column, 0), -1e300, 1e300)  # So that no difference overflows.
+        limits = line_limits(ordered) if len(ordered) else [0.0, 0.0]
+        line = Numeric.learn(feature, pd.Series(np.sort(np.clip(values, limits[0], limits[1]))), center)
+        knots = [] if line.constant else place_knots(ordered)
+        bends = shape_bends(ordered, knots, limits)
+        names = [feature, *bend_names(feature, bends), *line.names[1:]]
+        fields = vars(replace(line, kind=kind_of(column), names=names))
+        return cls(**fields, limits=limits, knots=knots, bends=bends)
+
+    def prior_values(self) -> list[float]:
+        return [self.prior_unit, *[1.0] * (len(self.names) - 1)]
+
+    def columns(self, column: pd.Series) -> Iterator[np.ndarray]:
+        values = _numbers(column, 0)
+        yield next(super().columns(pd.Series(np.clip(values, self.limits[0], self.limits[1]))))
+        yield from interpolated(values, self.knots, self.bends)
+        if len(self.names) > 1 + len(self.bends):
+            yield np.isnan(values).astype(float)
+
+    def curve(self) -> Curve:
+        line = next(self.columns(pd.Series(self.knots, dtype=float)))
+        return Curve(self.knots, [line.tolist(), *self.bends], self.kind == "date")
+
+
+def _ordered(column: pd.Series, origin: int) -> np.ndarray:
+    values = _numbers(column, origin)
+    return np.sort(values[~np.isnan(values)])
 
 
 def _moments(present: np.ndarray, size: float, rows: int) -> tuple[float, float]:

@@ -24,6 +24,17 @@ class Term:
     """Whether the column holds a text's levels as whole numbers, for a model that can split on them."""
 
 
+@dataclass(frozen=True)
+class Curve:
+    """A feature's terms in an additive model, at the knots between which they are straight."""
+
+    knots: list[float]
+    """In the user's units, or for a date in days since 1970."""
+    heights: list[list[float]]
+    """A row for each of the feature's first terms. Only the indicator of a missing value comes later."""
+    date: bool = False
+
+
 def resolve_feature(
     name: str, features: Collection[str], parties: Mapping[str, Sequence[str]], key: str
 ) -> str:

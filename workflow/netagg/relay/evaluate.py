@@ -12,6 +12,7 @@ from netagg.models.learners import Model
 from netagg.models.metrics import Evidence
 from netagg.models.turn import Method
 from netagg.relay.agents import Agent
+from netagg.relay.curves import curve_table
 from netagg.relay.layout import Layout
 from netagg.relay.pooled import Pooled
 from netagg.relay.records import Records
@@ -83,7 +84,10 @@ def evaluate_sample(
         exempt=exempt,
         heard=method.channel.quantity,
     )
-    return _tables(layout, design, pooled, outcome, truth)
+    tables = _tables(layout, design, pooled, outcome, truth)
+    if design.curves:
+        tables["curves"] = curve_table(design, method.learner.load(pooled.weights), agents, outcome.linear)
+    return tables
 
 
 def evaluate_exact(layout: Layout, truth: Truth) -> dict[str, ResultTable]:

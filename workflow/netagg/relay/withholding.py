@@ -1,17 +1,16 @@
 """The one rule on which terms the report, figures and an export withhold. docs/sharing.md gives reasons."""
 
-from collections.abc import Iterator, Mapping, Sequence
-from itertools import groupby
-from typing import Any, get_args
+from collections.abc import Iterator, Mapping
+from itertools import compress
+from typing import Any
 
 import numpy as np
 import pyarrow as pa
 
-from netagg.config.fit import Quantity
 from netagg.data.design import Design
-from netagg.data.terms import INTERCEPT, Term
+from netagg.data.terms import Term
 from netagg.store.artefact import Artefact
-from netagg.store.parquet import stream_columns
+from netagg.store.parquet import read_columns, stream_columns
 
 MIN_ROWS = 10
 MAX_LEVELS = 50
@@ -23,35 +22,64 @@ _REFERENCE = f"it is measured against a level with fewer than {MIN_ROWS} trainin
 _MANY = f"the column has more than {MAX_LEVELS} levels"
 _FAR = f"a far value in fewer than {MIN_ROWS} rows sets the column's scale"
 _COUNTS = "it would help to count the rows of a withheld level"
-_SCHEMA = pa.schema((name, pa.string()) for name in ("feature", "term", "part", "reason"))
+_RARE_CLASS = f"a class has fewer than {MIN_ROWS} training rows"
+_FAR_LABEL = f"a value in fewer than {MIN_ROWS} training rows stands out from the label's others"
+SCHEMA = pa.schema((name, pa.string()) for name in ("feature", "term", "part", "reason"))
 
 _Finding = tuple[Term, str]
+_Row = tuple[str, str, str, str]
 
 
 def withheld_terms(dataset: Artefact, index: int) -> pa.Table:
-    """Each term of a stored table of which a `part` is withheld: `all`, or its `std_error`."""
+    """Each term of a stored table of which a `part` is withheld: `all`, its `std_error`, or its `curve`.
+
+    Under the label's name, the part is a `class`, or the `label`, which stands for every coefficient.
+    """
     design = Design.read(dataset, index)
     assert design.encoding is not None
-    levels = {entry["feature"]: entry for entry in design.encoding["features"] if entry["kind"] == "text"}
-    numbers = [term.name for term in design.terms if term.feature not in levels]
-    stored = (column for _, column in stream_columns(dataset, f"{index}/terms", numbers))
-    found: list[_Finding] = []
+    codings = {entry["feature"]: entry for entry in design.encoding["features"]}
+    rows: list[_Row] = []
+    # Trees have no coefficients, and their terms name no level.
+    if not any(entry.get("coder") in ("Codes", "Ordered") for entry in codings.values()):
+        label = read_columns(dataset, f"{index}/label", ["label"])["label"][: design.train]
+        numbers = [term.name for term in design.terms if codings[term.feature]["kind"] != "text"]
+        stored = (column for _, column in stream_columns(dataset, f"{index}/terms", numbers))
+        rows = [*_of_features(design, codings, stored), *_of_label(design, label)]
+    return pa.Table.from_pylist([dict(zip(SCHEMA.names, row, strict=True)) for row in rows], SCHEMA)
+
+
+def _of_features(
+    design: Design, codings: Mapping[str, Mapping[str, Any]], numbers: Iterator[np.ndarray]
+) -> Iterator[_Row]:
     for feature, terms in design.terms_of.items():
-        if feature in levels:
-            found += _of_levels(terms, levels[feature], design)
+        if (coding := codings[feature])["kind"] == "text":
+            found = _of_levels(terms, coding, design)
         else:
-            found += _of_number(terms, [next(stored) for _ in terms], design.train)
-    rows = [
-        (term.feature, term.name, "std_error" if reason == _COUNTS else "all", reason)
-        for term, reason in found
-    ]
-    return pa.Table.from_pylist([dict(zip(_SCHEMA.names, row, strict=True)) for row in rows], _SCHEMA)
+            columns, shape = [next(numbers) for _ in terms], 1 + len(coding.get("bends", ()))
+            found = list(_of_number(terms[:shape], terms[shape:], columns, design.train))
+        for term, reason in found:
+            yield feature, term.name, "std_error" if reason == _COUNTS else "all", reason
+            if term == terms[0] and feature in design.curves:
+                yield feature, feature, "curve", reason
+
+
+def _of_label(design: Design, label: np.ndarray) -> Iterator[_Row]:
+    """The coefficients of a rare class, or of a far label, point at the features of its rows."""
+    if design.target == "number":
+        distances = np.abs(label - _usual(label))
+        if np.count_nonzero(distances) < MIN_ROWS or _is_dominated(distances):
+            yield design.label, design.label, "label", _FAR_LABEL
+        return
+    rare = np.bincount(label.astype(int), minlength=len(design.classes) or 2) < MIN_ROWS
+    yield from ((design.label, name, "class", _RARE_CLASS) for name in compress(design.classes, rare))
+    if rare[0] or rare[1:].all():  # Every class is measured against the first.
+        yield design.label, design.label, "label", _RARE_CLASS
 
 
 def _of_levels(terms: list[Term], coding: Mapping[str, Any], design: Design) -> list[_Finding]:
     counts = np.rint(np.array(coding["shares"]) * design.train)
     rare = counts < MIN_ROWS
-    if sum(level is not None for level in coding["levels"]) > MAX_LEVELS:
+    if sum(level is not None for level in coding["levels"]) + coding.get("pooled", 0) > MAX_LEVELS:
         return [(term, _MANY) for term in terms]
     if len(counts) <= coding["first"]:
         return [(term, _FEW) for term in terms]
@@ -63,19 +91,21 @@ def _of_levels(terms: list[Term], coding: Mapping[str, Any], design: Design) -> 
     return [(term, reason) for term, reason in zip(terms, reasons, strict=True) if reason]
 
 
-def _of_number(terms: list[Term], columns: list[np.ndarray], train: int) -> Iterator[_Finding]:
-    """The terms are the value and, where a training row lacks it, an indicator of that."""
+def _of_number(
+    shape: list[Term], missing: list[Term], columns: list[np.ndarray], train: int
+) -> Iterator[_Finding]:
+    """The terms are the value with any bends and, where a training row lacks it, an indicator of that."""
     values, present = columns[0], train
-    if len(terms) > 1:
-        values, present = values[columns[1] == 0], train - int(columns[1][:train].sum())
+    if missing:
+        values, present = values[columns[-1] == 0], train - int(columns[-1][:train].sum())
     distances = np.abs(values - _usual(values[:present]))
     if np.count_nonzero(distances[:present]) < MIN_ROWS:
-        yield terms[0], _FEW
+        yield from ((term, _FEW) for term in shape)
     # A far value among the held-out rows shows in their loss.
     elif any(_is_dominated(distances[:rows]) for rows in {present, len(distances)}):
-        yield terms[0], _FAR
-    if len(terms) > 1 and min(present, train - present) < MIN_ROWS:
-        yield terms[1], _FEW
+        yield from ((term, _FAR) for term in shape)
+    if min(present, train - present) < MIN_ROWS:
+        yield from ((term, _FEW) for term in missing)
 
 
 def _usual(values: np.ndarray) -> float:
@@ -90,72 +120,3 @@ def _is_dominated(distances: np.ndarray) -> bool:
     shares = distances / distances.max()
     far = shares[shares >= MAX_SHARE]
     return bool(len(far) < MIN_ROWS and far @ far > MAX_SHARE * (shares @ shares))
-
-
-def shareable(tables: Mapping[str, pa.Table]) -> dict[str, pa.Table]:
-    """Those of a study's tables that hold anything withheld, without it."""
-    if not len(tables.get("withheld", ())):
-        return {}
-    features: dict[tuple[int, int], dict[str, str]] = {}
-    errors: dict[tuple[int, int], set[str]] = {}
-    listed = []
-    for row in tables["withheld"].to_pylist():
-        run = row["case"], row["replicate"]
-        if row["part"] == "all":
-            features.setdefault(run, {})[row["term"]] = row["feature"]
-            row["term"] = _placeholder(row["feature"])
-        else:
-            errors.setdefault(run, set()).add(row["term"])
-        listed.append(tuple(row.items()))
-    # Sorted, since the order of the levels would hint at their names.
-    rows = sorted(
-        map(dict, set(listed)), key=lambda row: [row[key] for key in ("case", "replicate", *_SCHEMA.names)]
-    )
-    return {"withheld": pa.Table.from_pylist(rows, tables["withheld"].schema)} | {
-        name: _without(tables[name], numbers, features, errors)
-        for name, numbers in (("coefficients", ["estimate", "std_error"]), ("usage", ["coefficient"]))
-        if name in tables
-    }
-
-
-def _placeholder(feature: str) -> str:
-    return f"{feature} (withheld)"
-
-
-def _without(
-    table: pa.Table,
-    numbers: Sequence[str],
-    features: Mapping[tuple[int, int], Mapping[str, str]],
-    errors: Mapping[tuple[int, int], set[str]],
-) -> pa.Table:
-    """An agent's withheld terms become one empty row for each feature, after its other rows.
-
-    Its intercept is emptied too, and so is what it sends if that is made of withheld terms alone.
-    """
-    keys = zip(*(table[key].to_pylist() for key in ("case", "replicate", "agent")), strict=True)
-    terms = table["term"].to_pylist()
-    kept: list[int] = []
-    empty, no_error = np.zeros((2, len(table)), bool)
-    messages: set[tuple[int, int, str]] = set()
-    for (case, replicate, agent), group in groupby(enumerate(keys), key=lambda row: row[1]):
-        rows, hidden = [row for row, _ in group], features.get((case, replicate), {})
-        if not hidden:
-            kept += rows
-            continue
-        inputs = [row for row in rows if terms[row] != INTERCEPT]
-        gone = {row for row in inputs if terms[row] in hidden or (case, replicate, terms[row]) in messages}
-        if gone and len(gone) == len(inputs):
-            messages |= {(case, replicate, f"{kind}({agent})") for kind in get_args(Quantity)}
-        for row in rows:
-            empty[row] = row in gone or (bool(gone) and terms[row] == INTERCEPT)
-            no_error[row] = terms[row] in errors.get((case, replicate), ())
-        placeholders = {hidden[terms[row]]: row for row in rows if terms[row] in hidden}
-        kept += [row for row in rows if terms[row] not in hidden] + list(placeholders.values())
-        for feature, row in placeholders.items():
-            terms[row] = _placeholder(feature)
-    columns = {"term": pa.array([terms[row] for row in kept], table["term"].type)}
-    for name in numbers:
-        blank = empty | no_error if name == "std_error" else empty
-        columns[name] = pa.array(np.where(blank, np.nan, table[name].to_numpy())[kept], from_pandas=True)
-    table = table.take(kept)
-    return pa.table({name: columns.get(name, table[name]) for name in table.column_names})

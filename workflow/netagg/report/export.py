@@ -10,7 +10,8 @@ import pyarrow as pa
 from ruamel.yaml import YAML
 
 from netagg.errors import NetaggError
-from netagg.relay.withholding import shareable, withheld_terms
+from netagg.relay.shareable import TABLES, shareable
+from netagg.relay.withholding import withheld_terms
 from netagg.report.page import render_page
 from netagg.store.artefact import Artefact, Draft
 from netagg.store.folder import Store
@@ -62,7 +63,7 @@ def _shared_summary(store: Store, manifest: Manifest, name: str, folder: Path) -
 
     tables = {"withheld": withheld} | {
         Path(file).stem: read_table(summary, file)
-        for file in ("published/coefficients.parquet", "published/usage.parquet")
+        for file in (f"published/{table}.parquet" for table in TABLES)
         if file in summary.files
     }
     tables = shareable(tables)

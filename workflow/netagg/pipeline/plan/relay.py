@@ -151,7 +151,14 @@ def _plan_data(planner: Planner, name: str, runs: list[_Run]) -> tuple[list[int]
         distinct.setdefault((of_case[run.case], run.replicate), run)
     place = {key: index for index, key in enumerate(distinct)}
     datasets = [
-        Split(run.study.data, run.study.holdout, run.study.fit.intercept, run.replicate)
+        Split(
+            run.study.data,
+            run.study.holdout,
+            run.study.fit.intercept,
+            run.replicate,
+            run.study.fit.coding,
+            run.study.fit.penalised,
+        )
         for run in distinct.values()
     ]
     works = [run.work for run in distinct.values()]

@@ -4,7 +4,7 @@ from dataclasses import dataclass
 from typing import Generic, TypeVar
 
 from netagg.config.features import Features
-from netagg.config.fit import Fit
+from netagg.config.fit import Coding, Fit
 from netagg.config.generated import GeneratedData
 from netagg.config.network import Network
 
@@ -17,6 +17,8 @@ class Split(Generic[Data]):
     holdout: float
     intercept: bool
     replicate: int
+    coding: Coding
+    penalised: bool
 
 
 @dataclass(frozen=True)

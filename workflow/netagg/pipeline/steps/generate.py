@@ -1,6 +1,7 @@
 """Draw a batch's data sets."""
 
 from netagg.config.generated import GeneratedData
+from netagg.data.generated_curves import with_curves
 from netagg.data.prepare_generated import prepare_generated
 from netagg.pipeline.specs.data import DataSpec
 from netagg.store.artefact import Draft
@@ -11,6 +12,6 @@ from netagg.store.job import Job
 def run(job: Job, store: Store, out: Draft) -> None:
     spec = job.spec(DataSpec[GeneratedData])
     for index, split in enumerate(spec.datasets):
-        prepare_generated(split.data, split.holdout, split.intercept, spec.seed, split.replicate).write(
-            out, index
-        )
+        dataset = prepare_generated(split.data, split.holdout, split.intercept, spec.seed, split.replicate)
+        (with_curves(dataset) if split.coding == "additive" else dataset).write(out, index)
+        del dataset  # Before the next one is drawn.

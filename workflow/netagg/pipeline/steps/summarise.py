@@ -1,7 +1,7 @@
 """Join a study's tables, and draw its section of the report."""
 
 from netagg.pipeline.specs.results import SummarySpec
-from netagg.relay.withholding import shareable
+from netagg.relay.shareable import shareable
 from netagg.report.section import Section
 from netagg.report.study_results import StudyResults, gather_tables, publish_table
 from netagg.report.withheld import write_withheld

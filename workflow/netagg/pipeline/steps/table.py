@@ -17,5 +17,13 @@ def run(job: Job, store: Store, out: Draft) -> None:
         splits = list(group)
         table = load_table(splits[0][1].data)
         for index, split in splits:
-            prepare_table(table, split.holdout, split.intercept, spec.seed, split.replicate).write(out, index)
+            prepare_table(
+                table,
+                split.holdout,
+                split.intercept,
+                spec.seed,
+                split.replicate,
+                split.coding,
+                split.penalised,
+            ).write(out, index)
         del table  # Before the next one is read.

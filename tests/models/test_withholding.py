@@ -1,0 +1,113 @@
+"""What is withheld of curves, pooled levels, classes and far labels."""
+
+import numpy as np
+import pandas as pd
+import pyarrow as pa
+import pytest
+
+import netagg
+from netagg.data.prepare_table import prepare_table
+from netagg.data.table import table_from_frame
+from netagg.relay.shareable import shareable
+from netagg.relay.withholding import withheld_terms
+from netagg.store.artefact import Artefact, Draft
+
+ROWS = 300
+X, Z, NOISE = np.random.default_rng(0).standard_normal((3, ROWS))
+AGENTS = {"a1": {"features": ["x"]}, "a2": {"features": ["z"], "parents": ["a1"]}}
+
+
+def withheld(folder, frame, label, target, **coding):
+    draft = Draft(folder, {})
+    prepare_table(table_from_frame(frame, label, target), 0, True, **coding).write(draft, 0)
+    draft.seal()
+    return withheld_terms(Artefact(folder), 0)
+
+
+def shared(folder, x, label, target, model="additive"):
+    """The tables of a fit of `x` and a harmless `z`, as an export has them."""
+    frame = pd.DataFrame({"x": x, "z": Z})
+    fitted = netagg.fit(frame, label, AGENTS, target=target, model=model, penalty="none")
+    tables = {"withheld": withheld(folder, frame, label, target, coding=model)} | {
+        name: pa.Table.from_pandas(getattr(fitted, name)) for name in ("coefficients", "curves")
+    }
+    for key in ("case", "replicate"):
+        tables = {
+            name: table.append_column(key, [np.zeros(len(table), int)]) for name, table in tables.items()
+        }
+    return {name: table.to_pandas() for name, table in (tables | shareable(tables)).items()}
+
+
+def classes(*rare):
+    label = np.resize(["low", "middle", "top"], ROWS).astype(object)
+    label[: len(rare)] = rare
+    return label
+
+
+def test_a_curve_shows_no_rows_value_and_survives_a_far_one(tmp_path):
+    x = np.r_[765431.0, X[1:]]
+    curves = shared(tmp_path, x, X + NOISE, "number")["curves"].query("feature == 'x'")
+    assert len(curves) > 10
+    assert not np.isin(curves["value"], x).any()
+    assert curves["value"].between(*np.sort(x)[[9, -10]]).all()
+
+
+def test_a_withheld_column_loses_its_curve_and_message_in_every_class(tmp_path):
+    x = np.r_[765431.0, 765432.0, 765433.0, np.zeros(ROWS - 3)]
+    tables = shared(tmp_path, x, classes(), "classes")
+    assert set(tables["curves"]["feature"]) == {"z"}
+    rows = tables["coefficients"].query("agent != 'pooled'")
+    for name in ("middle", "top"):
+        empty = rows[(rows["class"] == name) & rows["estimate"].isna()]
+        assert list(empty["term"]) == [
+            *("intercept", "x (withheld)"),
+            *("intercept", "logit(a1[middle])", "logit(a1[top])"),
+        ]
+
+
+def test_a_prediction_from_withheld_terms_is_withheld(tmp_path):
+    rows = shared(tmp_path, np.r_[7.0, np.zeros(ROWS - 1)], NOISE, "number")["coefficients"]
+    assert rows.set_index("term")["estimate"].isna()["prediction(a1)"]
+
+
+def test_a_few_missing_values_leave_the_curve(tmp_path):
+    tables = shared(tmp_path, np.r_[np.nan, X[1:]], NOISE, "number")
+    assert set(tables["curves"]["feature"]) == {"x", "z"}
+    assert list(tables["withheld"]["part"]) == ["all"]
+
+
+def test_a_rare_class_is_not_named_and_has_no_numbers(tmp_path):
+    tables = shared(tmp_path, X, classes(*["secret"] * 9), "classes")
+    assert "secret" not in "".join(table.to_csv() for table in tables.values())
+    assert set(tables["curves"]["class"]) == {"middle", "top"}
+    given = tables["coefficients"].groupby("class")["estimate"].count()
+    assert given["(withheld)"] == 0 < given["top"]
+
+
+@pytest.mark.parametrize(
+    ("label", "target", "is_withheld"),
+    [
+        (classes(*["first"] * 9), "classes", True),
+        (classes(*["first"] * 10), "classes", False),
+        (np.arange(ROWS) < 9, "binary", True),
+        (np.arange(ROWS) < 10, "binary", False),
+        (np.r_[1e4, NOISE[1:]], "number", True),
+        (np.exp(NOISE), "number", False),
+    ],
+    ids=lambda value: "",
+)
+def test_a_label_that_rests_on_few_rows_withholds_every_coefficient(tmp_path, label, target, is_withheld):
+    tables = shared(tmp_path, X, label, target)
+    assert tables["coefficients"]["estimate"].isna().unique().tolist() == [is_withheld]
+    assert tables["curves"].empty == is_withheld
+
+
+def test_the_few_levels_that_stay_out_of_a_pool_are_withheld(tmp_path):
+    frame = pd.DataFrame({"post": [f"P{number}" for number in range(1100)] * 2 + ["Q", "R"] * 100})
+    table = table_from_frame(frame.assign(post=0.0), np.arange(len(frame)) // 7 % 2)
+    table.features["post"] = pd.Categorical(frame["post"])
+    table.notations.clear()
+    draft = Draft(tmp_path, {})
+    prepare_table(table, 0, True, penalised=True).write(draft, 0)
+    draft.seal()
+    assert withheld_terms(Artefact(tmp_path), 0)["term"].to_pylist() == ["post=Q", "post=R", "post (other)"]

@@ -1,0 +1,116 @@
+"""How a column of text becomes indicators of its levels, or one column of codes."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass, replace
+from typing import Self
+
+import numpy as np
+import pandas as pd
+
+from netagg.data.terms import Term
+from netagg.files.cells import in_order, spell
+from netagg.files.levels import places_among
+from netagg.files.limits import MAX_LEVELS
+from netagg.files.notation import Kind, Notation
+
+_FEWEST_ROWS = 5
+"""Once levels are pooled, one with fewer training rows joins the pool whatever room is left."""
+_MOST_CELLS = 50_000_000
+"""Training rows times indicators of a pooled column, which are dense: 400 MB."""
+_FEWEST_KEPT = 50
+
+
+@dataclass(frozen=True)
+class Indicators:
+    """Indicators of levels. None stands for a missing value, which is a level if a training row has it."""
+
+    feature: str
+    kind: Kind
+    names: list[str]
+    levels: list[str | None]
+    shares: list[float]
+    """Each level's share of the training rows. A row of no known level gets these: the average effect."""
+    first: int
+    """The first level that has an indicator."""
+    pooled: int = 0
+    """How many training levels share one last place, with any text that training did not see."""
+
+    @classmethod
+    def learn(cls, feature: str, column: pd.Series, reference: bool) -> Self:
+        """With a `reference`, the first level has no indicator."""
+        codes, levels = _levels(column)
+        counts = np.bincount(codes, minlength=len(levels))
+        rare = _rarest(levels, counts, cls._room(len(codes)))
+        kept = np.flatnonzero((counts > 0) & ~rare)
+        seen, sizes = [levels[place] for place in kept], counts[kept]
+        names = [f"{feature} (missing)" if level is None else f"{feature}={level}" for level in seen]
+        if rare.any():
+            names, sizes = [*names, f"{feature} (other)"], np.append(sizes, counts[rare].sum())
+        shares = (sizes / len(codes)).tolist()
+        names = names[reference:] or [feature]
+        return cls(feature, "text", names, seen, shares, int(reference), int(rare.sum()))
+
+    @staticmethod
+    def _room(rows: int) -> int:
+        """The most levels that stay out of the pool."""
+        return min(MAX_LEVELS - 1, max(_FEWEST_KEPT, _MOST_CELLS // max(rows, 1)))
+
+    def terms(self) -> list[Term]:
+        return [Term(name, self.feature) for name in self.names]
+
+    def prior_values(self) -> list[float]:
+        return [1.0] * len(self.names)
+
+    def places(self, column: pd.Series, notation: Notation) -> np.ndarray:
+        """Each row's place among the training levels, or -1."""
+        codes, levels = _levels(column)
+        places = places_among(levels, self.levels, bool(notation.match_case))
+        if self.pooled:
+            places[:-1][places[:-1] < 0] = len(self.levels)
+        return places[codes]
+
+    def columns(self, places: np.ndarray) -> Iterator[np.ndarray]:
+        unknown = np.flatnonzero(places < 0)
+        if len(self.shares) <= self.first:  # A feature keeps a term, so that an agent can be given it.
+            yield np.zeros(len(places))
+        for place in range(self.first, len(self.shares)):
+            indicator = (places == place).astype(float)
+            indicator[unknown] = self.shares[place]
+            yield indicator
+
+
+@dataclass(frozen=True)
+class Codes(Indicators):
+    """One column that holds each level's place, for trees. They take the -1 of an unseen level as missing."""
+
+    @classmethod
+    def learn(cls, feature: str, column: pd.Series, reference: bool = False) -> Self:
+        return replace(super().learn(feature, column, False), names=[feature])
+
+    @staticmethod
+    def _room(rows: int) -> int:
+        return MAX_LEVELS - 1
+
+    def terms(self) -> list[Term]:
+        return [Term(self.names[0], self.feature, coded=True)]
+
+    def columns(self, places: np.ndarray) -> Iterator[np.ndarray]:
+        yield places.astype(float)
+
+
+def _levels(column: pd.Series) -> tuple[np.ndarray, list[str | None]]:
+    """Each row's place among the column's levels, of which the last is None for a missing value."""
+    if not isinstance(column.dtype, pd.CategoricalDtype):
+        column = column.astype(pd.CategoricalDtype(in_order(column.dropna().unique())))
+    levels = [*map(spell, column.cat.categories), None]
+    return column.cat.codes.to_numpy().astype(np.intp) % len(levels), levels
+
+
+def _rarest(levels: list[str | None], counts: np.ndarray, room: int) -> np.ndarray:
+    """Which levels are pooled, if there are too many. Names break ties, so the order of rows cannot."""
+    rare, seen = np.zeros(len(levels), bool), np.flatnonzero(counts[:-1])
+    if len(seen) > MAX_LEVELS:
+        common = np.flatnonzero(counts[:-1] >= _FEWEST_ROWS).tolist()
+        rare[seen] = True
+        rare[sorted(common, key=lambda place: (-counts[place], levels[place]))[:room]] = False
+    return rare
