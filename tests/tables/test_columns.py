@@ -4,7 +4,7 @@ import numpy as np
 import pandas as pd
 import pytest
 
-from netagg.data.table import table_from_frame
+from netagg.data.table import load_table, table_from_frame
 from netagg.errors import InputError
 from netagg.files.limits import MAX_LEVELS
 
@@ -214,9 +214,15 @@ def test_ids_and_names_are_named_together_with_the_line_to_paste(read, refusal):
     assert list(kept.features) == ["row", "zip, old", "salary", "age"]
 
 
-@pytest.mark.parametrize("levels", [MAX_LEVELS + 1, 30 * MAX_LEVELS])
-def test_too_many_levels_are_refused_even_when_declared(refusal, levels):
-    content = table(x=[f"k{number}" for number in range(levels)] * 3)
+@pytest.mark.parametrize("levels", [MAX_LEVELS + 1, 20 * MAX_LEVELS + 1])
+def test_many_levels_need_a_model_that_pools_them(refusal, settings, levels):
+    codes = [f"k{number}" for number in range(levels)] * 3
+    content = table(x=codes)
+    assert load_table(settings(content), pools=True).features["x"].nunique() == levels
+    assert "set `fit: {penalty: auto}`" in refusal(content)
+    frame = pd.DataFrame({"x": codes, "name": [f"Ms {number}" for number in range(len(codes))]})
+    with pytest.raises(InputError, match=r"columns=\['name'\]"):
+        table_from_frame(frame, frame.index % 2, pools=True)
     assert refusal(content, label="x").startswith("data.label: ")
     assert f"{levels:,} different values, and the limit is 1,000" in refusal(content, categorical="x")
 

@@ -52,7 +52,7 @@ def test_the_tutorial_runs_as_written(tmp_path):
 def started(*arguments, folder="."):
     invoke("init", *arguments)
     ((case,),) = load_config([Path(folder) / "config.yaml"]).studies.values()
-    return load_table(case.settings.data)
+    return load_table(case.settings.data, case.settings.fit.pools_levels)
 
 
 def test_init_finds_ids_names_and_the_rarer_class(tmp_path, monkeypatch):
@@ -83,7 +83,9 @@ def test_init_writes_nothing_until_the_files_can_be_read(tmp_path, monkeypatch):
     for arguments, words in [
         (given[:2], "needs both"),
         ([*given, "gone.csv"], "there is no file gone.csv"),
-        (given, "4 classes"),
+        ([*given, "--target", "binary"], "4 classes"),
+        ([*given, "--target", "count"], "target: .*number"),
+        ([*given, "--target", "number", "--at-least", 1], "is for `target: binary`"),
         ([*given, "--at-least", 1], "dates: day-first"),
         ([*given, "--option", "date=day-first"], "Did you mean 'dates'"),
     ]:
@@ -106,6 +108,47 @@ def test_init_finds_the_label_that_is_meant(tmp_path, monkeypatch, content, opti
     monkeypatch.chdir(tmp_path)
     Path("t.csv").write_text(content)
     assert started("--data", "t.csv", "--label", *options).label.tolist() == label
+
+
+@pytest.mark.parametrize(
+    ("cells", "options", "target", "words"),
+    [
+        (["yes", "no", "None"], [], "binary", "has two classes"),
+        (["cat", "dog", "hen"], [], "classes", "more than two"),
+        (["none", "mild", "severe"], [], "classes", "more than two"),
+        (["01", "02", "17"], [], "classes", "more than two"),
+        (["0", "1", "2.0"], [], "classes", "3 whole numbers from 0 to 2. If they are amounts, change it"),
+        (["3", "5", "8"], [], "number", "If they stand for classes, change it to `classes`"),
+        (["3", "5", "8"], ["--target", "classes"], "classes", "has 3 classes"),
+        (["3", "5", "8"], ["--option", "categorical=[y]"], "classes", "has 3 classes"),
+        (["3", "5", "8"], ["--at-least", 5], "binary", "at least 5"),
+        (["3,5", "5", "8,25"], [], "number", "holds numbers"),
+        (["70 kg", "82 kg", "91 kg"], [], "number", "a number, in kg"),
+    ],
+)
+def test_init_chooses_the_target_and_a_penalty(tmp_path, monkeypatch, cells, options, target, words):
+    monkeypatch.chdir(tmp_path)
+    pd.DataFrame({"x": np.random.default_rng(0).random(12), "y": cells * 4}).to_csv("t.csv", index=False)
+    assert words in invoke("init", "--data", "t.csv", "--label", "y", *options)
+    study = YAML().load(Path("config.yaml"))["studies"]["y"]
+    assert (study["data"]["target"], study["fit"]) == (target, {"penalty": "auto"})
+
+
+def test_init_keeps_postcodes_and_drops_names(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    rng, rows = np.random.default_rng(0), range(4500)
+    frame = pd.DataFrame(
+        {
+            "postcode": [f"AB{row % 1500} {row % 3}X" for row in rows],
+            "zip": [f"{row % 1100:05}" for row in rows],
+            "sector": [f"s{row % 4000}" for row in rows],
+            "name": [f"Ms {row // 1.1}" for row in rows],
+            "y": rng.integers(2, size=len(rows)),
+        }
+    )
+    frame.to_csv("t.csv", index=False)
+    table = started("--data", "t.csv", "--label", "y", "--option", "categorical=[sector]")
+    assert table.features.nunique().to_dict() == {"postcode": 1500, "zip": 1100, "sector": 4000}
 
 
 @pytest.fixture(scope="module")

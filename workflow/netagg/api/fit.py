@@ -67,7 +67,7 @@ def fit(
     kind = validated(LabelOptions, {"target": target}).target
     options.check_target(kind)
     network = validated(ExplicitNetwork, {"kind": "explicit", "agents": agents})
-    table = table_from_frame(features, label, kind)
+    table = table_from_frame(features, label, kind, options.pools_levels)
     design, columns, classes, _ = prepare_table(
         table, 0.0, options.intercept, coding=options.coding, penalised=options.penalised
     )
@@ -203,7 +203,7 @@ class NetworkFit:
         return to_table(self._tables["claims"]).to_pandas()
 
     def predict(self, new_rows: pd.DataFrame, agent: str | None = None) -> pd.DataFrame:
-        """Return `probability` and `logit` for `new_rows` from the output agent, an `agent` or `pooled`.
+        """Score `new_rows` by the output agent, an `agent` or `pooled`, with `Results.predict`'s columns.
 
         >>> fitted.predict(pd.DataFrame({"member": [0, 1]}))["probability"].round(2).tolist()
         [0.25, 0.5]

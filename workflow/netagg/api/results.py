@@ -166,7 +166,8 @@ class Results:
             study, case, replicate: The run. `case` may be left out where a study has only one.
             agents: Names, which may include `pooled`. By default every agent.
         Returns:
-            `row` (the id or position), `split` (`train` or `holdout`), and a column for each agent.
+            `row` (the id or position), `split` (`train` or `holdout`), and a column for each agent. For a
+            number that holds its predictions. Each of several classes but the first has `AGENT[CLASS]`.
 
         >>> list(results.logits("randhie", agents=["a1", "pooled"]))
         ['row', 'split', 'a1', 'pooled']
@@ -210,7 +211,8 @@ class Results:
             new_rows: The columns that the agent depends on, as `party.column` where there are several files.
             agent: An agent's name, or `pooled`. By default the output agent.
         Returns:
-            `probability` and `logit`, under the index of `new_rows`.
+            `probability` and `logit`, under the index of `new_rows`. For several classes they are
+            `probability[CLASS]` and the likeliest `class`, and for a number `prediction`.
 
         >>> new_rows = pd.DataFrame({"lncoins": [0, 4.5], "idp": 0, "lpi": 5, "fmde": 0})
         >>> results.predict("randhie", new_rows, "a1")["probability"].round(1).tolist()

@@ -35,6 +35,9 @@ _ONE_FILE = """\
     # One column to an agent. For parties: {kind: parties, columns: {first: [a, b], second: [c]}}
     features: {kind: cyclic}
 """
+_FIT = """\
+    fit: {penalty: auto}  # Guards against overfitting. `none` is the paper's protocol.
+"""
 
 
 def init(
@@ -46,6 +49,9 @@ def init(
         typer.Option(metavar="[PARTY=]FILE...", help="Your table, or one file for each party."),
     ] = None,
     label: Annotated[str | None, typer.Option(help="The column to predict.")] = None,
+    target: Annotated[
+        str | None, typer.Option(help="binary, classes or number. By default as the label shows.")
+    ] = None,
     id_column: Annotated[str | None, typer.Option("--id", help="The column that joins the files.")] = None,
     positive: Annotated[list[str] | None, typer.Option(help="The positive class. Can be repeated.")] = None,
     at_least: Annotated[float | None, typer.Option(help="The least value of a positive label.")] = None,
@@ -57,25 +63,25 @@ def init(
     folders = [Path(place) for place in places or [] if place not in more] or [Path()]
     if len(folders) > 1:
         raise InputError(f"name one folder, not {' and '.join(map(str, folders))}.")
-    for_files = label is not None or id_column or positive or at_least is not None or option
+    for_files = label is not None or target or id_column or positive or at_least is not None or option
     if (data and label is None) or (for_files and not data):
         raise InputError("a config for your own files needs both --data FILE... and --label NAME.")
     if positive and at_least is not None:
         raise InputError("give --positive or --at-least, and not both.")
-    target = folders[0] / "config.yaml"
-    if target.exists():
-        raise NetaggError(f"{target} exists already, and is left as it is. Name another folder.")
+    config = folders[0] / "config.yaml"
+    if config.exists():
+        raise NetaggError(f"{config} exists already, and is left as it is. Name another folder.")
     study = _HARD
     if data:
         classes: Any = positive[0] if positive and len(positive) == 1 else positive or None
         if at_least is not None:
             classes = {"at_least": at_least}
-        given = {"id": id_column, "label": label, "positive": classes}
+        given = {"id": id_column, "label": label, "target": target, "positive": classes}
         given = {key: value for key, value in given.items() if value is not None} | file_options(option or [])
-        study = _table_study(_by_party([*data, *more]), given, target.parent)
-    target.parent.mkdir(parents=True, exist_ok=True)
-    target.write_text(_TOP + study, encoding="utf-8")
-    print(f"Wrote {target}. Next: netagg run {shlex.quote(str(target))}")
+        study = _table_study(_by_party([*data, *more]), given, config.parent)
+    config.parent.mkdir(parents=True, exist_ok=True)
+    config.write_text(_TOP + study, encoding="utf-8")
+    print(f"Wrote {config}. Next: netagg run {shlex.quote(str(config))}")
 
 
 def _names_a_file(place: str) -> bool:
@@ -120,8 +126,8 @@ def _table_study(files: Mapping[str, Path], given: Mapping[str, Any], folder: Pa
         if not error.key.startswith("data"):
             raise
         raise InputError(
-            f"{error}\nNo config is written yet. Here, give a setting with --id, --positive, --at-least or "
-            "--option KEY=VALUE."
+            f"{error}\nNo config is written yet. Here, give a setting with --id, --target, --positive, "
+            "--at-least or --option KEY=VALUE."
         ) from None
     name = re.sub(r"\W+", "_", table.label_name[:40]).strip("_")
     if not is_safe_study_name(name):
@@ -136,4 +142,4 @@ def _table_study(files: Mapping[str, Path], given: Mapping[str, Any], folder: Pa
     print(*table.notes, sep="\n")
     for key, reason in choices.items():
         print(f"Chose `{key}: {as_yaml(data[key])}`. {reason}")
-    return "\n".join(lines) + "\n" + (_ONE_FILE if len(files) == 1 else _PARTIES)
+    return "\n".join(lines) + "\n" + (_ONE_FILE if len(files) == 1 else _PARTIES) + _FIT

@@ -68,6 +68,11 @@ class Fit(Settings):
     def penalised(self) -> bool:
         return self.penalty != "none"
 
+    @property
+    def pools_levels(self) -> bool:
+        """Whether text may pass the limit on levels, with its rarest pooled."""
+        return self.penalised or self.model == "trees"
+
     def for_pooled(self) -> Self:
         """Without what only agents do, so that cases which differ in that share one pooled model."""
         return self.model_copy(update={"silence": None, "message": "logit"})

@@ -1,16 +1,18 @@
 """One file of a table, sorted into its ids, its label and its features."""
 
 import re
+from collections.abc import Callable
 from dataclasses import dataclass, field, replace
 
 import numpy as np
 
 from netagg.config.table import StatsmodelsData, TableData
 from netagg.data.ids import Ids, read_ids
-from netagg.data.label import Label, read_label
+from netagg.data.label import Label
 from netagg.data.notes import FileCounts
 from netagg.data.parties import Party
-from netagg.data.screen import NotAFeatureError, read_feature
+from netagg.data.read_label import read_label
+from netagg.data.screen import CodesError, NotAFeatureError, read_feature
 from netagg.data.shipped import load_shipped
 from netagg.errors import InputError
 from netagg.files.cells import fold
@@ -43,10 +45,14 @@ class Part:
     found: set[str] = field(default_factory=set)
     """The names in the settings' lists that mean a column of this file."""
     suspects: dict[str, str] = field(default_factory=dict)
+    codes: list[str] = field(default_factory=list)
+    """The suspects that would serve as categories."""
     errors: list[InputError] = field(default_factory=list)
 
 
-def read_part(party: Party, settings: TableData | StatsmodelsData, label_name: str, alone: bool) -> Part:
+def read_part(
+    party: Party, settings: TableData | StatsmodelsData, label_name: str, alone: bool, pools: bool
+) -> Part:
     """Read and type a file. Faults in its features are collected, to be reported with the other files'."""
     options = party.options
     if isinstance(settings, StatsmodelsData):
@@ -66,14 +72,7 @@ def read_part(party: Party, settings: TableData | StatsmodelsData, label_name: s
         if both := listed[first] & listed[second]:
             cause = f": {some(sorted(both))} cannot be both `{first}` and `{second}`."
             raise sheet.source.error(cause, second)
-    dropped, shared = listed["drop"], sheet.notation()
-    kinds: dict[str, Kind] = dict.fromkeys(listed["categorical"], "text")
-    kinds |= dict.fromkeys(listed["numeric"], "number")
-    cases = dict.fromkeys(listed["match_case"], True) | dict.fromkeys(listed["ignore_case"], False)
-
-    def asked(column: str) -> Notation:
-        return replace(shared, kind=kinds.get(column), match_case=cases.get(column))
-
+    dropped, asked = listed["drop"], notations_asked(party, sheet)
     id_column = party.require(sheet, options.id, "id") if options.id else None
     # Files without a header all have a c2, so there `guest.c2` means that party's column alone.
     elsewhere = options.header is False and party.bare(settings.label) != label_name
@@ -88,27 +87,39 @@ def read_part(party: Party, settings: TableData | StatsmodelsData, label_name: s
         part.label = read_label(sheet, label_column, asked(label_column), settings)
         part.label_name = label_column
         if alone and not id_column:  # Notes below a table have no label, and must not affect a column's kind.
-            present = ~np.isnan(part.label.classes)
+            present = ~np.isnan(part.label.values)
             part.unlabelled = int((~present).sum())
             sheet = sheet.where(present)
             part.positions, part.label = part.positions[present], part.label.at(present)
 
     for column in part.names:
         if column not in dropped and column not in (id_column, label_column):
-            if column == sheet.index and column not in kinds:
+            if column == sheet.index and not asked(column).kind:
                 counts.has_row_names = True
             else:
-                _add_feature(part, sheet, column, asked(column))
+                _add_feature(part, sheet, column, asked(column), pools)
         del sheet.columns[column]
     return part
 
 
-def _add_feature(part: Part, sheet: Sheet, column: str, asked: Notation) -> None:
+def notations_asked(party: Party, sheet: Sheet) -> Callable[[str], Notation]:
+    """What the options, and the file as a whole, say of how each column is written."""
+    options, shared = party.options, sheet.notation()
+    kinds: dict[str, Kind] = dict.fromkeys(party.find_all(sheet, options.categorical), "text")
+    kinds |= dict.fromkeys(party.find_all(sheet, options.numeric), "number")
+    cases = dict.fromkeys(party.find_all(sheet, options.match_case), True)
+    cases |= dict.fromkeys(party.find_all(sheet, options.ignore_case), False)
+    return lambda column: replace(shared, kind=kinds.get(column), match_case=cases.get(column))
+
+
+def _add_feature(part: Part, sheet: Sheet, column: str, asked: Notation, pools: bool) -> None:
     name = part.party.feature(column)
     try:
-        part.features[name], part.notations[name] = read_feature(sheet, column, asked)
+        part.features[name], part.notations[name] = read_feature(sheet, column, asked, pools)
     except NotAFeatureError as reason:
         part.suspects[name] = f"in {part.file}, {reason}"
+        if isinstance(reason, CodesError):
+            part.codes.append(name)
     except InputError as error:
         part.errors.append(error)
 

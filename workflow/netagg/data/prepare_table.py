@@ -26,11 +26,7 @@ def prepare_table(
     order, train = np.arange(count), count
     if holdout:
         rng = np.random.default_rng(stream_seed(seed, replicate, "holdout"))
-        held = (
-            holdout_mask(table.label, holdout, rng)
-            if table.target == "binary"
-            else rng.random(count) < holdout
-        )
+        held = holdout_mask(table.label, holdout, rng, table.target)
         order, train = np.argsort(held, kind="stable"), count - int(held.sum())
     training = table.features.iloc[order[:train]] if holdout else table.features
     encoding = Encoding.learn(training, intercept, table.notations, coding, penalised)

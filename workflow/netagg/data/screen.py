@@ -1,4 +1,4 @@
-"""Columns that must not become features unasked: those that tell rows apart, and copies of the label."""
+"""Columns that must not become features unasked: those that tell rows apart, and codes."""
 
 import re
 
@@ -8,7 +8,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from netagg.files.cells import flags, is_text
-from netagg.files.columns import Column, Read, TooManyLevelsError, kind_of, read_column
+from netagg.files.columns import Read, TooManyLevelsError, read_column
 from netagg.files.distinct import stored
 from netagg.files.limits import MAX_LEVELS
 from netagg.files.misfits import DoubtfulColumnError
@@ -27,44 +27,54 @@ _MEASURE_NAME = re.compile(
 )
 _MANY = 10
 _PROBE = 2_000
-_LABEL_PROBE = 64
-_FEW_ROWS = 20
 
 
 class NotAFeatureError(Exception):
     """A column looks like an id or a name. The message says why."""
 
 
-def read_feature(sheet: Sheet, name: str, asked: Notation, counters: bool = False) -> Read:
-    """A typed feature column. A declared kind is taken on trust, and `counters` lets row counters pass."""
+class CodesError(NotAFeatureError):
+    """A column of numbers is written as codes are, and they repeat as categories do."""
+
+
+def read_feature(sheet: Sheet, name: str, asked: Notation, pools: bool, counters: bool = False) -> Read:
+    """A typed feature column. A declared kind is taken on trust, and `counters` lets row counters pass.
+
+    Text may have any number of levels if the model `pools` the rarest.
+    """
     kind = asked.kind
     if kind is None and (name in sheet.unnamed or re.fullmatch(r"Unnamed: \d+", name)) and not counters:
         raise NotAFeatureError("it has no name, like a saved row index")
+
+    def check_levels(levels: int, cells: int) -> None:
+        if kind is None and ((levels >= _MANY and 2 * levels > cells) or levels == cells >= _MANY // 2):
+            raise NotAFeatureError(f"text with {levels:,} different values in {cells:,} cells")
+        if levels > MAX_LEVELS and not pools:
+            remedy = "set `fit: {penalty: auto}`" if sheet.source.key else 'pass `penalty="auto"`'
+            raise NotAFeatureError(
+                f"text with {levels:,} different values, and the limit is {MAX_LEVELS:,} without a penalty "
+                f"or trees. To keep it with its rarest levels pooled, {remedy}"
+            )
+
     try:
-        values, notation = read_column(sheet, name, asked, limited=True)
+        values, notation = read_column(sheet, name, asked, most=20 * MAX_LEVELS)
     except TooManyLevelsError as error:
-        raise NotAFeatureError(f"text with {error}") from None
+        check_levels(error.levels, error.cells)
+        values, notation = read_column(sheet, name, asked)
     except DoubtfulColumnError as error:
         if kind is None and error.strays >= _MANY:
             found = present(stored(sheet, name), asked.missing)
-            _check_levels(len(found.text), int(found.counts.sum()), declared=False)
+            check_levels(len(found.text), int(found.counts.sum()))
         raise
     if isinstance(values, pd.Categorical):
         levels = values.categories
         if kind is None and len(levels) >= _MANY and (unit := shared_unit(pa.array(levels))):
             cause = f"its cells end in {quoted(unit)}. List it under `numeric` or `categorical`."
             raise sheet.error(name, int((values.codes >= 0).argmax()), cause, "numeric")
-        _check_levels(len(levels), int((values.codes >= 0).sum()), declared=kind is not None)
+        check_levels(len(levels), int((values.codes >= 0).sum()))
     elif kind is None and values.dtype.kind == "f" and not counters:
         _check_whole_numbers(sheet, name, values)
     return Read(values, notation)
-
-
-def _check_levels(levels: int, rows: int, declared: bool) -> None:
-    if not declared and ((levels >= _MANY and 2 * levels > rows) or levels == rows >= _MANY // 2):
-        raise NotAFeatureError(f"text with {levels:,} different values in {rows:,} cells")
-    if levels > MAX_LEVELS:
-        raise NotAFeatureError(f"text with {levels:,} different values, and the limit is {MAX_LEVELS:,}")
 
 
 def _check_whole_numbers(sheet: Sheet, name: str, values: np.ndarray) -> None:
@@ -89,44 +99,6 @@ def _check_whole_numbers(sheet: Sheet, name: str, values: np.ndarray) -> None:
         padded = flags(pc.match_substring_regex(cells, r"^\s*0\d\d+\s*$"))
         if padded.any():
             row = int(padded.argmax())
-            raise NotAFeatureError(
+            raise (CodesError if 2 * len(np.unique(given)) <= len(given) else NotAFeatureError)(
                 f"codes with leading zeros, such as {quoted(cells[row].as_py())} in row {sheet.rows[row]}"
             )
-
-
-def copies_of_label(features: dict[str, Column], *labels: np.ndarray) -> list[str]:
-    """The features that are one of `labels` under other names or on another scale."""
-    probe = np.linspace(0, len(labels[0]) - 1, min(_LABEL_PROBE, len(labels[0]))).astype(int)
-    return [
-        name
-        for name, values in features.items()
-        if any(_follows(values[probe], label[probe]) and _recodes(values, label) for label in labels)
-    ]
-
-
-def _by_label(values: Column, label: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-    """A feature's values where it has any, as numbers, and the label, both in the label's order."""
-    present = np.flatnonzero(~pd.isna(values))
-    order = present[np.argsort(label[present], kind="stable")]
-    numbers = values.codes if isinstance(values, pd.Categorical) else values
-    return numbers[order].astype(float), label[order]
-
-
-def _follows(values: Column, label: np.ndarray) -> bool:
-    """Whether the feature changes exactly where the label does."""
-    numbers, label = _by_label(values, label)
-    return bool(np.array_equal(numbers[1:] != numbers[:-1], label[1:] != label[:-1]))
-
-
-def _recodes(values: Column, label: np.ndarray) -> bool:
-    numbers, seen = _by_label(values, label)
-    levels = len(np.unique(numbers))
-    if levels == 1:  # A mark in the rows of one class, and blanks in the others.
-        return len(np.unique(label)) == 2 and _follows(np.asarray(pd.isna(values)), label)
-    too_few = len(seen) < min(len(label), _FEW_ROWS)
-    if too_few or levels != len(np.unique(seen)) or not _follows(values, label):
-        return False
-    # Values that hardly repeat pair off with any others, so those must also rise or fall together.
-    steps = np.diff(numbers)
-    in_step = kind_of(values) != "text" and bool((steps >= 0).all() or (steps <= 0).all())
-    return levels == 2 or 2 * levels <= len(seen) or in_step

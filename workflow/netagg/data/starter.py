@@ -9,7 +9,10 @@ import numpy as np
 
 from netagg.config.problems import validated
 from netagg.config.table import FileOptions, TableData
-from netagg.data.label import ManyClassesError, UnknownPositiveError
+from netagg.data.choose_target import BINARY, Choice, choose_target
+from netagg.data.parties import Party
+from netagg.data.parts import notations_asked
+from netagg.data.read_label import ManyClassesError, UnknownPositiveError
 from netagg.data.screen import ID_NAME
 from netagg.data.table import SuspectColumnsError, Table, load_table
 from netagg.errors import InputError
@@ -21,6 +24,10 @@ from netagg.files.sheet import Sheet, Source
 from netagg.words import quoted, some
 
 _BY_POSITION = re.compile(r"c\d+")
+_REASONS = {
+    "drop": "These look like ids, names or copies of the label.",
+    "categorical": "Numbers with leading zeros are codes.",
+}
 
 
 class Starter(NamedTuple):
@@ -31,16 +38,23 @@ class Starter(NamedTuple):
 
 
 def work_out(files: Mapping[str, Path], given: Mapping[str, Any]) -> Starter:
-    """Add to the `given` keys what the files need. The party "" stands for a single file."""
+    """Add to the `given` keys what the files need. The party "" stands for a single file.
+
+    The block is for a study with a penalty, where text may have any number of levels.
+    """
     data: dict[str, Any] = {"kind": "table", "path": files.get("") or dict(files), **given}
     choices = {}
     try:
-        keys = _unique_columns(files, data)
+        keys, target = _look_at(files, data)
     except InputError as error:
         if error.key != "data.header" or "header" in data or not _BY_POSITION.fullmatch(data["label"]):
             raise
         data["header"], choices["header"] = False, "No row names the label, so columns go by their position."
-        keys = _unique_columns(files, data)
+        keys, target = _look_at(files, data)
+    if "target" not in data:
+        data["target"] = target.target
+        if "positive" not in data:
+            choices["target"] = target.reason
     if "id" not in data and (ids := _choose_ids(keys)):
         if len({fold(name) for name in ids.values()}) == 1:
             data["id"] = next(iter(ids.values()))
@@ -49,7 +63,7 @@ def work_out(files: Mapping[str, Path], given: Mapping[str, Any]) -> Starter:
             data["path"] = {party: {"path": path, "id": ids[party]} for party, path in files.items()}
     while True:
         try:
-            return Starter(data, choices, load_table(validated(TableData, data)))
+            return Starter(data, choices, load_table(validated(TableData, data), pools=True))
         except UnknownPositiveError as error:
             data["positive"] = error.rarer
             choices["positive"] = "The rarer class. Change it if you mean the other."
@@ -58,22 +72,29 @@ def work_out(files: Mapping[str, Path], given: Mapping[str, Any]) -> Starter:
                 raise
             data["positive"], choices["positive"] = [data["positive"]], "This class against all the others."
         except SuspectColumnsError as error:
-            data["drop"] = [*data.get("drop", []), *error.columns]
-            choices["drop"] = "These look like ids, names or copies of the label."
+            others = [name for name in error.columns if name not in error.codes]
+            for key, names in (("drop", others), ("categorical", error.codes)):
+                if names:
+                    data[key], choices[key] = [*data.get(key, []), *names], _REASONS[key]
 
 
-def _unique_columns(files: Mapping[str, Path], data: Mapping[str, Any]) -> dict[str, list[str]]:
-    """For each file, the columns that could be its id."""
+def _look_at(files: Mapping[str, Path], data: Mapping[str, Any]) -> tuple[dict[str, list[str]], Choice]:
+    """For each file the columns that could be its id, and the target unless the user has settled it."""
     options = FileOptions(**{key: value for key, value in data.items() if key in FileOptions.model_fields})
-    keys, named = {}, False
-    for party, path in files.items():
-        sheet = read_sheet(path, Source(path.name, options), [data["label"]])
-        named |= sheet.find(data["label"]) is not None
-        skipped = {sheet.find(data["label"]), *sheet.unnamed, *sheet.faults}
-        keys[party] = [name for name in sheet.columns if name not in skipped and _could_be_id(sheet, name)]
+    keys, named, target = {}, False, BINARY
+    for name, path in files.items():
+        party = Party(name, path, options, FileOptions())
+        sheet = read_sheet(path, Source(path.name, options), [party.bare(data["label"])])
+        label = party.find(sheet, data["label"])
+        named |= label is not None
+        skipped = {label, *sheet.unnamed, *sheet.faults}
+        keys[name] = [each for each in sheet.columns if each not in skipped and _could_be_id(sheet, each)]
+        settled = "target" in data or "positive" in data or target != BINARY
+        if label and not settled and label not in party.find_all(sheet, options.drop):
+            target = choose_target(sheet, label, notations_asked(party, sheet)(label))
     if not named and options.header is None and _BY_POSITION.fullmatch(data["label"]):
         raise InputError("no row names the label.", "data.header")
-    return keys
+    return keys, target
 
 
 def _could_be_id(sheet: Sheet, name: str) -> bool:

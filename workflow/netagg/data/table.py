@@ -1,4 +1,4 @@
-"""From a study's `data` block, or a DataFrame, to typed features and a 0/1 label."""
+"""From a study's `data` block, or a DataFrame, to typed features and a label."""
 
 from dataclasses import dataclass, replace
 from typing import Any
@@ -9,16 +9,17 @@ import pyarrow as pa
 
 from netagg.config.fit import Target
 from netagg.config.table import LabelOptions, StatsmodelsData, TableData
+from netagg.data.copies import copies_of_label
 from netagg.data.ids import join
-from netagg.data.label import Label, check_two_classes, read_label
+from netagg.data.label import Label, agreed_label, describe_label, settled
 from netagg.data.notes import describe_columns, describe_files, describe_missing
 from netagg.data.parties import parties_of
 from netagg.data.parts import Part, check_names, read_part
-from netagg.data.screen import NotAFeatureError, copies_of_label, read_feature
+from netagg.data.read_label import read_label
+from netagg.data.screen import NotAFeatureError, read_feature
 from netagg.errors import InputError
-from netagg.files.cells import spell
 from netagg.files.columns import Column, count_missing
-from netagg.files.levels import places_among
+from netagg.files.levels import in_own_order
 from netagg.files.limits import MAX_COLUMNS
 from netagg.files.notation import Notation
 from netagg.files.typed import frame_sheet
@@ -46,21 +47,22 @@ class Table:
 
 
 class SuspectColumnsError(InputError):
-    """Columns that should not be features. `columns` lists them for `drop`."""
+    """Columns that should not be features. `columns` lists them for `drop`, and `codes` those of them that
+    could be `categorical` instead."""
 
-    def __init__(self, cause: str, columns: list[str]) -> None:
+    def __init__(self, cause: str, columns: list[str], codes: list[str]) -> None:
         super().__init__(cause, "data.drop")
-        self.columns = columns
+        self.columns, self.codes = columns, codes
 
 
-def load_table(settings: TableData | StatsmodelsData) -> Table:
-    """Read, type and join a study's files."""
+def load_table(settings: TableData | StatsmodelsData, pools: bool = False) -> Table:
+    """Read, type and join a study's files. `pools` is `Fit.pools_levels`."""
     parties = parties_of(settings)
     owner, _, bare = settings.label.partition(".")
     label_name = bare if bare and owner in settings.party_names() else settings.label
     parts: list[Part] = []
     for party in parties:
-        parts.append(read_part(party, settings, label_name, alone=len(parties) == 1))
+        parts.append(read_part(party, settings, label_name, alone=len(parties) == 1, pools=pools))
         if (count := sum(len(part.features) for part in parts)) > MAX_COLUMNS:
             raise InputError(
                 f"the files have {count:,} columns or more, and the limit is {MAX_COLUMNS:,}.", "data.path"
@@ -72,11 +74,12 @@ def load_table(settings: TableData | StatsmodelsData) -> Table:
         rows, places = joined.ids, joined.places
     else:
         rows, places = parts[0].positions, [np.arange(len(parts[0].positions))]
-    label = _agreed_label(parts, places, rows)
-    labelled = ~np.isnan(label.classes)
-    classes = label.classes[labelled]
-    label_name = next(part.label_name for part in parts if part.label)
-    check_two_classes(classes, label_name, label.positive, "data.label")
+    holders = [
+        (part.file, part.label.at(place)) for part, place in zip(parts, places, strict=True) if part.label
+    ]
+    read, label_name = agreed_label(holders, rows), next(part.label_name for part in parts if part.label)
+    labelled = ~np.isnan(read.values)
+    label = settled(read.at(labelled), label_name, "data.label")
 
     held = {part.party.name: list(part.features) for part in parts if part.party.name}
     features: dict[str, Column] = {}
@@ -85,21 +88,25 @@ def load_table(settings: TableData | StatsmodelsData) -> Table:
         for name in list(part.features):  # One column at a time, so that no table is held twice.
             features[name] = part.features.pop(name)[place]
             pa.default_memory_pool().release_unused()  # Arrow would keep the old column's memory for itself.
-    _check_features(parts, copies_of_label(features, classes, label.original[labelled]), settings.drop)
+    _check_features(parts, copies_of_label(features, label), settings.drop)
     if not features:
         raise InputError("no column is left to use as a feature.", "data.drop")
 
     notations = {name: notation for part in parts for name, notation in part.notations.items()}
     unlabelled = int((~labelled).sum()) + sum(part.unlabelled for part in parts)
     notes = describe_files([part.counts for part in parts], len(rows))
-    notes += _describe(features, notations, classes, f"{label_name} is {label.positive}", unlabelled)
+    if lost := len(read.classes) - len(label.classes):
+        notes.append(f"No joined row has {lost} of the label's {len(read.classes)} classes.")
+    notes += _describe(features, notations, label, label_name, unlabelled)
     frame = pd.DataFrame(features, copy=False)
     return Table(
-        frame, classes, rows[labelled], held, label_name, notes, notations, settings.target, label.names
+        frame, label.values, rows[labelled], held, label_name, notes, notations, label.target, label.classes
     )
 
 
-def table_from_frame(features: pd.DataFrame, label: Any, target: Target = "binary") -> Table:
+def table_from_frame(
+    features: pd.DataFrame, label: Any, target: Target = "binary", pools: bool = False
+) -> Table:
     """A table from Python objects, by the rules for files. Rows stay in order, less those without a label."""
     sheet = frame_sheet(features)
     if isinstance(label, pd.Series) and not label.index.equals(features.index):
@@ -110,12 +117,10 @@ def table_from_frame(features: pd.DataFrame, label: Any, target: Target = "binar
             f"needs one value for each of {len(features):,} rows, but has shape {np.shape(label)}.", "label"
         )
     name = "label" if getattr(label, "name", None) is None else str(label.name)
-    read = read_label(
-        frame_sheet(pd.DataFrame({name: label}), "the label"), name, Notation(), LabelOptions(target=target)
-    )
-    labelled = ~np.isnan(read.classes)
-    classes = read.classes[labelled]
-    check_two_classes(classes, name, read.positive, "label")
+    cells = frame_sheet(pd.DataFrame({name: label}), "the label")
+    read = read_label(cells, name, Notation(), LabelOptions(target=target))
+    labelled = ~np.isnan(read.values)
+    read = settled(read.at(labelled), name, "label")
 
     sheet = sheet.where(labelled)
     shared = sheet.notation()
@@ -125,62 +130,29 @@ def table_from_frame(features: pd.DataFrame, label: Any, target: Target = "binar
         categorical = isinstance(dtype, pd.CategoricalDtype)
         try:
             asked = replace(shared, kind="text") if categorical else shared
-            typed[column], notations[column] = read_feature(sheet, column, asked, counters=True)
+            typed[column], notations[column] = read_feature(sheet, column, asked, pools, counters=True)
         except NotAFeatureError as reason:
             suspects[column] = str(reason)
         else:
             if categorical:
-                typed[column] = _in_own_order(typed[column], dtype.categories, notations[column])
-    suspects |= dict.fromkeys(copies_of_label(typed, classes), _COPY)
+                typed[column] = in_own_order(typed[column], sheet.columns[column], notations[column])
+    suspects |= dict.fromkeys(copies_of_label(typed, read), _COPY)
     if suspects:
         advice = f"Leave them out with `features.drop(columns={list(suspects)})`."
         raise InputError(f"{_listing(suspects)}\n{advice}", "features")
-    notes = _describe(typed, notations, classes, f"{name} is {read.positive}", int((~labelled).sum()))
-    frame = pd.DataFrame(typed, index=pd.RangeIndex(len(classes)), copy=False)
-    return Table(frame, classes, sheet.rows, {}, name, notes, notations, target, read.names)
-
-
-def _in_own_order(values: pd.Categorical, categories: pd.Index, notation: Notation) -> pd.Categorical:
-    """The order of a caller's categories decides the reference level."""
-    ranks = places_among(values.categories, [*map(spell, categories.array)], bool(notation.match_case))
-    return values.reorder_categories(values.categories[np.argsort(ranks, kind="stable")])
+    notes = _describe(typed, notations, read, name, int((~labelled).sum()))
+    frame = pd.DataFrame(typed, index=pd.RangeIndex(len(read.values)), copy=False)
+    return Table(frame, read.values, sheet.rows, {}, name, notes, notations, target, read.classes)
 
 
 def _describe(
-    features: dict[str, Column], notations: dict[str, Notation], label: np.ndarray, where: str, left_out: int
+    features: dict[str, Column], notations: dict[str, Notation], label: Label, name: str, left_out: int
 ) -> list[str]:
-    """The notes that any table has. `where` says which rows are positive."""
+    """The notes that any table has."""
     sentences = [f"Left out for having no label: {counted(left_out, 'row')}."] if left_out else []
-    sentences.append(
-        f"The table has {counted(len(label), 'row')} and {counted(len(features), 'feature')}. "
-        f"The positive class is where {where}: {counted(int(label.sum()), 'row')} ({label.mean():.1%})."
-    )
+    size = f"The table has {counted(len(label.values), 'row')} and {counted(len(features), 'feature')}."
+    sentences.append(f"{size} {describe_label(label, name)}")
     return sentences + describe_columns(notations) + describe_missing(count_missing(features))
-
-
-def _agreed_label(parts: list[Part], places: list[np.ndarray], rows: np.ndarray) -> Label:
-    """The label of the joined rows, from whichever files have it."""
-    holders = [
-        (part.file, part.label.at(place)) for part, place in zip(parts, places, strict=True) if part.label
-    ]
-    classes, original = np.full(len(rows), np.nan), np.full(len(rows), np.nan)
-    for file, own in holders:
-        if (clash := own.classes == 1 - classes).any():
-            first = int(clash.argmax())
-            giver = next(other for other, label in holders if not np.isnan(label.classes[first]))
-            cause = (
-                f"{giver} and {file} disagree on the label for {counted(int(clash.sum()), 'id')}, "
-                f"such as {quoted(rows[first])}. Correct them, or drop the column from the wrong file."
-            )
-            raise InputError(cause, "data.label")
-        new = np.isnan(classes)
-        classes[new], original[new] = own.classes[new], own.original[new]
-    return Label(
-        classes,
-        original,
-        next((label.positive for _, label in holders if label.positive), ""),
-        holders[0][1].names,
-    )
 
 
 def _listing(suspects: dict[str, str]) -> str:
@@ -204,6 +176,8 @@ def _check_features(parts: list[Part], copies: list[str], dropped: list[str]) ->
             lines.append(
                 "Name an id with `id`. To keep a real feature, list it under `numeric` or `categorical`."
             )
-        raise SuspectColumnsError("\n".join(lines + others), list(listed))
+        raise SuspectColumnsError(
+            "\n".join(lines + others), list(listed), [name for part in parts for name in part.codes]
+        )
     if errors:
         raise InputError("\n".join([errors[0].cause, *others[1:]]), errors[0].key)

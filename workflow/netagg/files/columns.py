@@ -14,7 +14,6 @@ from netagg.files.cells import MISSING, NONE, is_one_of
 from netagg.files.dates import DATE, are_compact_dates, looks_like_date, read_dates
 from netagg.files.distinct import Distinct, stored
 from netagg.files.levels import as_levels, case_has_meaning, case_twins
-from netagg.files.limits import MAX_LEVELS
 from netagg.files.misfits import DoubtfulColumnError, check_all_fit, refuse_any
 from netagg.files.missing import missing_dates, missing_numbers, present
 from netagg.files.notation import Kind, Notation
@@ -32,7 +31,10 @@ class Read(NamedTuple):
 
 
 class TooManyLevelsError(Exception):
-    """Text is so far past the limit on levels that comparing its spellings is not worth the seconds."""
+    """Text has so many different cells that comparing their spellings is not worth the seconds."""
+
+    def __init__(self, levels: int, cells: int) -> None:
+        self.levels, self.cells = levels, cells
 
 
 def kind_of(values: Column | pd.Series) -> Kind:
@@ -46,25 +48,25 @@ def count_missing(features: Mapping[str, Column] | pd.DataFrame) -> dict[str, in
     return {name: count for name, count in counts.items() if count}
 
 
-def read_column(sheet: Sheet, name: str, asked: Notation, limited: bool = False) -> Read:
+def read_column(sheet: Sheet, name: str, asked: Notation, most: float = np.inf) -> Read:
     """A column in the notation that is `asked` for, as far as that goes, and otherwise as its cells show."""
     values, kind = stored(sheet, name), asked.kind
     if kind == "text" or (not kind and pa.types.is_dictionary(sheet.columns[name].type)):
-        return read_levels(sheet, name, asked, limited, declared=True)
+        return read_levels(sheet, name, asked, most, declared=True)
     if pa.types.is_timestamp(values.type) and kind != "number":
         return _dates(*_typed_dates(values), asked)
     read = _read_plain(sheet, name, values, asked) or _read_text(sheet, name, values, asked)
     if read and not kind and read.notation.kind == "number" and are_compact_dates(read.values):
         read = _read_text(sheet, name, values, replace(asked, kind="date"))
-    return read or read_levels(sheet, name, asked, limited, declared=False)
+    return read or read_levels(sheet, name, asked, most, declared=False)
 
 
-def read_levels(sheet: Sheet, name: str, asked: Notation, limited: bool, declared: bool) -> Read:
+def read_levels(sheet: Sheet, name: str, asked: Notation, most: float, declared: bool) -> Read:
     """A column as categories. Where they are `declared`, codes that differ in letter case stay apart."""
     typed = asked.levels is None and pa.types.is_dictionary(sheet.columns[name].type)
     found = present(stored(sheet, name), asked.missing, MISSING - {""} if typed else asked.levels)
-    if limited and len(found.text) > 20 * MAX_LEVELS:
-        raise TooManyLevelsError(f"{len(found.text):,} different values, and the limit is {MAX_LEVELS:,}")
+    if len(found.text) > most:
+        raise TooManyLevelsError(len(found.text), int(found.counts.sum()))
     match_case = asked.match_case
     if match_case is None and (twins := case_twins(found.text.to_pylist())):
         match_case = case_has_meaning(twins)

@@ -6,9 +6,11 @@ from collections.abc import Iterable, Sequence
 
 import numpy as np
 import pandas as pd
+import pyarrow as pa
 
-from netagg.files.cells import as_number, fold, in_order, tidy
+from netagg.files.cells import as_number, fold, in_order, spell, tidy
 from netagg.files.distinct import Distinct
+from netagg.files.notation import Notation
 
 _ANSWERS = {"y", "n", "yes", "no", "t", "f", "true", "false", "m"}
 _PAIRS = re.compile(r"(?i)(?:(\w)\1)+")
@@ -66,3 +68,18 @@ def places_among(texts: Iterable[str | None], levels: Sequence[str | None], matc
     counts = Counter(bare for bare, _ in padded)
     known = {bare or "0": place for bare, place in padded if counts[bare] == 1} | known
     return np.array([known.get(text and fold(text, match_case), -1) for text in texts], int)
+
+
+def in_own_order(values: pd.Categorical, cells: pa.ChunkedArray, notation: Notation) -> pd.Categorical:
+    """Where the cells' type orders their categories, as a DataFrame's does, that decides the first level."""
+    if not (pa.types.is_dictionary(cells.type) and cells.type.ordered):
+        return values
+    own = [*map(spell, cells.combine_chunks().dictionary.to_pylist())]
+    ranks = places_among(values.categories, own, bool(notation.match_case))
+    return values.reorder_categories(values.categories[np.argsort(ranks, kind="stable")])
+
+
+def value_key(text: str, match_case: bool | None = False) -> str:
+    """As `fold`, and one key for all the ways to write a number, such as `+1`, `1` and `1.0000`."""
+    number = as_number(text)
+    return fold(text, match_case) if number is None else f"{number.normalize():f}"

@@ -4,7 +4,10 @@ MAX_COLUMNS = 10_000
 """Columns in a file, and columns to fit once text has become indicators."""
 
 MAX_LEVELS = 1_000
-"""Different values in a text column."""
+"""Different values in a text column, unless its rarest are pooled."""
+
+MAX_CLASSES = 100
+"""Classes of a label."""
 
 MAX_ROW_BYTES = 16_000_000
 """One row of a text file."""

@@ -96,7 +96,7 @@ def _arrow(values: pd.Series) -> pa.ChunkedArray:
     if isinstance(dtype, pd.CategoricalDtype):
         levels = pa.array([spell(level) for level in dtype.categories.array], pa.string())
         codes = values.cat.codes.to_numpy()
-        array = pa.DictionaryArray.from_arrays(pa.array(codes, mask=codes < 0), levels)
+        array = pa.DictionaryArray.from_arrays(pa.array(codes, mask=codes < 0), levels, ordered=True)
     elif isinstance(dtype, pd.PeriodDtype):
         array = pa.array(values.dt.to_timestamp())
     elif dtype.kind in "Oc" and pd.api.types.infer_dtype(values) != "string":

@@ -1,5 +1,6 @@
 """Log loss in nats, for a label that numbers its classes from 0. Scores are logits against class 0."""
 
+import re
 from collections.abc import Sequence
 
 import numpy as np
@@ -43,7 +44,9 @@ class SoftmaxLoss(Loss):
     def predictions(self, scores: np.ndarray) -> dict[str, np.ndarray]:
         logs = log_probabilities(scores)
         shares = {f"probability[{name}]": np.exp(row) for name, row in zip(self.classes, logs, strict=True)}
-        return shares | {"class": np.array(self.classes, dtype=object)[logs.argmax(axis=0)]}
+        whole = all(re.fullmatch(r"0|-?[1-9][0-9]{0,17}", name) for name in self.classes)
+        names = np.array(self.classes, dtype=np.int64 if whole else object)  # So that it equals the label.
+        return shares | {"class": names[logs.argmax(axis=0)]}
 
 
 LOSS = SoftmaxLoss

@@ -158,6 +158,7 @@ def _plan_data(planner: Planner, name: str, runs: list[_Run]) -> tuple[list[int]
             run.replicate,
             run.study.fit.coding,
             run.study.fit.penalised,
+            run.study.fit.pools_levels,
         )
         for run in distinct.values()
     ]

@@ -19,6 +19,7 @@ class Split(Generic[Data]):
     replicate: int
     coding: Coding
     penalised: bool
+    pools_levels: bool
 
 
 @dataclass(frozen=True)

@@ -15,7 +15,7 @@ def run(job: Job, store: Store, out: Draft) -> None:
     spec = job.spec(DataSpec[TableData | StatsmodelsData])
     for _, group in groupby(enumerate(spec.datasets), key=lambda item: repr(item[1].data)):
         splits = list(group)
-        table = load_table(splits[0][1].data)
+        table = load_table(splits[0][1].data, all(split.pools_levels for _, split in splits))
         for index, split in splits:
             prepare_table(
                 table,

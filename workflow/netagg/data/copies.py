@@ -1,0 +1,72 @@
+"""Features that are the label under other names or on another scale."""
+
+import numpy as np
+import pandas as pd
+
+from netagg.data.label import Label
+from netagg.files.columns import Column, kind_of
+
+_PROBE = 64
+_FEW_ROWS = 20
+_FEW_VALUES = 10
+
+
+def copies_of_label(features: dict[str, Column], label: Label) -> list[str]:
+    """A few rows clear most features, so that only the others are sorted whole."""
+    probe = np.linspace(0, len(label.values) - 1, min(_PROBE, len(label.values))).astype(int)
+    forms = [label.values] if np.array_equal(label.values, label.original) else [label.values, label.original]
+
+    def copies(values: Column, form: np.ndarray) -> bool:
+        if _follows(values[probe], form[probe]) and _recodes(values, form):
+            return True
+        return (
+            kind_of(values) == "number" and _in_step(values[probe], form[probe]) and _rescales(values, form)
+        )
+
+    return [name for name, values in features.items() if any(copies(values, form) for form in forms)]
+
+
+def _by_label(values: Column, label: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """A feature's values where it has any, as numbers, and the label, both in the label's order."""
+    present = np.flatnonzero(~pd.isna(values))
+    order = present[np.argsort(label[present], kind="stable")]
+    numbers = values.codes if isinstance(values, pd.Categorical) else values
+    return numbers[order].astype(float), label[order]
+
+
+def _follows(values: Column, label: np.ndarray) -> bool:
+    """Whether the feature changes exactly where the label does."""
+    numbers, label = _by_label(values, label)
+    return bool(np.array_equal(numbers[1:] != numbers[:-1], label[1:] != label[:-1]))
+
+
+def _recodes(values: Column, label: np.ndarray) -> bool:
+    """Whether the two pair off one to one. Values that hardly repeat do so with any others."""
+    numbers, seen = _by_label(values, label)
+    levels = len(np.unique(numbers))
+    if levels == 1:  # A mark in the rows of one class, and blanks in the others.
+        return len(np.unique(label)) == 2 and _follows(np.asarray(pd.isna(values)), label)
+    too_few = len(seen) < min(len(label), _FEW_ROWS)
+    if too_few or levels != len(np.unique(seen)) or not _follows(values, label):
+        return False
+    return levels == 2 or 2 * levels <= len(seen)
+
+
+def _in_step(values: Column, label: np.ndarray) -> bool:
+    """Whether the two always rise, or always fall, together. Either may have ties from rounding."""
+    numbers, label = _by_label(values, label)
+    return any((np.diff(each[np.lexsort((each, label))]) >= 0).all() for each in (numbers, -numbers))
+
+
+def _rescales(values: Column, label: np.ndarray) -> bool:
+    """Whether the feature is the label in other units, its logarithm, or the like."""
+    numbers, seen = _by_label(values, label)
+    levels, own_levels = len(np.unique(numbers)), len(np.unique(seen))
+    if len(seen) < _FEW_ROWS or min(levels, own_levels) < _FEW_VALUES or not _in_step(values, label):
+        return False
+    # In rows that are in the label's order, anything that grows with time is in step with it.
+    if 0.9 < levels / own_levels < 1 / 0.9 and not _in_step(np.arange(len(label)), label):
+        return True
+    forms = [seen, *(np.log(seen + shift) for shift in (0, 1) if seen[0] + shift > 0)]
+    with np.errstate(all="ignore"):
+        return any(np.corrcoef(numbers, form)[0, 1] ** 2 > 0.9999 for form in forms)
