@@ -8,6 +8,13 @@ studies:
     features: {kind: cyclic}
     sweep: {data.k: [8, 64, 256]}
 
+  # Squared loss beside log loss: the label is Z_k itself, or a coin with that logit.
+  losses:
+    data: {kind: hard, k: 64, rows: infinite}
+    network: {kind: path, passes: 63}
+    features: {kind: cyclic}
+    sweep: {data.target: [binary, number]}
+
   # Section 3 on training rows, and the leak that takes sampled runs under the floor.
   sampled:
     data: {kind: hard, k: 8, rows: 200000}

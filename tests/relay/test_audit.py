@@ -21,7 +21,7 @@ from netagg.relay.partition import Offer, partition
 from netagg.relay.pooled import fit_pooled
 from netagg.relay.records import Records
 from netagg.relay.sample import assemble
-from netagg.relay.theory.scope import STATEMENTS, UPPER
+from netagg.relay.theory.targets import STATEMENTS, UPPER
 from netagg.relay.theory.truth import Truth
 from reference import log_loss
 
@@ -144,7 +144,7 @@ def test_the_evidence_is_what_the_lemmas_define():
     p, q = expit(z), expit(best)
     expected = [
         log_loss(z, label),
-        abs(np.mean(u * (p - label))),
+        *[abs(np.mean(u * (p - label)))] * 2,
         np.mean(rel_entr(q, p) + rel_entr(1 - q, 1 - p)),
         np.mean((q - p) ** 2),
         abs(np.mean((p - label) * best)),

@@ -9,6 +9,7 @@ from netagg.errors import InputError
 
 MAX_FEATURES = 2_000
 MAX_ROWS = 1_000_000_000
+MAX_NOISE = 1e100
 _SHAPES = ("identity", "ar1", "equicorrelated")
 
 
@@ -28,9 +29,15 @@ def _covariance(value: Any, _: Any) -> str | list[list[float]]:
     return str(value)
 
 
+def _target(value: Any, _: Any) -> str:
+    if value not in ("binary", "number"):
+        raise ValueError("should be `binary` or `number` for generated data. `classes` needs a table")
+    return str(value)
+
+
 class Generated(Settings):
     rows: Annotated[int | Literal["infinite"], WrapValidator(_rows)]
-    target: Literal["binary", "number"] = "binary"
+    target: Annotated[Literal["binary", "number"], WrapValidator(_target)] = "binary"
     noise: Annotated[float, Field(ge=0)] = 0.0
     """For a number, the standard deviation of what is added to the true logit."""
 
@@ -43,6 +50,14 @@ class Generated(Settings):
 
     def party_names(self) -> list[str]:
         return []
+
+    @model_validator(mode="after")
+    def _noise_suits_the_target(self) -> Self:
+        if self.noise and self.target != "number":
+            raise InputError("is for `target: number` only. A binary label is random already.", "noise")
+        if self.noise > MAX_NOISE:
+            raise InputError(f"should be at most {MAX_NOISE:g}.", "noise")
+        return self
 
 
 class HardData(Generated):
@@ -57,7 +72,7 @@ class HardData(Generated):
 
 
 class GaussianData(Generated):
-    """Zero-mean Gaussian features, and a label whose logit is linear in them."""
+    """Zero-mean Gaussian features, and a label whose logit, or whose mean, is linear in them."""
 
     kind: Literal["gaussian"]
     coefficients: Annotated[list[float], Field(min_length=1, max_length=MAX_FEATURES)]

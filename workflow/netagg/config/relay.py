@@ -75,4 +75,8 @@ class RelayStudy(Study):
             raise InputError("a study with infinite rows has none to hold out.", "holdout")
         if self.exact and self.fit.message == "probability":
             raise InputError("exact values exist only for logits. Give `data.rows` a count.", "fit.message")
+        if self.exact and self.fit.model != "linear":
+            raise InputError("exact values exist only for `linear`. Give `data.rows` a count.", "fit.model")
+        if self.exact and self.fit.penalty != "none":
+            raise InputError("exact values exist only without one. Give `data.rows` a count.", "fit.penalty")
         return self

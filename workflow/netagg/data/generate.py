@@ -40,14 +40,21 @@ def _square_root(covariance: np.ndarray) -> np.ndarray:
 
 
 def draw(
-    loadings: np.ndarray, coefficients: np.ndarray, rows: int, seed: int
+    loadings: np.ndarray, coefficients: np.ndarray, rows: int, seed: int, noise: float | None = None
 ) -> tuple[np.ndarray, np.ndarray]:
-    """The features, one to a row of the array, and the 0/1 label."""
+    """The features, one to a row of the array, and the label: 0 or 1, or a number if it has `noise`.
+
+    The features are the same for either label, so a sweep over targets compares them on the same rows.
+    """
     rng = np.random.default_rng(seed)
+    (noise_rng,) = rng.spawn(1)
     features, label = np.empty((len(loadings), rows)), np.empty(rows)
     for start in range(0, rows, _CHUNK):
         size = min(_CHUNK, rows - start)
         chunk = loadings @ rng.standard_normal((len(loadings), size))
         features[:, start : start + size] = chunk
-        label[start : start + size] = rng.logistic(size=size) < coefficients @ chunk
+        score, threshold = coefficients @ chunk, rng.logistic(size=size)
+        label[start : start + size] = (
+            threshold < score if noise is None else score + noise * noise_rng.standard_normal(size)
+        )
     return features, label

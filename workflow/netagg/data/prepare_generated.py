@@ -17,13 +17,21 @@ def prepare_generated(
     rows = int(data.rows)
     loadings, coefficients = population_arrays(data)
     stream = stream_seed(seed, replicate, "data", data.model_dump(exclude={"target", "noise"}))
-    features, label = draw(loadings, coefficients, rows, stream)
+    features, label = draw(
+        loadings, coefficients, rows, stream, data.noise if data.target == "number" else None
+    )
     held = round(rows * holdout)
-    if len(np.unique(label[: rows - held])) < 2:
+    if data.target == "number" and not label.any():
         raise InputError(
-            f"replicate {replicate} drew only one class among its training rows. Use more.", "data.rows"
+            "these give a label that is always 0. Change them, or add `noise`.", "data.coefficients"
+        )
+    if len(np.unique(label[: rows - held])) < 2:
+        drawn = "value" if data.target == "number" else "class"
+        raise InputError(
+            f"replicate {replicate} drew only one {drawn} among its training rows. Use more.", "data.rows"
         )
     names = data.feature_names()
     spreads = [float(spread) or 1.0 for spread in np.linalg.norm(loadings, axis=1)]
-    design = Design(names, [Term(name, name) for name in names], intercept, rows - held, held, spreads)
+    terms = [Term(name, name) for name in names]
+    design = Design(names, terms, intercept, rows - held, held, spreads, target=data.target)
     return Dataset(design, features, label)

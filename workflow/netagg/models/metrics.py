@@ -44,10 +44,12 @@ class Evidence(NamedTuple):
 
     train_loss: float
     orthogonality: float
+    imbalance: float
+    """`orthogonality` in units of the loss (Lemma 3.1)."""
     kl: float
     """Mean KL(pooled p, p) or, for a number, mean (pooled z - z)^2 (Lemma 3.3)."""
     squared_gap: float
-    """Mean (pooled p - p)^2 (Lemma 3.4)."""
+    """Mean (pooled p - p)^2 (Lemma 3.4). For several classes, half its sum over them all."""
     residual_term: float
     """|mean((p - y) pooled z)| (Lemmas 3.5 and 3.6)."""
 
@@ -60,13 +62,37 @@ class Yardstick:
         self._mean, self._residual = loss.measure(scores, label)
         self._own_term = np.vdot(self._residual, self._scores)
 
-    def evidence(self, scores: np.ndarray, inputs: Columns) -> Evidence:
+    def evidence(
+        self, scores: np.ndarray, inputs: Columns, heard: int = 0, intercept: bool = False
+    ) -> Evidence:
+        """The last `heard` of the inputs are messages."""
         count = len(self._label)
         mean, residual = self._loss.measure(scores, self._label)
         largest = orthogonality(residual, inputs)
+        if self._loss.target == "number":
+            return Evidence(mean, largest, *self._of_number(residual, inputs, heard, intercept))
         # What the loss has above its tangent at the pooled scores, in which the label's terms cancel.
-        tangent = self._loss.slope * (np.vdot(self._residual, scores[..., :count]) - self._own_term) / count
+        tangent = (np.vdot(self._residual, scores[..., :count]) - self._own_term) / count
         residual_term = abs(np.vdot(residual, self._scores)) / count
         residual -= self._residual
         gap = np.vdot(residual, residual) / count
-        return Evidence(mean, *map(float, (largest, mean - self._mean - tangent, gap, residual_term)))
+        if residual.ndim > 1:  # The first class makes up for the changes in the others.
+            gap = (gap + np.mean(residual.sum(axis=0) ** 2)) / 2
+        return Evidence(
+            mean, largest, largest, *map(float, (mean - self._mean - tangent, gap, residual_term))
+        )
+
+    def _of_number(self, residual: np.ndarray, inputs: Columns, heard: int, intercept: bool) -> list[float]:
+        """Measured so that neither the label's mean nor a feature's unit can hide a fault, or feign one."""
+        count, own = len(residual), len(inputs) - heard
+
+        def product(scores: np.ndarray) -> float:
+            # With an intercept the residuals sum to 0, so the scores' mean would only multiply rounding.
+            return abs(float(residual @ (scores - scores.mean() if intercept else scores))) / count
+
+        spread = np.sqrt(self._loss.unit(self._label))
+        products = [product(column[:count]) for column in inputs[own:]]
+        for column in (column[:count] for column in inputs[:own]):
+            products.append(abs(residual @ column) / (np.sqrt(column @ column * count) or 1.0) * spread)
+        gap = float(np.mean((residual - self._residual) ** 2))
+        return [float(max(products, default=0.0)), gap, gap, product(self._scores)]

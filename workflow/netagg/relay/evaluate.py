@@ -7,7 +7,6 @@ import numpy as np
 
 from netagg.config.fit import Quantity
 from netagg.data.design import Design
-from netagg.data.terms import Term
 from netagg.models.learners import Model
 from netagg.models.metrics import Evidence
 from netagg.models.turn import Method
@@ -19,6 +18,7 @@ from netagg.relay.records import Records
 from netagg.relay.theory.bounds import longest_paths
 from netagg.relay.theory.claims import audit, bounds_of, enforce_bounds, floor_of
 from netagg.relay.theory.scope import exemptions
+from netagg.relay.theory.targets import Form, form_of
 from netagg.relay.theory.truth import Truth
 from netagg.relay.units import input_terms
 from netagg.relay.usage import multiplied_out, passes_of, shown_agents, usage_table
@@ -51,6 +51,7 @@ class _Outcome(NamedTuple):
     """Both begin with the pooled model's."""
     exempt: Mapping[str, str]
     heard: Quantity
+    form: Form
 
 
 def evaluate_sample(
@@ -67,10 +68,12 @@ def evaluate_sample(
     values["silent"] = records.numbers("silent") > 0
     if method.penalised:
         values["penalty"] = records.numbers("penalty")
-    values["rounding"] = np.array(records.rounding(pooled, design.train))
+    values["rounding"] = np.array(records.rounding(pooled, design))
     values["excess"] = values["train_excess"] = values["train_loss"] - pooled.loss
     values["holdout_excess"] = values["holdout_loss"] - pooled.holdout_loss
-    exempt, models = exemptions(method), records.models(method.learner)
+    expanded = truth is not None and design.terms != truth.terms
+    exempt, models = exemptions(method, expanded), records.models(method.learner)
+    truth = None if expanded else truth
     if truth is not None and "Theorem 4.5" not in exempt:
         values["limit_excess"] = truth.limit(agents).excess
     linear = not method.channel.departure and all(model.coefficients is not None for model in models.values())
@@ -83,6 +86,7 @@ def evaluate_sample(
         std_errors=[pooled.std_errors, *records.fields["std_errors"]],
         exempt=exempt,
         heard=method.channel.quantity,
+        form=form_of(design.target, len(design.classes), pooled.null_loss - pooled.loss, pooled.null_loss),
     )
     tables = _tables(layout, design, pooled, outcome, truth)
     if design.curves:
@@ -92,12 +96,14 @@ def evaluate_sample(
 
 def evaluate_exact(layout: Layout, truth: Truth) -> dict[str, ResultTable]:
     population, limit = truth.population, truth.limit(layout.agents, layout.candidates)
-    design = Design(truth.features, [Term(name, name) for name in truth.features], False, 0, 0, [])
+    design = Design(truth.features, truth.terms, False, 0, 0, [], target=truth.target)
+    ceiling = float(population.best_excess(np.zeros(1))[0])
     coefficients = population.coefficients.tolist()
     pooled = Pooled(
         *(False, False, [], coefficients, coefficients, [], population.pooled_loss, np.nan, np.nan),
         coefficient_norm=float(np.abs(coefficients).sum()),
         feature_norm=float(np.linalg.norm(population.loadings, axis=1).max()),
+        null_loss=population.pooled_loss + ceiling,
     )
     values = {
         "excess": limit.excess,
@@ -113,7 +119,8 @@ def evaluate_exact(layout: Layout, truth: Truth) -> dict[str, ResultTable]:
         estimates=estimates,
         std_errors=[np.full(sum(map(len, estimates)), np.nan)],
         exempt={},
-        heard="logit",
+        heard="prediction" if truth.target == "number" else "logit",
+        form=form_of(truth.target, 0, ceiling, unit=ceiling),  # The label's noise enters no exact excess.
     )
     return _tables(layout, design, pooled, outcome, truth)
 
@@ -124,7 +131,7 @@ def _tables(
     tables: dict[str, ResultTable] = {}
     agents, values = outcome.agents, outcome.values
     depth, path_parent = longest_paths(agents)
-    bounds, unbounded = bounds_of(agents, design.features, values, pooled, outcome.exempt)
+    bounds, unbounded = bounds_of(agents, design.features, values, pooled, outcome.form, outcome.exempt)
     values |= bounds | {"pooled_loss": np.full(len(agents), pooled.loss)}
     if outcome.linear is not None:
         shown, usage, moments = set(shown_agents(len(agents), layout.per_pass)), {}, []
@@ -138,8 +145,8 @@ def _tables(
             values["population_excess"] = truth.excess(np.array(moments))
     if truth is not None and truth.hard and "Theorem 4.5" not in outcome.exempt:
         values["lower_bound"] = floor_of(agents, truth)
-    enforce_bounds(agents, values)
-    tables["claims"] = audit(agents, values, pooled.loss, outcome.exempt, unbounded, truth)
+    enforce_bounds(agents, values, outcome.form)
+    tables["claims"] = audit(agents, values, outcome.form, outcome.exempt, unbounded, truth)
 
     positions, missing = np.arange(len(agents)), np.full(len(agents), np.nan)
     tables["agents"] = {
@@ -199,6 +206,7 @@ def _run_table(layout: Layout, design: Design, pooled: Pooled, output: Agent) ->
     }
     numbers = {
         "pooled_loss": pooled.loss,
+        "null_loss": pooled.null_loss,
         "pooled_holdout_loss": pooled.holdout_loss,
         "pooled_holdout_auc": pooled.holdout_auc,
         "B": pooled.coefficient_norm,

@@ -45,6 +45,8 @@ class Pooled:
     """Its largest logit in size, on the rows that are fitted."""
     narrowed: dict[str, float] = field(default_factory=dict)
     """Smaller units that the prior has for some terms."""
+    null_loss: float = np.nan
+    """Of a model with no features, which no agent's exceeds. For a number it is the unit of tolerances."""
 
     def write(self, out: Draft, index: int, design: Design, logit: np.ndarray) -> None:
         out.write_json(f"{index}/pooled.json", asdict(self))
@@ -83,6 +85,9 @@ def fit_pooled(
     estimate, std_error = estimates(design, input_terms(design, design.features), solution)
     mean_squares = [column[:count] @ column[:count] / count for column in columns[design.intercept :]]
     holdout_loss, holdout_auc = holdout_scores(sample, logit)
+    # A number has no natural 0, so with an intercept its null model is its mean.
+    centred = design.target == "number" and design.intercept
+    null_loss = sample.loss.unit(sample.label) if centred else sample.loss.null(sample.label)
     pooled = Pooled(
         prior=sample.prior,
         separated=separated,
@@ -98,6 +103,7 @@ def fit_pooled(
         noise=noise,
         peak=largest_size(logit[..., :count]),
         narrowed=narrowed,
+        null_loss=null_loss,
     )
     return pooled, sample, logit
 

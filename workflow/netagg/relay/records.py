@@ -6,6 +6,7 @@ from typing import Any
 
 import numpy as np
 
+from netagg.data.design import Design
 from netagg.models.learners import Learner, Model
 from netagg.models.metrics import Evidence, Yardstick
 from netagg.models.noise import Noise, largest_noise
@@ -48,7 +49,7 @@ class Records:
         """Measure an agent while its columns are at hand, so that nothing need read them again."""
         terms = input_terms(sample.design, fitted.agent.features, fitted.agent.parents)
         estimate, std_error = estimates(sample.design, terms, fitted.trained.solution)
-        evidence = pooled.evidence(logit, inputs)
+        evidence = pooled.evidence(logit, inputs, len(fitted.agent.parents), sample.design.intercept)
         values = (
             *fitted.agent,
             *(fitted.standing.loss, fitted.standing.constant, json.dumps(fitted.standing.noises)),
@@ -79,9 +80,12 @@ class Records:
         unknown = [[Noise(PARENT_TOLERANCE, relayed=True, heard=True)]] * len(self.fields["name"])
         return dict(zip(self.fields["name"], stored or unknown, strict=True))
 
-    def rounding(self, pooled: Pooled, rows: int) -> tuple[float, float]:
+    def rounding(self, pooled: Pooled, design: Design) -> tuple[float, float]:
         """How far rounding can move an agent's excess, and a mean of its residual times a logit."""
-        excess = loss_error(max(map(largest_noise, self.noises().values())) + pooled.noise, rows)
+        noise = max(map(largest_noise, self.noises().values())) + pooled.noise
+        if design.target == "number":  # Either is the scores' error times a residual.
+            return (2 * noise * pooled.null_loss**0.5,) * 2
+        excess = loss_error(noise, design.train)
         return excess, excess + 1e-11 * max(pooled.peak, *self.fields["peak"])
 
     def standings(self) -> dict[str, Standing]:

@@ -7,9 +7,7 @@ import numpy as np
 
 from netagg.relay.agents import Agent
 from netagg.relay.theory.gaussian import Population
-
-TOLERANCE = 1e-9
-_VACUOUS = "it holds, but never falls below log 2 minus the pooled loss, which no excess can exceed"
+from netagg.relay.theory.targets import TOLERANCE, Form
 
 
 class Claim(NamedTuple):
@@ -32,14 +30,14 @@ def rounding(values: Mapping[str, np.ndarray]) -> list[float]:
 
 
 def _judge(
-    claim: str, slack: np.ndarray, names: Sequence[str], absent: str, vacuous: str = "", error: float = 0.0
+    claim: str, slack: np.ndarray, names: Sequence[str], absent: str, allowed: float, vacuous: str = ""
 ) -> Claim:
     """The verdict on a claim from its slack at each agent, which is NaN where it does not apply."""
     checked = int(np.count_nonzero(~np.isnan(slack)))
     if not checked:
         return not_applicable(claim, absent)
     worst = int(np.nanargmin(slack))
-    if failed := int(np.count_nonzero(slack < -TOLERANCE - error)):
+    if failed := int(np.count_nonzero(slack < -allowed)):
         verdict, reason = "violated", f"fails at {failed:,} of {checked:,} agents"
     elif vacuous:
         verdict, reason = "vacuous", vacuous
@@ -49,7 +47,7 @@ def _judge(
 
 
 def audit_upper(
-    agents: Sequence[Agent], values: Mapping[str, np.ndarray], pooled_loss: float, unbounded: str
+    agents: Sequence[Agent], values: Mapping[str, np.ndarray], form: Form, unbounded: str
 ) -> Iterator[Claim]:
     """Section 3. `values` holds `excess`, `silent`, the bounds and, for a sample, the `Evidence`.
 
@@ -61,39 +59,35 @@ def audit_upper(
     best_parent = np.array(
         [min((by_name[name] for name in agent.parents), default=np.inf) for agent in agents]
     )
-    in_excess, in_product = rounding(values)
-    errors = dict.fromkeys(("Lemma 3.1", "Lemma 3.3", "Lemma 3.5", "Lemma 3.6"), in_product)
+    in_excess, in_product = (form.tolerance + error for error in rounding(values))
+    allowed = dict.fromkeys(("Lemma 3.1", "Lemma 3.3", "Lemma 3.5", "Lemma 3.6"), in_product)
     slacks = {"Monotonicity": np.minimum(excess, best_parent - excess)}
     if "kl" in values:
+        spare = values["residual_term"] - excess
         slacks |= {
-            "Lemma 3.1": np.where(values["silent"], np.nan, -values["orthogonality"]),
+            "Lemma 3.1": np.where(values["silent"], np.nan, -values["imbalance"]),
             "Lemma 3.3": -np.abs(excess - values["kl"]),
-            "Lemma 3.4": excess - 2 * values["squared_gap"],
-            "Lemma 3.5": values["residual_term"] - excess,
+            "Lemma 3.4": excess - form.curvature * values["squared_gap"],
+            "Lemma 3.5": -np.abs(spare) if form.squared else spare,
         }
     for claim in ("Lemma 3.1", "Monotonicity", "Lemma 3.3", "Lemma 3.4", "Lemma 3.5"):
         if claim not in slacks:
             yield not_applicable(claim, "an exact study has no training rows")
         else:
-            yield _judge(
-                claim, slacks[claim], names, "every agent is silent", error=errors.get(claim, in_excess)
-            )
+            yield _judge(claim, slacks[claim], names, "every agent is silent", allowed.get(claim, in_excess))
 
+    never = (
+        f"it holds, but never falls below {form.null_name} minus the pooled loss, which no excess can exceed"
+    )
     # Without training rows, Lemma 3.6 is checked on the excess, which Lemma 3.5 puts below the residual term.
     for claim, bound, bounded in (
         ("Lemma 3.6", values["residual_bound"], values.get("residual_term", excess)),
         ("Theorem 3.8", values["upper_bound"], excess),
         ("M^2/D bound", values["rate_bound"], excess),
     ):
-        informative = np.any(bound < np.log(2) - pooled_loss)
-        yield _judge(
-            claim,
-            bound - bounded,
-            names,
-            unbounded,
-            "" if informative else _VACUOUS,
-            errors.get(claim, in_excess),
-        )
+        # With one feature, squared loss puts a bound exactly at the ceiling, where rounding must not decide.
+        vacuous = "" if np.any(bound < form.ceiling - form.tolerance) else never
+        yield _judge(claim, bound - bounded, names, unbounded, allowed.get(claim, in_excess), vacuous)
 
 
 def is_cyclic_path(agents: Sequence[Agent], features: Sequence[str]) -> bool:
@@ -115,19 +109,19 @@ def audit_passes(
     logits = coefficients @ population.loadings
     scale = logits @ population.truth
     noise, least_noise = (logits**2).sum(axis=1) - scale**2, scale**2 / passes
-    least_loss = population.loss(np.sqrt(scale**2 + least_noise), scale)
+    least_excess = population.excess(np.sqrt(scale**2 + least_noise), scale)
     inside = np.minimum(scale, 1 - scale)
     slacks = {
         "Lemma 4.1": -outside.max(axis=1, initial=0.0),
         "Lemma 4.2": noise - least_noise,
-        "Lemma 4.3": population.pooled_loss + excess - least_loss,
+        "Lemma 4.3": excess - least_excess,
         "Lemma 4.4": np.where(inside > 0, inside, inside - 2 * TOLERANCE),  # The inequality is strict.
     }
     for claim, slack in slacks.items():
-        yield _judge(claim, slack, names, "the path ends before its first pass does")
+        yield _judge(claim, slack, names, "the path ends before its first pass does", TOLERANCE)
 
 
 def audit_floor(names: Sequence[str], excess: np.ndarray, floor: np.ndarray) -> Claim:
     """Theorem 4.5 with its constant, which extends to any DAG on the hard instance."""
     slack = np.where(floor > 0, excess - floor, np.nan)
-    return _judge("Theorem 4.5", slack, names, "the floor is 0 at every agent")
+    return _judge("Theorem 4.5", slack, names, "the floor is 0 at every agent", TOLERANCE)

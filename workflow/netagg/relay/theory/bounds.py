@@ -1,13 +1,14 @@
 """Depth, and the bounds on excess that follow from the paths of a network."""
 
 from collections.abc import Collection, Sequence
-from math import inf, log
+from math import inf
 from typing import NamedTuple
 
 import numpy as np
 
 from netagg.relay.agents import Agent
 from netagg.relay.theory.coverage import PathSearch
+from netagg.relay.theory.targets import Form
 
 
 class Bounds(NamedTuple):
@@ -43,6 +44,7 @@ def upper_bounds(
     features: Sequence[str],
     size: float,
     loss: np.ndarray,
+    form: Form,
     silent: Collection[str] = (),
     rounding: float = 0.0,
 ) -> Bounds:
@@ -51,10 +53,11 @@ def upper_bounds(
     Silent agents are no minimisers: they have no bounds, and paths avoid them. `rounding` is a loss's error.
     """
     # Nearly equal columns make B so large that a fall in loss too small to measure still allows an excess.
-    unseen = rounding + 1e-15 if size > 1e3 else 0.0
+    unseen = rounding + 1e-15 * form.unit
+    unseen = unseen if size * size * (unseen / form.unit) > form.tolerance else 0.0
     search, losses = PathSearch(agents, features, silent), loss.tolist()
     position = {agent.name: index for index, agent in enumerate(agents)}
-    theorem = [(inf, inf, inf)] * len(agents)  # M^2 / D, M and D.
+    theorem = [(inf, inf, inf)] * len(agents)  # The spacing, M and D.
     rate, window, own = ([inf] * len(agents) for _ in range(3))
     for index, (agent, paths) in enumerate(zip(agents, search, strict=True)):
         if agent.name in silent:
@@ -63,8 +66,8 @@ def upper_bounds(
             fall = max(losses[path.window_start] - losses[index], 0.0) + unseen
             own[index] = min(own[index], path.window * fall)
         for m, d in {pair for path in paths for pair in path.covered_ends()}:
-            theorem[index] = min(theorem[index], (m * m / d, m, d))
-            rate[index] = min(rate[index], (size * size * m / 2 + log(2)) / (d // m))
+            theorem[index] = min(theorem[index], (form.spacing(m, d), m, d))
+            rate[index] = min(rate[index], (size * size * m / form.curvature + form.fall) / (d // m))
         window[index] = own[index]
         for name in agent.parents:
             parent = position[name]
@@ -72,14 +75,14 @@ def upper_bounds(
             rate[index] = min(rate[index], rate[parent])
             window[index] = min(window[index], window[parent])
     found = np.column_stack([theorem, rate, window, own])
-    _, coverage, depth, rates, windows, owns = np.where(np.isinf(found), np.nan, found).T.copy()
+    spacing, coverage, depth, rates, windows, owns = np.where(np.isinf(found), np.nan, found).T.copy()
     return Bounds(
-        upper_bound=size * coverage / np.sqrt(depth),
+        upper_bound=size * np.sqrt(form.factor * spacing),
         coverage=coverage,
         covered_depth=depth,
         rate_bound=rates,
-        window_bound=size * np.sqrt(windows / 2),
-        residual_bound=size * np.sqrt(owns / 2),
+        window_bound=size * np.sqrt(windows / form.curvature),
+        residual_bound=size * np.sqrt(owns / form.curvature),
         complete=search.complete,
     )
 

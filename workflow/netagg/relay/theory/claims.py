@@ -11,7 +11,7 @@ from netagg.relay.network import replay, unit_rows
 from netagg.relay.pooled import Pooled
 from netagg.relay.theory import audit as checks
 from netagg.relay.theory import bounds
-from netagg.relay.theory.scope import STATEMENTS
+from netagg.relay.theory.targets import Form
 from netagg.relay.theory.truth import Truth
 from netagg.store.parquet import ResultTable
 
@@ -23,6 +23,7 @@ def bounds_of(
     features: Sequence[str],
     values: Mapping[str, np.ndarray],
     pooled: Pooled,
+    form: Form,
     exempt: Mapping[str, str],
 ) -> tuple[dict[str, np.ndarray], str]:
     """The upper bounds, and the reason to give if there are none. The audit and the figures both go by these.
@@ -30,14 +31,14 @@ def bounds_of(
     Coverage describes the network, whatever its agents send.
     """
     size, rounding = pooled.coefficient_norm * pooled.feature_norm, checks.rounding(values)[0]
-    found = whole = bounds.upper_bounds(agents, features, size, values["excess"], (), rounding)
+    found = whole = bounds.upper_bounds(agents, features, size, values["excess"], form, (), rounding)
     columns = {"coverage": whole.coverage, "covered_depth": whole.covered_depth}
     names = [*_BOUNDS, "residual_bound"]
     if reason := exempt.get("Lemma 3.6"):  # Every bound rests on it.
         return columns | dict.fromkeys(names, np.full(len(agents), np.nan)), reason
     path = "path"
     if silent := {agents[index].name for index in np.flatnonzero(values["silent"]).tolist()}:
-        found = bounds.upper_bounds(agents, features, size, values["excess"], silent, rounding)
+        found = bounds.upper_bounds(agents, features, size, values["excess"], form, silent, rounding)
         path = "path of speaking agents"
     reason = (
         f"no {path} sees every feature"
@@ -52,8 +53,8 @@ def floor_of(agents: Sequence[Agent], truth: Truth) -> np.ndarray:
     return np.where(variance < 1, truth.population.best_excess(variance), 0.0)
 
 
-def enforce_bounds(agents: Sequence[Agent], values: Mapping[str, np.ndarray]) -> None:
-    allowed = checks.TOLERANCE + checks.rounding(values)[0]
+def enforce_bounds(agents: Sequence[Agent], values: Mapping[str, np.ndarray], form: Form) -> None:
+    allowed = form.tolerance + checks.rounding(values)[0]
     for column, bound in _BOUNDS.items():
         for index in np.flatnonzero(values["excess"] > values[column] + allowed)[:1]:
             raise NetaggError(
@@ -65,12 +66,12 @@ def enforce_bounds(agents: Sequence[Agent], values: Mapping[str, np.ndarray]) ->
 def audit(
     agents: list[Agent],
     values: Mapping[str, np.ndarray],
-    pooled_loss: float,
+    form: Form,
     exempt: Mapping[str, str],
     unbounded: str,
     truth: Truth | None,
 ) -> ResultTable:
-    claims = list(checks.audit_upper(agents, values, pooled_loss, unbounded))
+    claims = list(checks.audit_upper(agents, values, form, unbounded))
     if truth is None or not truth.hard or "limit_excess" not in values:
         reason = "the data are not the hard instance"
     else:
@@ -84,9 +85,9 @@ def audit(
             claims += _audit_passes(agents, values["limit_excess"], truth)
     judged = {claim.claim: claim for claim in claims}
     judged |= {name: checks.not_applicable(name, why) for name, why in exempt.items()}
-    rows = [judged.get(name) or checks.not_applicable(name, reason) for name in STATEMENTS]
+    rows = [judged.get(name) or checks.not_applicable(name, reason) for name in form.statements]
     columns = dict(zip(checks.Claim._fields, zip(*rows, strict=True), strict=True))
-    return columns | {"slack": np.array(columns["slack"]), "statement": list(STATEMENTS.values())}
+    return columns | {"slack": np.array(columns["slack"]), "statement": list(form.statements.values())}
 
 
 def _audit_passes(agents: list[Agent], excess: np.ndarray, truth: Truth) -> list[checks.Claim]:

@@ -1,5 +1,6 @@
-"""Exact population losses for zero-mean Gaussian features and a linear true logit, by Stein's lemma."""
+"""Exact population losses for zero-mean Gaussian features and a true score that is linear in them."""
 
+from abc import ABC, abstractmethod
 from collections.abc import Callable
 from dataclasses import dataclass
 from functools import cached_property
@@ -59,20 +60,65 @@ def mean_softplus(spread: np.ndarray, shift: np.ndarray | float = 0.0) -> np.nda
 
 
 @dataclass(frozen=True)
-class Population:
-    """Features `loadings @ Z` for independent standard normal Z, and the true logit `coefficients @ x`."""
+class Population(ABC):
+    """Features `loadings @ Z` for independent standard normal Z, and the true score `coefficients @ x`."""
 
     loadings: np.ndarray
     coefficients: np.ndarray
 
     @cached_property
     def truth(self) -> np.ndarray:
-        """The true logit as a vector over Z."""
+        """The true score as a vector over Z."""
         return self.coefficients @ self.loadings
 
     @cached_property
     def spread(self) -> float:
         return float(np.linalg.norm(self.truth))
+
+    @property
+    @abstractmethod
+    def pooled_loss(self) -> float:
+        """The loss of the true score."""
+
+    @abstractmethod
+    def excess(
+        self, spread: np.ndarray, covariance: np.ndarray, intercept: np.ndarray | float = 0.0
+    ) -> np.ndarray:
+        """Of linear scores with these standard deviations and covariances with the true one."""
+
+    @abstractmethod
+    def best_scale(self, spread: np.ndarray) -> np.ndarray:
+        """The multiple with the least loss of each projection of the true score, given its spread."""
+
+    def best_excess(self, variance: np.ndarray) -> np.ndarray:
+        """F: the excess of the best score in a subspace that holds this much of the true one's variance."""
+        distinct, position = np.unique(variance, return_inverse=True)
+        spread = np.sqrt(distinct)
+        scale = self.best_scale(spread)
+        return np.maximum(self.excess(scale * spread, scale * distinct), 0.0)[position]
+
+
+@dataclass(frozen=True)
+class NumberPopulation(Population):
+    """The label is the true score plus `noise` times a standard normal, under squared loss."""
+
+    noise: float
+
+    @property
+    def pooled_loss(self) -> float:
+        return self.noise**2
+
+    def excess(
+        self, spread: np.ndarray, covariance: np.ndarray, intercept: np.ndarray | float = 0.0
+    ) -> np.ndarray:
+        return np.maximum(spread**2 - 2 * covariance + self.spread**2, 0.0) + intercept**2
+
+    def best_scale(self, spread: np.ndarray) -> np.ndarray:
+        return np.ones(len(spread))
+
+
+class BinaryPopulation(Population):
+    """The true score is the label's logit. Stein's lemma gives the log loss of any linear logit."""
 
     @cached_property
     def kappa(self) -> float:
@@ -80,16 +126,15 @@ class Population:
 
     @cached_property
     def pooled_loss(self) -> float:
-        return float(self.loss(np.array([self.spread]), np.array([self.spread**2]))[0])
+        return float(mean_softplus(np.array([self.spread]))[0] - self.kappa * self.spread**2)
 
-    def loss(
+    def excess(
         self, spread: np.ndarray, covariance: np.ndarray, intercept: np.ndarray | float = 0.0
     ) -> np.ndarray:
-        """The loss of linear logits with these standard deviations and covariances with the true one."""
-        return mean_softplus(spread, intercept) - intercept / 2 - self.kappa * covariance
+        return mean_softplus(spread, intercept) - intercept / 2 - self.kappa * covariance - self.pooled_loss
 
     def best_scale(self, spread: np.ndarray) -> np.ndarray:
-        """For projections u of the true logit, the c with c E sigmoid'(c sd(u) G) = kappa."""
+        """The c with c E sigmoid'(c spread G) = kappa."""
         # c E sigmoid'(c s G) is concave and rising in c, so secant steps from below never overshoot.
         previous, before = np.zeros(len(spread)), np.zeros(len(spread))
         scale = np.full(len(spread), 4 * self.kappa)
@@ -102,10 +147,3 @@ class Population:
             previous[active], before[active] = scale[active], reached
             scale[active] = np.minimum(scale[active] + step, 1.0)
         return scale
-
-    def best_excess(self, variance: np.ndarray) -> np.ndarray:
-        """F: the excess of the best logit in a subspace that holds this much of the true one's variance."""
-        distinct, position = np.unique(variance, return_inverse=True)
-        spread = np.sqrt(distinct)
-        scale = self.best_scale(spread)
-        return np.maximum(self.loss(scale * spread, scale * distinct) - self.pooled_loss, 0.0)[position]

@@ -7,15 +7,20 @@ import numpy as np
 
 from netagg.config.generated import GeneratedData, HardData
 from netagg.data.generate import population_arrays
+from netagg.data.terms import Term
 from netagg.relay.agents import Agent
-from netagg.relay.theory.gaussian import Population
+from netagg.relay.theory.gaussian import BinaryPopulation, NumberPopulation, Population
 from netagg.relay.theory.limit import Limit, run_limit
 
 
 class Truth:
     def __init__(self, data: GeneratedData) -> None:
-        self.population = Population(*population_arrays(data))
+        arrays, self.target = population_arrays(data), data.target
+        self.population: Population = (
+            NumberPopulation(*arrays, data.noise) if data.target == "number" else BinaryPopulation(*arrays)
+        )
         self.features = data.feature_names()
+        self.terms = [Term(name, name) for name in self.features]
         self.hard = isinstance(data, HardData)
         self._last: tuple[object, Limit] | None = None
 
@@ -27,7 +32,7 @@ class Truth:
 
     def excess(self, moments: np.ndarray) -> np.ndarray:
         """The population excess of models, each given by a row of its `moments`."""
-        return self.population.loss(*moments.T) - self.population.pooled_loss
+        return self.population.excess(*moments.T)
 
     def moments(self, coefficients: np.ndarray) -> tuple[float, float, float]:
         """A logit's spread, covariance with the true one, and intercept (any extra first coefficient)."""
