@@ -104,7 +104,7 @@ def test_each_target_gets_the_same_features_and_binary_labels_are_as_released():
     )
     np.testing.assert_array_equal(binary.columns, number.columns)
     np.testing.assert_allclose(number.label, number.columns.sum(axis=0), atol=1e-14)
-    assert hashlib.sha256(binary.label.tobytes()).hexdigest()[:16] == "RELEASED"
+    assert hashlib.sha256(binary.label.tobytes()).hexdigest()[:16] == "dc9ab7a4fe89d168"
 
 
 def test_a_label_that_is_always_0_is_refused():

@@ -83,9 +83,10 @@ class Records:
     def rounding(self, pooled: Pooled, design: Design) -> tuple[float, float]:
         """How far rounding can move an agent's excess, and a mean of its residual times a logit."""
         noise = max(map(largest_noise, self.noises().values())) + pooled.noise
-        if design.target == "number":  # Either is the scores' error times a residual.
-            return (2 * noise * pooled.null_loss**0.5,) * 2
         excess = loss_error(noise, design.train)
+        if design.target == "number":  # The scores' error is multiplied by a residual, in the label's unit.
+            residual = 2 * pooled.null_loss**0.5
+            return excess * residual, noise * residual
         return excess, excess + 1e-11 * max(pooled.peak, *self.fields["peak"])
 
     def standings(self) -> dict[str, Standing]:
