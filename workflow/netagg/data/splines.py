@@ -14,8 +14,8 @@ _GAP = 5
 """A value is far if it is this many times further from the median than the next one in."""
 _MARGIN = 0.25
 """How far the line goes on past the training values, as a share of their range."""
-_FIRST_BEND, _DECAY = 0.3, 1.5
-"""The k-th wave's size is the first over k to the second. The line's size is 1."""
+_DECAY = 1.5
+"""The k-th wave is k to this power times smaller than the first, which is about as large as the line."""
 
 
 def line_limits(ordered: np.ndarray) -> list[float]:
@@ -79,7 +79,7 @@ def shape_bends(ordered: np.ndarray, knots: Sequence[float], limits: Sequence[fl
         return []
     root = np.sqrt(_rows_at(ordered, knots) / len(ordered))
     orders = np.arange(1, len(knots))
-    waves = np.cos(np.outer(np.linspace(0, np.pi, len(knots)), orders)) * _FIRST_BEND / orders**_DECAY
+    waves = np.cos(np.outer(np.linspace(0, np.pi, len(knots)), orders)) / orders**_DECAY
     line = np.clip(knots, limits[0], limits[1])
     straight = np.linalg.qr(root[:, None] * np.c_[np.ones(len(knots)), (line - line[0]) / np.ptp(line)]).Q
     weighted = root[:, None] * waves
