@@ -11,17 +11,19 @@ from threadpoolctl import threadpool_limits
 
 import netagg
 from netagg.config.fit import Fit
-from netagg.models.losses.binary import LogLoss
+from netagg.models.losses import loss_named
 from netagg.models.turn import Method
 from netagg.relay.agents import Agent
 from netagg.relay.fitting import fit_agents
 from netagg.relay.network import Rows
 
-METHOD = Method.of(Fit(), LogLoss())
 PARTIES, DEPTH, ROUNDS = 8, 32, 3
 # Rows, own columns, and whether the data are correlated with an intercept, or else the hard instance.
 SHAPES = [(2_000, 1, False), (100_000, 1, False), (100_000, 10, False), (1_000_000, 1, False)]
 OTHER_SHAPES = [(300, 3, True), (20_000, 5, True), (30_000, 40, True)]
+# Rows, own columns, and classes or else 0 for a number. All are correlated, with an intercept.
+TARGET_SHAPES = [(2_000, 1, 0), (100_000, 1, 0), (100_000, 10, 0), (30_000, 40, 0)]
+TARGET_SHAPES += [(2_000, 1, 3), (100_000, 1, 3), (20_000, 5, 5), (20_000, 20, 20), (5_000, 5, 100)]
 
 
 def make_data(rows, own, correlated):
@@ -64,11 +66,11 @@ def loop(fit):
     return run
 
 
-def solver(features, label, agents, intercept):
+def solver(features, label, agents, intercept, loss=loss_named("binary")):  # noqa: B008
     rows = Rows(
         len(label), [np.ones(len(label))] * intercept, {name: [column] for name, column in features.items()}
     )
-    for _, _, logit in fit_agents(agents, rows, label, METHOD, {}):
+    for _, _, logit in fit_agents(agents, rows, label, Method.of(Fit(), loss), {}):
         last = logit
     return last
 
@@ -93,14 +95,47 @@ WAYS = {
 }
 
 
+def path(names, own, depth):
+    return [
+        Agent(f"a{i}", tuple(names[i % PARTIES * own :][:own]), (f"a{i - 1}",) if i else ())
+        for i in range(depth)
+    ]
+
+
+def stock_target(features, label, agents, intercept, loss):
+    heard, model = [], sm.MNLogit if loss.classes else sm.OLS
+    for agent in agents:
+        matrix = np.column_stack([np.ones(len(label)), *(features[name] for name in agent.features), *heard])
+        heard = [matrix @ model(label, matrix).fit(**{"disp": 0} if loss.classes else {}).params]
+    return np.ascontiguousarray(heard[0].T)
+
+
+def measure_target(rows, own, classes):
+    """Many classes get one round of the parties. At 100, stock's Hessian would take gigabytes."""
+    rng, values = np.random.default_rng(1), make_data(rows, own, True)[0]
+    signal = rng.normal(0, len(values) ** -0.5, (classes or 1, len(values))) @ values
+    noisy = signal + rng.gumbel(size=signal.shape)
+    label = noisy.argmax(axis=0).astype(float) if classes else noisy[0]
+    loss = loss_named("classes" if classes else "number", list(map(str, range(classes))))
+    features = {f"x{j}": column for j, column in enumerate(values)}
+    agents = path(list(features), own, DEPTH if classes < 20 else PARTIES)
+    best, losses = {}, []
+    for way in [stock_target] * (classes < 100) + [solver]:
+        for _ in range(ROUNDS if classes < 20 else 1):
+            start = time.process_time()
+            scores = way(features, label, agents, True, loss)
+            best[way] = min(best.get(way, np.inf), (time.process_time() - start) / len(agents) * 1e3)
+        losses.append(loss.mean(scores, label))
+    assert np.ptp(losses) < 1e-9, losses
+    slow, fast = best.get(stock_target, np.nan), best[solver]
+    row = f"| {f'{classes} classes' if classes else 'number'} | {rows:,} x {own} | {slow:.3g} | {fast:.3g} |"
+    print(f"{row} {slow / fast:.1f}x |", flush=True)
+
+
 def measure(rows, own, correlated):
     values, label = make_data(rows, own, correlated)
     features = {f"x{j}": column for j, column in enumerate(values)}
-    names = list(features)
-    agents = [
-        Agent(f"a{i}", tuple(names[i % PARTIES * own :][:own]), (f"a{i - 1}",) if i else ())
-        for i in range(DEPTH)
-    ]
+    agents = path(list(features), own, DEPTH)
     best, losses = dict.fromkeys(WAYS, np.inf), {}
     for _ in range(ROUNDS):
         for name, way in WAYS.items():
@@ -127,6 +162,9 @@ def main():
     with threadpool_limits(1), warnings.catch_warnings(action="ignore"):
         for shape in SHAPES + OTHER_SHAPES:
             measure(*shape)
+        print("\n| Target | Rows x own columns | Stock | netagg | Over stock |\n|---|---|---|---|---|")
+        for shape in TARGET_SHAPES:
+            measure_target(*shape)
 
 
 if __name__ == "__main__":

@@ -211,7 +211,7 @@ class NetworkFit:
         return predict_frame(self._models, agent, new_rows)
 
     def result(self, agent: str | None = None) -> Any:
-        """Return the statsmodels `LogitResults` of the output agent, another `agent` or `pooled`.
+        """Return the `Logit`, `MNLogit` or `OLS` results of the output agent, another `agent` or `pooled`.
 
         >>> fitted.result().bse.round(3).tolist()
         [1.155, 1.826]

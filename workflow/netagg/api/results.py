@@ -225,8 +225,8 @@ class Results:
     def result(
         self, study: str, agent: str | None = None, case: int | None = None, replicate: int = 0
     ) -> Any:
-        """Return an agent's statsmodels `LogitResults`. `study`, `agent`, `case` and `replicate` are as for
-        `predict`.
+        """Return an agent's statsmodels results, of `Logit`, `MNLogit` or `OLS`. `study`, `agent`, `case` and
+        `replicate` are as for `predict`.
 
         >>> list(results.result("randhie", "a2").params.index)
         ['intercept', 'physlm', 'disea', 'logit(a1)']

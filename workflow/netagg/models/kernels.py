@@ -1,4 +1,4 @@
-"""The compiled passes over rows: the logistic likelihood, Newton's method, and weights into logits.
+"""The compiled passes over rows: the likelihoods, Newton's method, and weights into logits.
 
 Columns arrive as addresses, so that an agent's inputs are never copied into one matrix, which would add
 5 to 20% to a fit. A typed list of arrays would add 30 microseconds, and half a second to each job. Rows are
@@ -17,6 +17,7 @@ Columns = Sequence[np.ndarray]
 
 BLOCK = 512  # Also keeps a block's product of factors up to 2 from overflowing.
 CONVERGED, FLAT, ILL_CONDITIONED, UNFINISHED = range(4)
+_WRONGEST = 30.0
 
 _compiled = njit(cache=True, nogil=True, error_model="numpy", fastmath={"reassoc", "contract", "nsz"})
 _TAYLOR = tuple(1 / np.cumprod([1.0, *range(1, 13)])[::-1])
@@ -80,6 +81,49 @@ def _link(logit: np.ndarray, label: np.ndarray, residual: np.ndarray, curvature:
         linear += wrongness if wrongness > 0.0 else 0.0
         product *= 1.0 + decay
     return linear + np.log(product)
+
+
+@_compiled
+def _identity_link(score: np.ndarray, label: np.ndarray, residual: np.ndarray) -> float:
+    """One block's summed squared error, with the residuals written out."""
+    for i in range(len(label)):
+        residual[i] = score[i] - label[i]
+    return _dot(residual, residual[: len(label)])
+
+
+@_compiled
+def _softmax_link(logits: np.ndarray, label: np.ndarray, shares: np.ndarray, others: np.ndarray) -> float:
+    """One block's summed log loss, with each class's p and 1 - p written out, both to full precision."""
+    size, loss = len(label), 0.0
+    top, rest, ties = logits[0][:size].copy(), np.zeros(size), np.full(size, -1.0)
+    for k in range(1, len(logits)):
+        logit = logits[k]
+        for i in range(size):
+            top[i] = logit[i] if logit[i] > top[i] else top[i]
+    for k in range(len(logits)):
+        logit, share = logits[k], shares[k]
+        for i in range(size):
+            gap, own = top[i] - logit[i], label[i] == k
+            loss += gap if own else 0.0
+            # After a step that overshot, a row with a gradient must keep some curvature.
+            gap = _WRONGEST if own & (gap > _WRONGEST) else gap
+            share[i] = _decay(gap) if gap < 700.0 else 0.0
+            rest[i] += share[i] if gap > 0.0 else 0.0
+            ties[i] += 0.0 if gap > 0.0 else 1.0
+    for i in range(size):
+        rest[i] += ties[i]
+        top[i] = 1.0 / (1.0 + rest[i])
+    for k in range(len(logits)):
+        share, other = shares[k], others[k]
+        for i in range(size):
+            other[i] = rest[i] * top[i] if share[i] == 1.0 else 1.0 - share[i] * top[i]
+            share[i] *= top[i]
+    for start in range(0, size, 64):
+        some, product = top[start : start + 64], 1.0
+        for i in range(len(some)):
+            product *= some[i]
+        loss -= np.log(product)
+    return loss
 
 
 @_compiled
@@ -152,10 +196,19 @@ def _add_tile(weighted: np.ndarray, columns: np.ndarray, start: int, size: int, 
 
 
 @_compiled
-def _likelihood(
-    columns: np.ndarray, label: int, rows: int, weights: np.ndarray, peaks: np.ndarray, first: bool
+def likelihood(
+    columns: np.ndarray,
+    label: int,
+    rows: int,
+    weights: np.ndarray,
+    peaks: np.ndarray,
+    first: bool,
+    squared: bool,
 ) -> tuple[float, np.ndarray, np.ndarray]:
-    """Mean loss, gradient and Hessian in one pass. The `first` pass also finds each column's peak."""
+    """Mean log loss, gradient and Hessian in one pass. The `first` pass also finds each column's peak.
+
+    For `squared` error, the derivatives are halved, so that the Hessian is the columns' Gram matrix.
+    """
     free = len(peaks)
     padded = -(-free // 4) * 4  # Whole tiles: the last column stands in for the missing ones.
     tiled = np.array([columns[min(j, free - 1)] for j in range(padded)], dtype=np.intp)
@@ -166,12 +219,17 @@ def _likelihood(
         np.empty(BLOCK),
         np.zeros((4, BLOCK)),
     )
+    if squared:
+        curvature[:] = 1.0
     peak_bits = peaks.view(np.int64)  # Magnitudes order like their bits, and integer maxima vectorise.
     loss = 0.0
     for start in range(0, rows, BLOCK):
         size = min(BLOCK, rows - start)
         _combine_block(columns, weights, start, logit[:size])
-        loss += _link(logit, _block(label, start, size), residual, curvature)
+        if squared:
+            loss += _identity_link(logit, _block(label, start, size), residual)
+        else:
+            loss += _link(logit, _block(label, start, size), residual, curvature)
         for j in range(free):
             column, product = _block(columns[j], start, size), weighted[j % 4]
             slope = 0.0
@@ -198,6 +256,72 @@ def _likelihood(
 
 
 @_compiled
+def softmax_likelihood(
+    columns: np.ndarray, label: int, rows: int, weights: np.ndarray, free: int
+) -> tuple[float, np.ndarray, np.ndarray]:
+    """As `likelihood`, with a row of `weights` for each class after the first, and a Hessian in that order.
+
+    The Hessian is symmetric both in classes and in columns, so only a quarter of it is summed.
+    """
+    width, pairs = len(weights), free * (free + 1) // 2
+    padded = -(-(width * (width + 1) // 2) // 4) * 4
+    logits, shares, others = (
+        np.zeros((width + 1, BLOCK)),
+        np.empty((width + 1, BLOCK)),
+        np.empty((width + 1, BLOCK)),
+    )
+    curvatures, products, residual = np.zeros((padded, BLOCK)), np.zeros((4, BLOCK)), np.empty(BLOCK)
+    tiled = np.array([_address(curvatures[pair]) for pair in range(padded)], dtype=np.intp)
+    loss, gradient, sums = 0.0, np.zeros((width, free)), np.zeros((pairs + 3, padded))
+    for start in range(0, rows, BLOCK):
+        size = min(BLOCK, rows - start)
+        classes = _block(label, start, size)
+        for a in range(width):
+            _combine_block(columns, weights[a], start, logits[a + 1][:size])
+        loss += _softmax_link(logits, classes, shares, others)
+        for a in range(width):
+            share, other = shares[a + 1], others[a + 1]
+            for i in range(size):
+                residual[i] = -other[i] if classes[i] == a + 1 else share[i]
+            for j in range(free):
+                gradient[a, j] += _dot(residual, _block(columns[j], start, size)) / rows
+            for b in range(a + 1):
+                _multiply(share, other if a == b else shares[b + 1], curvatures[_pair(a, b)][:size])
+        for j in range(free):
+            for k in range(j + 1):
+                pair = _pair(j, k)
+                _multiply(
+                    _block(columns[j], start, size),
+                    _block(columns[k], start, size),
+                    products[pair % 4][:size],
+                )
+                if pair % 4 == 3 or pair == pairs - 1:
+                    for place in range(0, padded, 4):
+                        _add_tile(products, tiled[place:], 0, size, sums[pair - pair % 4 :, place:])
+    hessian = np.empty((width * free, width * free))
+    for a in range(width):
+        for j in range(free):
+            for b in range(width):
+                for k in range(free):
+                    total = sums[_pair(j, k), _pair(a, b)] / rows
+                    hessian[a * free + j, b * free + k] = total if a == b else -total
+    return loss / rows, gradient, hessian
+
+
+@_compiled
+def _pair(one: int, other: int) -> int:
+    """Their place in a lower triangle that is read row by row."""
+    larger = max(one, other)
+    return larger * (larger + 1) // 2 + min(one, other)
+
+
+@_compiled
+def _multiply(left: np.ndarray, right: np.ndarray, product: np.ndarray) -> None:
+    for i in range(len(product)):
+        product[i] = left[i] * right[i]
+
+
+@_compiled
 def invert(hessian: np.ndarray, peaks: np.ndarray, root: np.ndarray) -> bool:
     """A square root of the inverse Hessian on the nonzero columns, unless it is ill-conditioned there."""
     free = len(peaks)
@@ -220,6 +344,32 @@ def invert(hessian: np.ndarray, peaks: np.ndarray, root: np.ndarray) -> bool:
 
 
 @_compiled
+def verdict(decrement: float, move: float) -> int:
+    """What a Newton step shows, from its squared length under the Hessian and a bound on any logit's move.
+
+    CONVERGED proves that the minimiser is finite. FLAT means that the loss has stopped falling while some
+    logits still move. After UNFINISHED, the step is to be tried.
+    """
+    if decrement < 1e-11 and move < 1e-4:  # Quadratic convergence: this step needs no further pass.
+        return CONVERGED
+    if decrement < 1e-20:
+        return FLAT
+    return UNFINISHED if move < 1e17 else ILL_CONDITIONED  # A far row's rounding would outweigh the step.
+
+
+@_compiled
+def first_share(move: float, reach: float) -> float:
+    """How much of a step to try, where no logit is larger than `reach`."""
+    return min(1.0, (1e4 + reach) / move)
+
+
+@_compiled
+def overshot(loss: float, before: float, move: float) -> bool:
+    """Whether to halve a step. One that moves no logit by more than 1 always descends."""
+    return not loss <= before and move > 1.0
+
+
+@_compiled
 def newton(
     columns: np.ndarray,
     label: int,
@@ -231,12 +381,11 @@ def newton(
 ) -> tuple[int, float, int]:
     """Improve `weights` in place, and fill a `Solution`'s `root` and `sizes`. Further columns are offsets.
 
-    Returns how it ended, the mean loss, and the steps taken. CONVERGED proves that the minimiser is
-    finite. FLAT means that the loss has stopped falling while some logits still move.
+    Returns the last `verdict`, the mean loss, and the steps taken.
     """
-    free = len(root)
+    free, yes, no = len(root), np.bool_(True), np.bool_(False)  # Literals would each be compiled apart.
     peaks, step, whitened = np.zeros(free), np.empty(free), np.empty(free)
-    loss, gradient, hessian = _likelihood(columns, label, rows, weights, peaks, np.bool_(True))
+    loss, gradient, hessian = likelihood(columns, label, rows, weights, peaks, yes, no)
     if free == 0:
         return CONVERGED, loss, 0
     for taken in range(budget):
@@ -251,23 +400,64 @@ def newton(
             move += abs(step[j]) * peaks[j]
             reach += abs(weights[j]) * peaks[j]
         decrement = _dot(whitened, whitened)
-        if decrement < 1e-11 and move < 1e-4:  # Quadratic convergence: this step needs no further pass.
+        outcome = verdict(decrement, move)
+        if outcome == CONVERGED:
             for j in range(free):
                 weights[j] += step[j]
             return CONVERGED, loss - decrement / 2, taken + 1
-        if decrement < 1e-20:
-            return FLAT, loss, taken
-        if not move < 1e17:  # A far row, whose rounding alone would outweigh the step.
-            return ILL_CONDITIONED, loss, taken
-        share, before, start = min(1.0, (1e4 + reach) / move), loss, weights.copy()
+        if outcome != UNFINISHED:
+            return outcome, loss, taken
+        share, before, start = first_share(move, reach), loss, weights.copy()
         while True:
             for j in range(free):
                 weights[j] = start[j] + share * step[j]
-            loss, gradient, hessian = _likelihood(columns, label, rows, weights, peaks, np.bool_(False))
-            if loss <= before or not share * move > 1.0:  # A step this short always descends.
+            loss, gradient, hessian = likelihood(columns, label, rows, weights, peaks, no, no)
+            if not overshot(loss, before, share * move):
                 break
             share /= 2
     return UNFINISHED, loss, budget
+
+
+@_compiled
+def project(
+    columns: np.ndarray, label: int, rows: int, weights: np.ndarray, root: np.ndarray, sizes: np.ndarray
+) -> float:
+    """Least squares by the normal equations, as `newton` fits. Gives the loss, or NaN if ill-conditioned."""
+    free = len(root)
+    peaks, whitened = np.zeros(free), np.empty(free)
+    for refinement in range(3):
+        loss, gradient, gram = likelihood(
+            columns, label, rows, weights, peaks, refinement == 0, np.bool_(True)
+        )
+        if free and not invert(gram, peaks, root):
+            return np.nan
+        condition = 0.0
+        for j in range(free):
+            whitened[j], sizes[j] = _dot(root[:, j], gradient), np.sqrt(gram[j, j])
+            condition += gram[j, j] * _dot(root[j], root[j])
+        for j in range(free):
+            weights[j] -= _dot(root[j], whitened)
+        gain = _dot(whitened, whitened)
+        if gain * condition**2 <= 1e4 * (loss - gain):  # The step's error is below 1e-13 of the residuals.
+            break
+    return max(loss - gain, 0.0)
+
+
+@_compiled
+def probabilities(logits: np.ndarray, label: np.ndarray, shares: np.ndarray, others: np.ndarray) -> float:
+    """Write each class's p and 1 - p, from the logits of those after the first. Returns the mean log loss."""
+    shape, loss = (len(shares), BLOCK), 0.0
+    block, share, other = np.zeros(shape), np.empty(shape), np.empty(shape)
+    for start in range(0, len(label), BLOCK):
+        size = min(BLOCK, len(label) - start)
+        for k in range(1, len(shares)):
+            for i in range(size):
+                block[k, i] = logits[k - 1, start + i]
+        loss += _softmax_link(block, label[start : start + size], share, other)
+        for k in range(len(shares)):
+            for i in range(size):
+                shares[k, start + i], others[k, start + i] = share[k, i], other[k, i]
+    return loss / len(label)
 
 
 @_compiled

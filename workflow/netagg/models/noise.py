@@ -46,8 +46,10 @@ def largest_noise(noises: Sequence[Noise]) -> float:
     return max(noise.total for noise in noises)
 
 
-def of_logit(name: str, inputs: Sequence[Noise], weights: np.ndarray, sizes: np.ndarray) -> Noise:
-    """The noise of a weighted sum of inputs, whose root mean squares are `sizes`."""
+def of_logit(
+    name: str, inputs: Sequence[Noise], weights: np.ndarray, sizes: np.ndarray, unit: float = 1.0
+) -> Noise:
+    """The noise of a weighted sum of inputs with root mean squares `sizes`. `unit` is a `Solution`'s."""
     own = _ARITHMETIC * hypot(*(weights * sizes).tolist())
     shared: dict[str, float] = {}
     relayed = False
@@ -57,8 +59,8 @@ def of_logit(name: str, inputs: Sequence[Noise], weights: np.ndarray, sizes: np.
             for source, part in noise.shared.items():
                 shared[source] = shared.get(source, 0.0) + weight * part
     if shared:
-        shared = {source: part for source, part in shared.items() if abs(part) > _ARITHMETIC}
-    if own > _NAMED:
+        shared = {source: part for source, part in shared.items() if abs(part) > _ARITHMETIC * unit}
+    if own > _NAMED * unit:
         own, shared[f"logit({name})"] = 0.0, own
     return Noise(own, shared, relayed, heard=True)
 

@@ -7,7 +7,9 @@ import numpy as np
 from netagg.models.learners import Inputs, Trained
 from netagg.models.linear import MaximumLikelihood, pass_through, solved
 from netagg.models.noise import EXACT, Noise, of_logit
+from netagg.models.odds import with_first
 from netagg.models.rank import evened, real_basis
+from netagg.models.softmax import Separated
 from netagg.models.solver import Columns, Unconverged, combine
 
 
@@ -18,20 +20,26 @@ def finite_fit(learner: MaximumLikelihood, inputs: Inputs, label: np.ndarray) ->
         start = pass_through(inputs, learner.loss)
         if (solution := learner.minimise(columns, label, start, noises, steps=25)).proved_finite:
             return solved(solution)
+    except Separated:
+        return None
     except Unconverged:
         pass
-    return None if learner.loss.shape or _separable(columns, noises, label) else learner.fit(inputs, label)
+    return None if _separable(columns, noises, label, learner.loss.width + 1) else learner.fit(inputs, label)
 
 
 def separating_features(features: Mapping[str, Columns], intercept: bool, label: np.ndarray) -> list[str]:
     """The features that separate some rows on their own."""
+    classes = label.astype(np.intp)
+    kinds = max(2, classes.max() + 1)
 
     def ordered(column: np.ndarray, count: int) -> bool:
-        """Whether a threshold, which is 0 without an intercept, has no class on both sides of it."""
-        values, positive = column[:count], label[:count] > 0
-        cut = [] if intercept else [0.0]
-        ones, zeros = np.append(values[positive], cut), np.append(values[~positive], cut)
-        return not (len(ones) and len(zeros)) or zeros.max() <= ones.min() or ones.max() <= zeros.min()
+        """Whether a threshold, 0 without an intercept, parts the classes into those below and those above."""
+        lows = np.full(kinds, np.inf if intercept else 0.0)
+        highs = -lows
+        np.minimum.at(lows, classes[:count], column[:count])
+        np.maximum.at(highs, classes[:count], column[:count])
+        order = np.lexsort((highs, lows))
+        return bool(np.any(np.maximum.accumulate(highs[order])[:-1] <= lows[order][1:]))
 
     def separates(column: np.ndarray) -> bool:
         column = column[: len(label)]
@@ -48,30 +56,48 @@ def separating_features(features: Mapping[str, Columns], intercept: bool, label:
     ]
 
 
-def _separable(columns: Columns, noises: Sequence[Noise], label: np.ndarray) -> bool:
-    """Whether some direction helps a row and harms none, by a linear programme over the rows that bind."""
-    from scipy.optimize import linprog
-
-    count = len(label)
+def _separable(columns: Columns, noises: Sequence[Noise], label: np.ndarray, kinds: int) -> bool:
+    """Whether some direction helps a row and harms none, where there are so many `kinds` of class."""
+    count, classes = len(label), label.astype(np.intp)
     even = evened([column[:count] for column in columns], noises)
     # A small direction would drown in the programme's tolerances, so it gets a column of its own.
     basis = real_basis(even.columns, even.noises, even.row_weights)
     small = basis.to_columns.T[np.abs(basis.to_columns.T * basis.sizes).max(axis=1) > 1e4]
     slack = sum(of_logit("", even.noises, weights, basis.sizes).total for weights in small) / 10
-    signed = [column * (even.row_weights * (2 * label - 1)) for column in even.columns]
-    signed += list(combine(signed, small, count))
-    gain = np.array([column.sum() for column in signed])
-    binding = np.arange(0, count, max(1, count // (500 + 4 * len(signed))))
+    scaled = [column * even.row_weights for column in even.columns]
+    scaled += list(combine(scaled, small, count))
+    # Most often one class stands apart, above all a rare one, and that takes a far smaller programme.
+    alone = np.argsort(np.bincount(classes, minlength=kinds), kind="stable") if kinds > 2 else ()
+    if any(_helps(scaled, (classes == each).astype(np.intp), 2, slack) for each in alone):
+        return True
+    return _helps(scaled, classes, kinds, slack)
+
+
+def _helps(columns: Columns, classes: np.ndarray, kinds: int, slack: float) -> bool:
+    """By a linear programme over the margins that bind. A row has a margin over each rival class."""
+    from scipy.optimize import linprog
+    from scipy.sparse import csr_array, hstack
+
+    count, signs = len(classes), np.eye(kinds)[:, 1:]
+    totals = np.array([np.bincount(classes, column, kinds) for column in columns]).T
+    gain = (kinds * totals - totals.sum(axis=0))[1:]
+    rows = np.arange(0, count, max(1, count // (500 + 4 * gain.size)))
+    binding = (classes[rows] + 1 + np.arange(len(rows)) % (kinds - 1)) % kinds * count + rows
     while True:
-        margins = np.array([column[binding] for column in signed]).T
+        rivals, rows = np.divmod(binding, count)
+        values = np.array([column[rows] for column in columns]).T
+        margins = hstack(
+            [csr_array(values * sign[:, None]) for sign in (signs[classes[rows]] - signs[rivals]).T]
+        )
         options = {"primal_feasibility_tolerance": 1e-10}
-        answer = linprog(-gain, -margins, np.full(len(binding), slack), bounds=(-1, 1), options=options)
+        answer = linprog(-gain.ravel(), -margins, np.full(len(rows), slack), bounds=(-1, 1), options=options)
         if not answer.success:
             raise Unconverged(
                 "could not decide whether the classes are separated. Try `fit: {prior: always}`."
             )
-        margin = combine(signed, answer.x, count)
+        logits = with_first(combine(columns, answer.x.reshape(gain.shape), count))
+        margin = (logits[classes, np.arange(count)] - logits).ravel()
         harmed = np.setdiff1d(np.flatnonzero(margin < -1e-10 - slack), binding)
         if not len(harmed):
             return bool(margin.max() > np.clip(1e3 * slack, 1e-6, 0.1))
-        binding = np.append(binding, harmed[np.argsort(margin[harmed])[:500]])
+        binding = np.append(binding, harmed[np.argsort(margin[harmed])[: max(500, gain.size)]])

@@ -1,46 +1,156 @@
-"""One multinomial logistic fit on any columns, however they are scaled or related."""
+"""One multinomial logistic fit. `solver` chooses the columns and the basis, and the steps are made here."""
 
 from collections.abc import Sequence
+from functools import partial
 
 import numpy as np
+from scipy.linalg.lapack import dpotrf, dtrtri
 
-from netagg.models.losses.classes import SoftmaxLoss
-from netagg.models.noise import EXACT, Noise
-from netagg.models.rank import real_basis
-from netagg.models.solver import Columns, Solution, Unconverged, combine
+from netagg.models import kernels, solver
+from netagg.models.descent import Propose, Step, descend, given_up
+from netagg.models.noise import Noise
+from netagg.models.odds import probabilities
+from netagg.models.rank import reciprocal
+from netagg.models.solver import Columns, Descent, Solution, Unconverged, combine
+
+MOST_DENSE = 1_500
+"""With more weights than this, the Hessian is not formed, and so there are no standard errors."""
 
 
-def hessian(inputs: np.ndarray, shares: np.ndarray) -> np.ndarray:
-    """Of the mean loss, with the weights of one class after another. `shares` are their probabilities."""
-    size, rows = inputs.shape
-    weighted = (shares[:, None] * inputs).reshape(-1, rows)
-    matrix = -(weighted @ weighted.T)
-    for start in range(0, len(matrix), size or 1):
-        matrix[start : start + size, start : start + size] += weighted[start : start + size] @ inputs.T
-    return matrix / rows
+class Separated(Unconverged):
+    """Weights were found that put every row in its own class, so no minimiser is finite."""
 
 
 def minimise(
-    columns: Columns, label: np.ndarray, start: np.ndarray, noises: Sequence[Noise] = (), steps: int = 200
+    columns: Columns, label: np.ndarray, start: np.ndarray, noises: Sequence[Noise] = (), steps: int = 1000
 ) -> Solution:
-    """Minimise log loss over the first len(label) rows. Redundant directions keep their `start`."""
-    rows, width = len(label), len(start)
-    measure = SoftmaxLoss([""] * (width + 1)).measure
-    basis = real_basis(columns, noises or [EXACT] * len(columns), np.ones(rows))
-    inputs, scores = combine(columns, basis.to_columns.T, rows), combine(columns, start, rows)
-    moved, observed = np.zeros((width, len(inputs))), label == np.arange(1, width + 1)[:, None]
-    loss, residual = measure(scores, label)
-    for _ in range(steps):
-        values, vectors = np.linalg.eigh(hessian(inputs, residual + observed))
-        root = vectors / np.sqrt(np.maximum(values, 1e-15))
-        whitened = (residual @ inputs.T).ravel() @ root / rows
-        step = -(root @ whitened).reshape(moved.shape)
-        change, before = step @ inputs, loss
-        while (trial := measure(scores + change, label))[0] > before and np.abs(change).max() > 0.5:
-            step, change = step / 2, change / 2
-        (loss, residual), scores, moved = trial, scores + change, moved + step
-        if whitened @ whitened < 1e-14:
-            root = np.kron(np.eye(width), basis.to_columns) @ root / np.sqrt(rows)
-            weights, finite = start + moved @ basis.to_columns.T, bool(np.abs(change).max() < 1e-2)
-            return Solution(weights, loss, len(inputs), root, basis.identified, basis.sizes, finite)
-    raise Unconverged("the fit did not converge")
+    """As `solver.minimise`, with a row of `start` for each class after the first."""
+    return solver.minimise(
+        columns, label, start, noises, steps, dense if start.size <= MOST_DENSE else _matrix_free
+    )
+
+
+def _judged(loss: float, rows: int) -> float:
+    if loss * rows < np.log(2) / 2:
+        raise Separated("the classes are separated")
+    return loss
+
+
+def dense(
+    columns: Columns,
+    label: np.ndarray,
+    start: np.ndarray,
+    free: int,
+    steps: int,
+    propose: Propose | None = None,
+) -> Descent:
+    """Newton steps with the whole Hessian. Offsets follow the `free` columns where those are a basis."""
+    where, peaks = kernels.addresses([*columns, label], len(label)), np.zeros(free)
+    gram = kernels.likelihood(where[:free], where[-1], len(label), np.zeros(free), peaks, True, True)[2]
+    # A message is often of low rank, which this shows for far less than a Hessian costs.
+    if 0 < free == len(columns) and not kernels.invert(gram, peaks, np.empty((free, free))):
+        return given_up(start, free)
+    return descend(_Dense(columns, label, where, peaks), start, steps, propose)
+
+
+class _Dense:
+    def __init__(self, columns: Columns, label: np.ndarray, where: np.ndarray, peaks: np.ndarray) -> None:
+        self.columns, self.label, self.where, self.peaks = columns, label, where, peaks
+
+    def visit(self, weights: np.ndarray) -> float:
+        self.weights, rows = np.ascontiguousarray(weights), len(self.label)
+        self.loss, self.gradient, self.hessian = kernels.softmax_likelihood(
+            self.where[:-1], self.where[-1], rows, self.weights, len(self.peaks)
+        )
+        return _judged(self.loss, rows)
+
+    def step(self) -> Step | None:
+        diagonal = self.hessian.diagonal().reshape(self.gradient.shape)
+        scale = reciprocal(np.sqrt(diagonal)).ravel()
+        scaled = self.hessian * scale * scale[:, None]
+        np.fill_diagonal(scaled, 1.0)
+        factor, failed = dpotrf(scaled.T, overwrite_a=True)
+        root = dtrtri(factor, overwrite_c=True)[0]
+        condition = np.inf if failed else np.vdot(root.T, root.T)
+        exact = condition < 1e8 and bool(np.all(scale.reshape(diagonal.shape) > 0, where=self.peaks > 0))
+        if not exact and len(self.peaks) == len(self.columns):
+            return None
+        if not condition < 1e13:
+            root = dtrtri(self._factor(scale))[0]
+        root *= scale[:, None]
+        whitened = self.gradient.ravel() @ root
+        sizes = np.sqrt(3 * diagonal.sum(axis=0) / self.loss)
+        return Step(-(root @ whitened).reshape(diagonal.shape), whitened @ whitened, root, sizes, exact)
+
+    def _factor(self, scale: np.ndarray) -> np.ndarray:
+        """The scaled Hessian's Cholesky factor by QR, which keeps twice the digits and costs far more.
+
+        A far row can tie some classes' weights together and leave the others free, which no basis undoes.
+        """
+        rows, free = len(self.label), len(self.peaks)
+        _, shares, others, _ = probabilities(combine(self.columns, self.weights, rows), self.label)
+        inputs, factor = (
+            np.array([column[:rows] for column in self.columns[:free]]),
+            1e-13 * np.eye(len(scale)),
+        )
+        for place, share in enumerate(shares):
+            deviations = -shares
+            deviations[place] = others[place]
+            deviations *= np.sqrt(share / rows)
+            for start in range(0, rows, 4096):
+                block = deviations[1:, None, start : start + 4096] * inputs[:, start : start + 4096]
+                factor = np.linalg.qr(np.vstack([factor, block.reshape(len(scale), -1).T * scale]), mode="r")
+        return factor
+
+
+def _matrix_free(columns: Columns, label: np.ndarray, start: np.ndarray, free: int, steps: int) -> Descent:
+    """Newton steps by conjugate gradients. They cannot see redundant columns, so they need a basis."""
+    if free == len(columns):
+        return given_up(start, free)
+    run = descend(_MatrixFree(columns, label, free), start, steps)
+    return run._replace(root=np.full((len(start) * free, 1), np.nan))
+
+
+class _MatrixFree:
+    def __init__(self, columns: Columns, label: np.ndarray, free: int) -> None:
+        self.matrix, self.label = np.array([column[: len(label)] for column in columns]), label
+        self.inputs = self.matrix[:free]
+        self.peaks = np.abs(self.inputs).max(axis=1)
+
+    def visit(self, weights: np.ndarray) -> float:
+        loss, self.shares, self.others, self.residual = probabilities(weights @ self.matrix, self.label)
+        return _judged(loss, len(self.label))
+
+    def step(self) -> Step:
+        from scipy.sparse.linalg import LinearOperator, cg
+
+        gradient = self.residual @ self.inputs.T / len(self.label)
+        operator = partial(LinearOperator, (gradient.size, gradient.size), dtype=float)
+        hessian, preconditioner = (
+            operator(self._product),
+            operator(partial(_by_class, self._inverse_blocks())),
+        )
+        accuracy = np.clip(np.linalg.norm(gradient) ** 0.5, 1e-4, 0.1)
+        change, unfinished = cg(hessian, -gradient.ravel(), rtol=accuracy, maxiter=500, M=preconditioner)
+        decrement, unknown = -np.vdot(gradient, change), np.empty((0, 0))
+        return Step(change.reshape(gradient.shape), decrement, unknown, self.peaks, not unfinished)
+
+    def _product(self, flat: np.ndarray) -> np.ndarray:
+        """The Hessian times a change of weights."""
+        change = flat.reshape(len(self.residual), -1) @ self.inputs
+        change -= np.einsum("ki,ki->i", self.shares[1:], change)
+        change *= self.shares[1:]
+        return (change @ self.inputs.T).ravel() / len(self.label)
+
+    def _inverse_blocks(self) -> np.ndarray:
+        """Of the Hessian of each class's weights alone, as if the first class had weights too."""
+        weighted = (self.inputs * row for row in np.sqrt(self.shares * self.others / len(self.label)))
+        blocks = np.array([each @ each.T for each in weighted])
+        floors = 1e-13 * np.trace(blocks, axis1=1, axis2=2) + 1e-30
+        return np.linalg.inv(blocks + floors[:, None, None] * np.eye(len(self.inputs)))
+
+
+def _by_class(inverses: np.ndarray, flat: np.ndarray) -> np.ndarray:
+    """Each class's own Newton step, less the first class's. Leaving that out would slow their common move."""
+    gradient = flat.reshape(len(inverses) - 1, -1)
+    return (np.matvec(inverses[1:], gradient) + inverses[0] @ gradient.sum(axis=0)).ravel()

@@ -1,4 +1,7 @@
-"""One logistic fit on any columns, however they are scaled or related."""
+"""One logistic fit on any columns, however they are scaled or related.
+
+For several classes, weights and logits have a row for each class after the first.
+"""
 
 from collections.abc import Callable, Sequence
 from typing import NamedTuple
@@ -9,6 +12,7 @@ from netagg.errors import NetaggError
 from netagg.models import kernels
 from netagg.models.kernels import Columns as Columns
 from netagg.models.noise import EXACT, Noise
+from netagg.models.odds import certainty, margins, probabilities
 from netagg.models.rank import real_basis
 
 SETTLED = 20.0
@@ -33,7 +37,10 @@ class Solution(NamedTuple):
     rank: int
     """Of the columns."""
     root: np.ndarray
-    """Times its transpose, the weights' covariance. Nearly equal columns leave that too few digits."""
+    """Times its transpose, the weights' covariance. Nearly equal columns leave that too few digits.
+
+    It is one column of NaN where the Hessian is too large to form.
+    """
     identified: np.ndarray
     """False for a column that is zero, or that the other columns can stand in for."""
     sizes: np.ndarray
@@ -41,10 +48,24 @@ class Solution(NamedTuple):
     proved_finite: bool
     direct: bool = False
     """Whether Newton's method converged on the columns as they are, with a well-conditioned Hessian."""
+    unit: float = 1.0
+    """The size of an ordinary difference between scores: for a number, the residuals' root mean square."""
 
     @property
     def covariance(self) -> np.ndarray:
         return np.asarray(self.root @ self.root.T)
+
+    def widened(self, count: int) -> "Solution":
+        """The same fit with unused columns after its own, up to `count`."""
+        unused, classes = (0, count - len(self.sizes)), [(0, 0)] * (self.weights.ndim - 1)
+        weights = np.pad(self.weights, [*classes, unused])
+        root = np.pad(self.root.reshape(*self.weights.shape, self.root.shape[1]), [*classes, unused, (0, 0)])
+        return self._replace(
+            weights=weights,
+            root=root.reshape(weights.size, root.shape[-1]),
+            sizes=np.pad(self.sizes, unused),
+            identified=np.pad(self.identified, unused),
+        )
 
 
 def combine(columns: Columns, weights: np.ndarray, rows: int) -> np.ndarray:
@@ -59,7 +80,7 @@ def combine(columns: Columns, weights: np.ndarray, rows: int) -> np.ndarray:
 
 
 class Descent(NamedTuple):
-    """Where some Newton steps ended. `kernels.newton` explains the outcomes."""
+    """Where some Newton steps ended. `kernels.verdict` explains the outcomes."""
 
     outcome: int
     loss: float
@@ -102,7 +123,7 @@ def minimise(
     start = np.zeros(len(columns)) if start is None else np.asarray(start, dtype=float)
     noises = noises or [EXACT] * len(columns)
     run = descend(columns, label, start, len(columns), steps)
-    if any(noise.shared for noise in noises) and _hears_noise(run.root, noises):
+    if hears_noise(run.root, noises):
         return _minimise_carefully(_Problem(columns, label, noises, descend), start, steps)
     if run.outcome != kernels.CONVERGED:
         return _minimise_carefully(_Problem(columns, label, noises, descend), run.weights, steps - run.steps)
@@ -111,9 +132,12 @@ def minimise(
     return Solution(run.weights, run.loss, rank, root, identified, run.sizes, True, direct=True)
 
 
-def _hears_noise(root: np.ndarray, noises: Sequence[Noise]) -> bool:
+def hears_noise(root: np.ndarray, noises: Sequence[Noise]) -> bool:
     """Whether some direction may be no larger than its noise, although the Hessian is well-conditioned."""
-    return bool(np.hypot.reduce(root, axis=1) @ [noise.total for noise in noises] > 0.1)
+    if not any(noise.shared for noise in noises):
+        return False
+    lengths = np.hypot.reduce(root, axis=1).reshape(-1, len(noises))
+    return bool((lengths @ [noise.total for noise in noises]).max() > 0.1)
 
 
 def _minimise_carefully(problem: _Problem, start: np.ndarray, steps: int) -> Solution:
@@ -144,22 +168,25 @@ def _minimise_in_basis(
     """
     columns, label, noises, descend = problem
     rows, before, proved_rank, converged_rank = len(label), np.inf, -1, -1
+    classes = weights.shape[:-1]
+    width = int(np.prod(classes))
     logit = combine(columns, weights, rows)
-    peak = largest_size(logit)
+    peak = certainty(logit).max()
     far = _far_rows(columns, logit, label) if watch and peak > SETTLED else None
     while True:
         basis = real_basis(columns, noises, np.ones(rows) if peak < _FADING else fading(logit))
         rank = basis.to_columns.shape[1]
-        inputs = [*combine(columns, basis.to_columns.T, rows), logit]
+        inputs = [*combine(columns, basis.to_columns.T, rows), *logit.reshape(width, rows)]
+        through = np.eye(width, rank + width, rank).reshape(*classes, -1)
         # With far rows at the start, a step would be spoilt by their rounding: only the Hessian is wanted.
-        run = descend(inputs, label, np.append(np.zeros(rank), 1.0), rank, steps if far is None else 1)
+        run = descend(inputs, label, through, rank, steps if far is None else 1)
         if far is None:
-            weights = weights + basis.to_columns @ run.weights[:-1]
+            weights = weights + np.matvec(basis.to_columns, run.weights[..., :rank])
         logit = combine(columns, weights, rows)
         loss = loss_and_residual(logit, label)[0]
         converged = run.outcome == kernels.CONVERGED
         whole = converged and peak < _MODERATE
-        peak = largest_size(logit)
+        peak = certainty(logit).max()
         # The rounding in a small direction can break ties, and so stop separated rows at a large logit.
         if whole and (peak < _MODERATE or np.abs(basis.to_columns.T * basis.sizes).max() < 1e4):
             proved_rank = rank
@@ -169,7 +196,8 @@ def _minimise_in_basis(
             far = _far_rows(columns, logit, label)
         done = (whole and peak < _MODERATE) or (converged and rank <= converged_rank)
         if done or far is not None or not loss < before - _NO_GAIN:
-            root = basis.to_columns @ run.root / np.sqrt(rows)
+            root = basis.to_columns @ run.root.reshape(width, rank, run.root.shape[1]) / np.sqrt(rows)
+            root = np.concatenate(root)
             solution = Solution(weights, loss, rank, root, basis.identified, basis.sizes, rank <= proved_rank)
             return solution, far
         before, steps, converged_rank = loss, steps - run.steps - 1, rank if converged else -1
@@ -181,7 +209,7 @@ def largest_size(logit: np.ndarray) -> float:
 
 def fading(logit: np.ndarray) -> np.ndarray:
     """Row weights that are 1 for ordinary logits, and beyond them fall as the root of the curvature does."""
-    return np.exp(np.minimum(0.0, _FADING - np.abs(logit)) / 2)
+    return np.exp(np.minimum(0.0, _FADING - certainty(logit)) / 2)
 
 
 class _FarRows(NamedTuple):
@@ -193,7 +221,7 @@ class _FarRows(NamedTuple):
 
 def _far_rows(columns: Columns, logit: np.ndarray, label: np.ndarray) -> _FarRows | None:
     """None unless some settled row is far."""
-    unsettled = logit * (2 * label - 1) < SETTLED
+    unsettled = margins(logit, label) < SETTLED
     units, sizes = np.empty(len(columns)), np.ones(len(label))
     for index, column in enumerate(columns):
         values = np.abs(column[: len(label)])
@@ -222,12 +250,14 @@ def _minimise_drawn_in(problem: _Problem, start: np.ndarray, steps: int, far: _F
         weights = solution.weights
         if far.sizes.max() <= reach:
             break
-    return solution._replace(
-        weights=weights / far.units, root=solution.root / far.units[:, None], sizes=solution.sizes * far.units
-    )
+    root = solution.root / np.resize(far.units, (weights.size, 1))
+    return solution._replace(weights=weights / far.units, root=root, sizes=solution.sizes * far.units)
 
 
 def loss_and_residual(logit: np.ndarray, label: np.ndarray) -> tuple[float, np.ndarray]:
     """Mean log loss and p - y, over the first len(label) rows."""
+    if logit.ndim == 2:
+        loss, _, _, residual = probabilities(logit, label)
+        return loss, residual
     residual = np.empty(len(label))
     return kernels.residuals(*kernels.addresses([logit, label], len(label)), residual), residual

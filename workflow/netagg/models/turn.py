@@ -118,21 +118,12 @@ def best_candidate(gains: np.ndarray, noise: float) -> int:
 
 def _silenced(own: Own, trained: Trained, freedom: int, label: np.ndarray, method: Method) -> Trained | None:
     """The model with no features, unless a likelihood-ratio test prefers the one that was trained."""
-    from scipy.special import chdtrc
-
     if trained.solution is None:
         raise InputError("its test needs a model with coefficients.", "fit.silence")
     if freedom <= 0:
         return None
     null = method.learner.fit(Inputs(own.columns[: own.intercept]), label).solution
     assert null is not None
-    if chdtrc(freedom, max(0.0, 2 * len(label) * (null.loss - trained.loss))) < method.silence:
+    if method.learner.loss.p_value(null.loss, trained.loss, freedom, null.rank, len(label)) < method.silence:
         return None
-    unused = (0, len(trained.solution.weights) - own.intercept)
-    widened = null._replace(
-        weights=np.pad(null.weights, unused),
-        root=np.pad(null.root, unused),
-        sizes=np.pad(null.sizes, unused),
-        identified=np.pad(null.identified, unused),
-    )
-    return solved(widened)
+    return solved(null.widened(len(trained.solution.sizes)))

@@ -3,8 +3,9 @@
 import numpy as np
 
 from netagg.errors import InputError
+from netagg.models.odds import log_probabilities, margins
 from netagg.models.rank import evened, real_basis
-from netagg.models.solver import Solution, fading
+from netagg.models.solver import SETTLED, Solution, fading
 from netagg.relay.sample import Sample
 from netagg.relay.units import input_terms
 
@@ -33,23 +34,32 @@ def narrowed_units(sample: Sample) -> dict[str, float]:
     }
 
 
-def refuse_lost_directions(sample: Sample, solution: Solution, logit: np.ndarray) -> None:
-    """A far code in two columns, on rows of both classes, needs weights that cancel to its last digit."""
+def refuse_lost_directions(sample: Sample, solution: Solution, scores: np.ndarray) -> None:
+    """A far code can need weights that cancel to its last digit, between two columns or two classes."""
     design = sample.design
-    if solution.identified.all():
+    if solution.identified.all() and not design.classes:
         return
     columns = [column[: design.train] for column in sample.rows.own(design.features)]
-    noises, weights = sample.rows.noises(design.features), fading(logit[: design.train])
+    noises, scores = sample.rows.noises(design.features), scores[..., : design.train]
     even = evened(columns, noises)
-    if even.row_weights.min() > 1 / _FAR:
+    far = np.array([np.abs(column) > _FAR for column in even.columns])
+    if not far.any():
         return
+    if design.classes:  # Where such rows have some classes and not others, their weights are tied.
+        tied = margins(scores, sample.label[: design.train]) < SETTLED
+        tied &= log_probabilities(scores).min(axis=0) < -SETTLED / 2
+        _refuse(sample, far[:, tied].any(axis=1), "some classes but not all have values in {}")
+    weights = np.ones(design.train) if design.target == "number" else fading(scores)
     basis = real_basis(even.columns, even.noises, np.minimum(weights, even.row_weights))
     if basis.to_columns.shape[1] > real_basis(columns, noises, weights).to_columns.shape[1]:
-        terms = input_terms(design, design.features)
-        far = [np.abs(column).max() > _FAR for column in even.columns] & ~solution.identified
-        names = ", ".join(repr(terms[index].name) for index in np.flatnonzero(far)[:10])
+        _refuse(sample, far.any(axis=1) & ~solution.identified, "the columns {} share values")
+
+
+def _refuse(sample: Sample, lost: np.ndarray, finding: str) -> None:
+    terms = input_terms(sample.design, sample.design.features)
+    if names := ", ".join(repr(terms[index].name) for index in np.flatnonzero(lost)[:10]):
         raise InputError(
-            f"the columns {names} share values so far from their others that no fit has the digits for both. "
+            f"{finding.format(names)} so far from their others that no fit has the digits for both. "
             "If those values are a code for a missing value, name it here.",
             "data.missing",
         )

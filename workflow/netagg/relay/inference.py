@@ -6,49 +6,74 @@ import numpy as np
 import pandas as pd
 
 from netagg.errors import InputError
+from netagg.models.least_squares import centred_basis
 from netagg.models.linear import MaximumLikelihood
-from netagg.models.logit_results import AgentLogit
+from netagg.models.softmax import MOST_DENSE
+from netagg.models.stock_results import AgentLogit, AgentMNLogit, ols_results
 from netagg.relay.fitted import Models
 from netagg.relay.sample import Sample
 from netagg.relay.units import input_terms, to_user_units, user_values
 
+_KINDS = {
+    "binary": ("logistic regression", "Logit"),
+    "classes": ("multinomial logistic regression", "MNLogit"),
+    "number": ("linear regression", "OLS"),
+}
+
 
 def agent_results(models: Models, sample: Sample, name: str | None) -> Any:
-    """`LogitResults` with the weights that the network uses. Nothing is refitted."""
+    """Those of `Logit`, `MNLogit` or `OLS`, with the weights that the network uses. Nothing is refitted."""
     agent, design, count = models.find(name), models.design, len(sample.label)
     learner, weights = models.method.learner, models.by_agent[agent.name].coefficients
     if weights is None or not isinstance(learner, MaximumLikelihood):
-        raise InputError(f"agent {agent.name!r} is no logistic regression, so it has no such results.")
+        instead = "" if weights is None else " Its estimates are in the `coefficients` table."
+        raise InputError(
+            f"agent {agent.name!r} is no {_KINDS[design.target][0]} that statsmodels can describe, "
+            f"since {learner.departure}.{instead}"
+        )
     terms = input_terms(design, agent.features, agent.parents, models.method.channel.quantity)
     used = int(design.intercept) if agent.name in models.silent else len(terms)
     if not used:
-        raise InputError(f"agent {agent.name!r} sends a logit of 0, and has no terms to show.")
-    terms, inputs, weights = terms[:used], models.apply(name, sample.rows)[0][:used], weights[:used]
+        raise InputError(f"agent {agent.name!r} sends only 0, and has no terms to show.")
+    if design.classes and weights[:, :used].size > MOST_DENSE:
+        raise InputError(
+            f"agent {agent.name!r} has {weights.size:,} coefficients, and past {MOST_DENSE:,} there are no "
+            "standard errors. Its estimates are in the `coefficients` table."
+        )
+    terms, inputs, weights = terms[:used], models.apply(name, sample.rows)[0][:used], weights[..., :used]
     noises = sample.rows.noises(agent.features) + [
         each for name in agent.parents for each in models.noises[name]
     ]
-    solution = learner.minimise(inputs, sample.label, weights, noises[:used])
-    matrix = to_user_units(design, terms)
-    root = matrix @ solution.root
-    covariance = root @ root.T
-    covariance[~solution.identified] = covariance[:, ~solution.identified] = np.nan
     columns = {
         term.name: user_values(term, column[:count], inputs[0][:count])
         for term, column in zip(terms, inputs, strict=True)
     }
-    model = AgentLogit(
+    label, frame, matrix = (
         pd.Series(sample.label, name=design.label),
         pd.DataFrame(columns),
-        hasconst=design.intercept,
-        check_rank=False,
+        to_user_units(design, terms),
     )
-    return model.results(matrix @ weights, covariance, solution.rank, design.train)
+    params = np.matvec(matrix, weights).T
+    if design.target == "number":
+        basis, _ = centred_basis(inputs, noises[:used], count)
+        root = matrix @ basis.to_columns / np.sqrt(count)
+        return ols_results(label, frame, design.intercept, params, root, basis.identified)
+    solution = learner.minimise(inputs, sample.label, weights, noises[:used])
+    root = (matrix @ solution.root.reshape(*weights.shape, -1)).reshape(weights.size, -1)
+    covariance, unknown = root @ root.T, ~np.resize(solution.identified, weights.size)
+    covariance[unknown] = covariance[:, unknown] = np.nan
+    kind = AgentMNLogit if design.classes else AgentLogit
+    model = kind(label, frame, hasconst=design.intercept, check_rank=False)
+    return model.results(params, covariance, solution.rank, design.train, design.classes)
 
 
 def agent_summary(models: Models, sample: Sample, name: str | None) -> Any:
     agent = models.find(name)
-    summary = agent_results(models, sample, name).summary(title=f"Logit Regression Results: {agent.name}")
+    title = f"{_KINDS[models.design.target][1]} Regression Results: {agent.name}"
+    summary = agent_results(models, sample, name).summary(title=title)
     notes = [summary.extra_txt] if summary.extra_txt else []
+    if models.design.classes:
+        notes.append(f"Each class is set against {models.design.classes[0]!r}.")
     if agent.parents:
         notes.append("Standard errors treat what the parents send as fixed.")
     if sample.prior:

@@ -77,11 +77,11 @@ def fit_pooled(
     (columns, noises, *_), count, solution = _inputs(sample), len(sample.label), trained.solution
     logit = trained.model.predict(columns, sample.rows.count, sample.rows.folds)
     noise = largest_noise(trained.noises("pooled", noises, sample.loss.width))
-    if solution and "Lemma 3.1" not in exemptions(method) and design.target == "binary":
+    if solution and "Lemma 3.1" not in exemptions(method):
         if not solution.direct:
             refuse_lost_directions(sample, solution, logit)
         if not plainly_orthogonal(solution, measured(logit, columns, sample.label, sample.loss)[1]):
-            check_orthogonality("the pooled model", columns, noises, logit, noise, sample.label)
+            check_orthogonality("the pooled model", columns, noises, logit, noise, sample.label, sample.loss)
     estimate, std_error = estimates(design, input_terms(design, design.features), solution)
     mean_squares = [column[:count] @ column[:count] / count for column in columns[design.intercept :]]
     holdout_loss, holdout_auc = holdout_scores(sample, logit)
@@ -121,8 +121,6 @@ def _without_prior(sample: Sample, learner: Learner) -> tuple[Trained | None, li
     """The fit if a finite one exists, and the features that separate the classes on their own."""
     if not isinstance(learner, MaximumLikelihood) or sample.design.target == "number":
         return learner.fit(_inputs(sample), sample.label), []
-    if sample.design.classes:
-        return finite_fit(learner, _inputs(sample), sample.label), []
     separated_by = separating_features(sample.rows.features, sample.design.intercept, sample.label)
     return None if separated_by else finite_fit(learner, _inputs(sample), sample.label), separated_by
 

@@ -9,7 +9,7 @@ from netagg.models.losses import Loss
 from netagg.models.noise import largest_noise
 from netagg.models.solver import Columns
 from netagg.relay.fitting import Fitted
-from netagg.relay.soundness import TOLERANCE, Unsound, check_orthogonality, loss_error, plainly_orthogonal
+from netagg.relay.soundness import Unsound, allowance, check_orthogonality, plainly_orthogonal
 
 
 class Referee(NamedTuple):
@@ -32,13 +32,12 @@ class Referee(NamedTuple):
             largest_noise(fitted.standing.noises),
         )
         excess = (measures[0] if measures else fitted.trained.loss) - self.pooled_loss
-        if not (excess >= 0 or "Monotonicity" in self.exempt):
-            error = loss_error(noise + self.pooled_noise, len(self.label))
-            if not excess > -TOLERANCE * self.loss.unit(self.label) - error:
-                raise Unsound(
-                    f"agent {name!r} has a training excess of {excess:.6g}, which cannot be below 0"
-                )
-        if fitted.silent or "Lemma 3.1" in self.exempt or self.loss.target != "binary":
+        held = not (excess >= 0 or "Monotonicity" in self.exempt)
+        if held and not -excess < allowance(
+            self.loss, self.label, self.pooled_loss, noise + self.pooled_noise
+        ):
+            raise Unsound(f"agent {name!r} has a training excess of {excess:.6g}, which cannot be below 0")
+        if fitted.silent or "Lemma 3.1" in self.exempt:
             return
         if measures and not (solution and plainly_orthogonal(solution, measures[1])):
-            check_orthogonality(f"agent {name!r}", inputs, fitted.noises, logit, noise, self.label)
+            check_orthogonality(f"agent {name!r}", inputs, fitted.noises, logit, noise, self.label, self.loss)

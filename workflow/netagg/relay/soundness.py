@@ -9,6 +9,7 @@ from netagg.models import kernels
 from netagg.models.losses import Loss
 from netagg.models.metrics import orthogonality
 from netagg.models.noise import Noise
+from netagg.models.odds import against_rest
 from netagg.models.rank import against_noise, noise_level, reciprocal
 from netagg.models.solver import SETTLED, Columns, Solution, combine, loss_and_residual
 
@@ -31,6 +32,14 @@ def loss_error(noise: float, rows: int) -> float:
     return float(noise / rows**0.5)
 
 
+def allowance(loss: Loss, label: np.ndarray, mean: float, noise: float) -> float:
+    """What a check forgives in the `mean` loss of scores with this much noise."""
+    error = loss_error(noise, len(label))
+    if loss.target != "number":
+        return TOLERANCE + error
+    return TOLERANCE * max(loss.unit(label), mean) + 2 * mean**0.5 * error + noise**2
+
+
 def measured(logit: np.ndarray, inputs: Columns, label: np.ndarray, loss: Loss) -> tuple[float, float]:
     """A logit's loss and `orthogonality`."""
     mean, residual = loss.measure(logit, label)
@@ -39,35 +48,54 @@ def measured(logit: np.ndarray, inputs: Columns, label: np.ndarray, loss: Loss) 
 
 def plainly_orthogonal(solution: Solution, largest: float) -> bool:
     """Whether the largest |mean(u (p - y))| settles Lemma 3.1, as it does for most right fits."""
-    return solution.proved_finite and largest <= _BALANCED * min(
-        filter(None, solution.sizes.tolist()), default=0
-    )
+    smallest = min(filter(None, solution.sizes.tolist()), default=0)
+    return solution.proved_finite and largest <= _BALANCED * smallest * solution.unit
 
 
 def check_orthogonality(
-    who: str, inputs: Columns, noises: Sequence[Noise], logit: np.ndarray, noise: float, label: np.ndarray
+    who: str,
+    inputs: Columns,
+    noises: Sequence[Noise],
+    scores: np.ndarray,
+    noise: float,
+    label: np.ndarray,
+    loss: Loss,
 ) -> None:
     """Lemma 3.1 in a form that no choice of units can hide: no step along the inputs lowers the loss."""
     rows = len(label)
-    inputs, logit = [column[:rows] for column in inputs], logit[:rows]
-    loss, residual = loss_and_residual(logit, label)
+    inputs, scores = [column[:rows] for column in inputs], scores[..., :rows]
+    mean, residual = loss.measure(scores, label)
     size = np.abs(residual)
-    if all(abs(residual @ column) <= _BALANCED * (size @ np.abs(column)) for column in inputs):
+    if all(np.all(np.abs(residual @ column) <= _BALANCED * (size @ np.abs(column))) for column in inputs):
         return
-    if not np.isfinite(loss):
-        raise Unsound(f"{who} has logits that are not finite")
+    if not np.isfinite(mean):
+        raise Unsound(f"{who} has scores that are not finite")
+    if loss.target == "number":
+        left = residual + combine(inputs, _newton_step(inputs, noises, residual, np.ones(rows)), rows)
+        gain = mean - left @ left / rows
+    elif loss.target == "binary":
+        gain = _logistic_gain(inputs, noises, scores, label)
+    else:  # In one class's logit alone, the loss is the logistic loss of that class against the rest.
+        odds = enumerate(against_rest(scores))
+        gain = max(_logistic_gain(inputs, noises, logit, (label == place) * 1.0) for place, logit in odds)
+    if gain > allowance(loss, label, mean, noise):
+        raise Unsound(f"{who} fails Lemma 3.1: its own inputs can lower its loss by {gain:.6g}")
+
+
+def _logistic_gain(inputs: Columns, noises: Sequence[Noise], logit: np.ndarray, label: np.ndarray) -> float:
+    """The most that a Newton step, or a part of it, lowers the loss."""
+    loss, residual = loss_and_residual(logit, label)
     residual[logit * (2 * label - 1) > SETTLED] = 0.0  # Or a far row would pin the step.
-    step = combine(inputs, _newton_step(inputs, noises, residual), rows)
-    for share in (1.0, 0.25, 0.01):
-        gain = loss - loss_and_residual(logit + share * step, label)[0]
-        if gain > TOLERANCE + loss_error(noise, rows):
-            raise Unsound(f"{who} fails Lemma 3.1: its own inputs can lower its loss by {gain:.6g}")
-
-
-def _newton_step(inputs: Columns, noises: Sequence[Noise], residual: np.ndarray) -> np.ndarray:
-    """As a least-squares problem, within the directions that are well above their noise."""
     size = np.abs(residual)
     root = np.sqrt(size * np.maximum(1 - size, 1e-6))
+    step = combine(inputs, _newton_step(inputs, noises, residual, root), len(label))
+    return max(loss - loss_and_residual(logit + share * step, label)[0] for share in (1.0, 0.25, 0.01))
+
+
+def _newton_step(
+    inputs: Columns, noises: Sequence[Noise], residual: np.ndarray, root: np.ndarray
+) -> np.ndarray:
+    """Within the directions that are well above their noise. `root` is that of each row's curvature."""
     working = np.divide(residual, root**2, out=np.zeros_like(root), where=root > 0)
     factor = kernels.triangle(kernels.addresses([*inputs, working], len(root)), root) / (
         np.linalg.norm(root) or 1

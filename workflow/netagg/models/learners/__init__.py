@@ -77,7 +77,7 @@ class Trained(NamedTuple):
             return [Noise(shared={}, heard=True)] * width
         weights, sizes = self.solution.weights, self.solution.sizes
         if weights.ndim == 1:
-            return [of_logit(name, noises, weights, sizes)]
+            return [of_logit(name, noises, weights, sizes, self.solution.unit)]
         return [of_logit(f"{name}[{place}]", noises, row, sizes) for place, row in enumerate(weights)]
 
 

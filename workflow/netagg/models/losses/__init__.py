@@ -56,6 +56,12 @@ class Loss(ABC):
         """The size of a loss on this label, to which tolerances are relative."""
         return 1.0
 
+    def p_value(self, before: float, after: float, added: int, rank: int, rows: int) -> float:
+        """The likelihood-ratio test of a fall in mean loss, when columns were `added` to `rank` others."""
+        from scipy.special import chdtrc
+
+        return float(chdtrc(added * self.width, max(0.0, 2 * rows * (before - after))))
+
 
 def loss_named(target: Target, classes: Sequence[str] = ()) -> Loss:
     return import_module(f"netagg.models.losses.{target}").LOSS(classes)

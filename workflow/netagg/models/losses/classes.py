@@ -7,14 +7,8 @@ import numpy as np
 
 from netagg.errors import InputError
 from netagg.models.losses import Loss
-
-
-def log_probabilities(scores: np.ndarray) -> np.ndarray:
-    """With a row of the array for every class, the first included."""
-    logits = np.concatenate([np.zeros((1, scores.shape[1])), scores])
-    logits -= logits.max(axis=0)
-    logits -= np.log(np.exp(logits).sum(axis=0))
-    return logits
+from netagg.models.odds import log_probabilities
+from netagg.models.solver import loss_and_residual
 
 
 class SoftmaxLoss(Loss):
@@ -36,10 +30,7 @@ class SoftmaxLoss(Loss):
         return np.exp(log_probabilities(scores)[1:])
 
     def measure(self, scores: np.ndarray, label: np.ndarray) -> tuple[float, np.ndarray]:
-        logs, own = log_probabilities(scores[:, : len(label)]), (label.astype(np.intp), np.arange(len(label)))
-        residual = np.exp(logs)
-        residual[own] -= 1
-        return float(-logs[own].mean()), residual[1:]
+        return loss_and_residual(scores, label)
 
     def predictions(self, scores: np.ndarray) -> dict[str, np.ndarray]:
         logs = log_probabilities(scores)

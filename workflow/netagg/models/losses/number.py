@@ -30,5 +30,12 @@ class SquaredLoss(Loss):
     def unit(self, label: np.ndarray) -> float:
         return float(label.var())
 
+    def p_value(self, before: float, after: float, added: int, rank: int, rows: int) -> float:
+        """The F test, which is that test when the variance is unknown."""
+        from scipy.special import betainc
+
+        spare = rows - rank - added
+        return float(betainc(spare / 2, added / 2, after / before)) if spare > 0 and after < before else 1.0
+
 
 LOSS = SquaredLoss
