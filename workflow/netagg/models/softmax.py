@@ -99,7 +99,8 @@ class _Dense:
             deviations *= np.sqrt(share / rows)
             for start in range(0, rows, 4096):
                 block = deviations[1:, None, start : start + 4096] * inputs[:, start : start + 4096]
-                factor = np.linalg.qr(np.vstack([factor, block.reshape(len(scale), -1).T * scale]), mode="r")
+                stacked = np.vstack([factor, block.reshape(len(scale), -1).T * scale])
+                factor = np.asarray(np.linalg.qr(stacked, mode="r"))
         return factor
 
 

@@ -123,7 +123,7 @@ def _silenced(own: Own, trained: Trained, freedom: int, label: np.ndarray, metho
     if freedom <= 0:
         return None
     null = method.learner.fit(Inputs(own.columns[: own.intercept]), label).solution
-    assert null is not None
+    assert null is not None and method.silence
     if method.learner.loss.p_value(null.loss, trained.loss, freedom, null.rank, len(label)) < method.silence:
         return None
     return solved(null.widened(len(trained.solution.sizes)))

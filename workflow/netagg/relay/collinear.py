@@ -48,7 +48,7 @@ def refuse_lost_directions(sample: Sample, solution: Solution, scores: np.ndarra
     if design.classes:  # Where such rows have some classes and not others, their weights are tied.
         tied = margins(scores, sample.label[: design.train]) < SETTLED
         tied &= log_probabilities(scores).min(axis=0) < -SETTLED / 2
-        _refuse(sample, far[:, tied].any(axis=1), "some classes but not all have values in {}")
+        _refuse(sample, np.asarray(far[:, tied].any(axis=1)), "some classes but not all have values in {}")
     weights = np.ones(design.train) if design.target == "number" else fading(scores)
     basis = real_basis(even.columns, even.noises, np.minimum(weights, even.row_weights))
     if basis.to_columns.shape[1] > real_basis(columns, noises, weights).to_columns.shape[1]:

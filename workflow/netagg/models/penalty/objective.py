@@ -10,7 +10,7 @@ from typing import NamedTuple
 import numpy as np
 
 from netagg.models.losses import Loss
-from netagg.models.losses.classes import log_probabilities
+from netagg.models.odds import log_probabilities
 
 _BLOCK = 4096
 
