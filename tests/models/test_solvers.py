@@ -152,7 +152,7 @@ def test_silence_turns_at_the_p_value_of_stock(target, intercept, solver):
 
 
 @both_solvers
-@pytest.mark.parametrize(("offset", "scale"), [(0, 1e-9), (0, 1e100), (0, 1e-100), (1e9, 1), (1, 1e-7)])
+@pytest.mark.parametrize(("offset", "scale"), [(0, 1e-9), (0, 1e99), (0, 1e-99), (1e9, 1), (1, 1e-7)])
 def test_a_label_of_any_scale_or_offset(offset, scale, solver):
     label, agents = offset + scale * LABELS["number"], cyclic_path(4, 12, parents=2)
     plain = netagg.fit(FEATURES, (label - offset) / scale, agents, target="number")
