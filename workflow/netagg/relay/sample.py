@@ -31,6 +31,10 @@ class Sample:
     def held_out(self, scores: np.ndarray) -> np.ndarray:
         return scores[..., len(self.label) :]
 
+    def held_out_rows(self) -> Rows:
+        features = {name: list(map(self.held_out, columns)) for name, columns in self.rows.features.items()}
+        return Rows(self.design.holdout, list(map(self.held_out, self.rows.intercept)), features)
+
     def without_prior_rows(self, scores: np.ndarray) -> np.ndarray:
         return (
             np.delete(scores, np.s_[self.design.train : len(self.label)], axis=-1) if self.prior else scores

@@ -12,7 +12,7 @@ from netagg.models.turn import Method
 from netagg.relay.agents import Agent, ancestry
 from netagg.relay.fitted import Models
 from netagg.relay.layout import Layout
-from netagg.relay.pooled import Pooled
+from netagg.relay.pooled import Pooled, read_pooled_logit
 from netagg.relay.records import Records
 from netagg.relay.sample import Sample, loss_of, read_sample
 from netagg.relay.score_files import stream_scores
@@ -62,6 +62,10 @@ class StoredRun:
         """With the features that these agents see, or all."""
         features = None if agents is None else {name for agent in agents for name in agent.features}
         return read_sample(self.dataset, self.place, self.pooled.prior, features, self.pooled.narrowed)
+
+    def pooled_scores(self) -> np.ndarray:
+        """On the rows of the `sample`."""
+        return read_pooled_logit(self._pooled, self.place, self.design)
 
     def logits(self, names: Collection[str]) -> Iterator[tuple[str, np.ndarray]]:
         """Each name with its training and then held-out rows, in any order and a few at a time.

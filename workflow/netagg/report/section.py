@@ -24,7 +24,13 @@ class Section:
 
     def __init__(self, name: str, out: Draft, width: float, font_size: float) -> None:
         self.width, self.font_size, self._out = width, font_size, out
-        self._content: dict[str, Any] = {"name": name, "verdict": [], "headlines": {}, "blocks": []}
+        self._content: dict[str, Any] = {
+            "name": name,
+            "verdict": [],
+            "notes": [],
+            "headlines": {},
+            "blocks": [],
+        }
         self._contexts = ExitStack()
 
     def __enter__(self) -> Self:
@@ -40,8 +46,23 @@ class Section:
         self._out.write_json("section.json", self._content)
 
     def verdict(self, *paragraphs: str) -> None:
-        """Shown at the top of the section, and on the terminal at the end of a run."""
-        self._content["verdict"] += paragraphs
+        """At the top of the section and on the terminal. The first paragraph also opens the page."""
+        self._content["verdict"] += filter(None, paragraphs)
+
+    def notes(self, *paragraphs: str) -> None:
+        """On how the data were read. They follow the verdict."""
+        self._content["notes"] += filter(None, paragraphs)
+
+    def describe(self, sentence: str) -> None:
+        """What the study ran."""
+        self._content["description"] = sentence
+
+    @contextmanager
+    def folded(self, title: str) -> Iterator[None]:
+        """What is added inside the block stays closed until the reader opens it."""
+        self._add("fold", text=title)
+        yield
+        self._add("unfold")
 
     def headline(self, label: str, value: float) -> None:
         """A figure that `netagg log --json` and `netagg diff` show."""
@@ -52,7 +73,7 @@ class Section:
         self._add("heading", text=text)
 
     def text(self, *paragraphs: str) -> None:
-        for paragraph in paragraphs:
+        for paragraph in filter(None, paragraphs):
             self._add("text", text=paragraph)
 
     def table(self, frame: pd.DataFrame, caption: str, folded: bool = False) -> None:

@@ -1,8 +1,10 @@
 """One case of a table study, averaged over its splits, and the answer that it gives."""
 
-from collections.abc import Sequence
+import math
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -10,6 +12,8 @@ import pandas as pd
 from netagg.report.relay.cases import CaseView
 from netagg.report.runs import vary
 from netagg.report.study_results import StudyResults
+from netagg.report.style import number
+from netagg.words import counted
 
 _NAMES = {"baseline": "No features", "stack": "One-shot stack", "network": "Network", "pooled": "Pooled"}
 
@@ -20,11 +24,11 @@ def settled_from(excess: pd.Series, tolerance: float) -> float | None:
     return float(excess.index[stays.argmax()]) if stays.any() else None
 
 
-def model_name(model: str, party: object, number: float = np.nan) -> str:
+def model_name(model: str, party: object, rounds: float = np.nan) -> str:
     """A row of `comparison` in words."""
     if model == "alone":
         return f"{party} alone"
-    return _NAMES[model] if pd.isna(number) else f"Network, round {number:.6g}"
+    return _NAMES[model] if pd.isna(rounds) else f"Network, round {rounds:.6g}"
 
 
 @dataclass(frozen=True)
@@ -32,6 +36,7 @@ class CaseComparison:
     case: int
     label: str
     tolerance: float
+    settings: Mapping[str, Any]
     tables: dict[str, pd.DataFrame]
     """The case's own rows of the study's tables."""
 
@@ -42,6 +47,55 @@ class CaseComparison:
     @property
     def splits(self) -> int:
         return len(self.tables["runs"])
+
+    @property
+    def target(self) -> str:
+        return str(self.settings["data"]["target"])
+
+    @property
+    def is_linear(self) -> bool:
+        return self.settings["fit"]["model"] in ("linear", "additive")
+
+    @property
+    def rows_settings(self) -> list[Any]:
+        """Cases that agree in these hold out the same rows."""
+        return [self.settings[key] for key in ("data", "holdout", "replicates")]
+
+    @property
+    def loss_name(self) -> str:
+        return "squared error" if self.target == "number" else "log loss"
+
+    @property
+    def negligible(self) -> float:
+        """A difference in loss that is only rounding."""
+        return float(1e-9 * self.baseline["loss"])
+
+    @property
+    def held_out_counts(self) -> pd.Series:
+        return self.tables["comparison"].filter(like="held_out").min()
+
+    @property
+    def held_out_words(self) -> str:
+        rows = counted(self.tables["runs"]["holdout_rows"].iloc[0], "held-out row")
+        return f"{rows} in each of {self.splits:,} splits" if self.splits > 1 else rows
+
+    def amount(self, loss: float) -> str:
+        """A loss, with enough digits to tell it from the tolerance."""
+        digits = max(1 - math.floor(math.log10(self.tolerance)), 0 if self.target == "number" else 4)
+        return f"{round(loss, digits) + 0.0:,.{digits}f}" if digits <= 10 else f"{loss:.4g}"
+
+    def interval(self, row: pd.Series, measure: str) -> str:
+        return f"95% interval {self.amount(row[f'{measure}_low'])} to {self.amount(row[f'{measure}_high'])}"
+
+    def with_interval(self, row: pd.Series, measure: str, spell: Callable[[float], str] | None = None) -> str:
+        """A value and the half-width of its interval, before that was cut off at the ends of the scale."""
+        value, spell = row[measure], spell or self.amount
+        if math.isnan(value):
+            return number(value)
+        half = max(value - row[f"{measure}_low"], row[f"{measure}_high"] - value)
+        return spell(value) + (
+            "" if math.isnan(half) else f"\N{NO-BREAK SPACE}±\N{NO-BREAK SPACE}{spell(half)}"
+        )
 
     @cached_property
     def alike(self) -> bool:
@@ -71,7 +125,7 @@ class CaseComparison:
     def contributions(self) -> pd.DataFrame:
         if "contributions" not in self.tables or not self._same_parties:
             return pd.DataFrame()
-        return self._means(self.tables["contributions"], ["party"], "features")
+        return self._means(self.tables["contributions"].astype({"needed": float}), ["party"], "features")
 
     def _means(self, rows: pd.DataFrame, keys: list[str], first: str) -> pd.DataFrame:
         groups = rows.groupby(keys, sort=False)
@@ -85,6 +139,25 @@ class CaseComparison:
     def network(self) -> pd.Series:
         """The output agent's scores."""
         return self.of_kind("network").iloc[-1]
+
+    @property
+    def pooled(self) -> pd.Series:
+        return self.of_kind("pooled").iloc[0]
+
+    @property
+    def baseline(self) -> pd.Series:
+        return self.of_kind("baseline").iloc[0]
+
+    @property
+    def best_party(self) -> pd.Series:
+        return self.of_kind("alone").nsmallest(1, "loss").iloc[0]
+
+    @property
+    def rival(self) -> str:
+        """What `gain` is measured against."""
+        if len(self.of_kind("alone")):
+            return str(self.best_party.name)
+        return "the best party alone" if "contributions" in self.tables else "a model with no features"
 
     @cached_property
     def final_excess(self) -> np.ndarray:
@@ -122,12 +195,12 @@ class CaseComparison:
 def table_cases(results: StudyResults, cases: Sequence[CaseView]) -> list[CaseComparison]:
     """The study's cases whose data are tables."""
     tables: dict[int, dict[str, pd.DataFrame]] = {case.index: {"agents": case.agents} for case in cases}
-    for name in ("runs", "comparison", "calibration", "contributions"):
+    for name in ("runs", "comparison", "calibration", "confusion", "contributions"):
         if name in results:
             for index, rows in results[name].groupby("case"):
                 tables[index][name] = rows
     return [
-        CaseComparison(case.index, case.label, case.tolerance, tables[case.index])
+        CaseComparison(case.index, case.label, case.tolerance, case.settings, tables[case.index])
         for case in cases
         if case.is_table
     ]

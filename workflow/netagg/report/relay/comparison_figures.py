@@ -6,11 +6,13 @@ import seaborn as sns
 from matplotlib.ticker import MaxNLocator
 
 from netagg.report.relay.comparison_case import CaseComparison, model_name
+from netagg.report.relay.score_words import MEASURE_NAMES
 from netagg.report.section import Section
 from netagg.report.style import INK, PALETTE, as_label
 
 _COLOURS = {"alone": PALETTE[7], "stack": PALETTE[1], "network": PALETTE[0], "pooled": INK}
-_PANELS = {"excess": "Excess log loss", "auc": "AUC", "slope": "Calibration\nslope"}
+_PANELS = {"binary": ["auc", "slope"], "classes": ["accuracy"], "number": ["r2", "mae"]}
+_MOST_COUNTED = 12
 _MOST_PARTIES = 10
 _MOST_ROUNDS = 8
 
@@ -33,17 +35,19 @@ def _short(name: str, most: int) -> str:
 def draw_comparison(section: Section, case: CaseComparison) -> None:
     models = chosen_models(case, _MOST_PARTIES, _MOST_ROUNDS)
     models = models[models["model"] != "baseline"].reset_index()
-    ends = [f"{measure}{end}" for measure in _PANELS for end in ("", "_low", "_high")]
+    titles = {"excess": f"{case.loss_name.capitalize()} above pooled"}
+    titles |= {measure: MEASURE_NAMES[measure].replace(" ", "\n") for measure in _PANELS[case.target]}
+    ends = [f"{measure}{end}" for measure in titles for end in ("", "_low", "_high")]
     caption = (
-        "Held-out scores with 95% intervals. Excess is log loss minus the pooled model's, and the green line "
-        f"marks the tolerance of {case.tolerance:g}. A calibration slope below 1 means overconfidence."
-    )
+        "Held-out scores with 95% intervals. In the first panel, further left is better, and the green line "
+        f"marks the tolerance of {case.tolerance:.3g}."
+    ) + " A calibration slope below 1 means overconfidence." * ("slope" in titles)
     aspect = (0.9 + 0.26 * len(models)) * section.font_size / 10 / section.width
     with section.figure("compared-models", caption, models[["name", *ends]], aspect) as figure:
-        panels = figure.subplots(1, 3, sharey=True, width_ratios=[3, 2, 2])
+        panels = figure.subplots(1, len(titles), sharey=True, width_ratios=[3, 2, 2][: len(titles)])
         places, colours = np.arange(len(models)), models["model"].map(_COLOURS)
         look = {"hue": "model", "palette": _COLOURS, "legend": False, "zorder": 3}
-        for axes, (measure, title) in zip(panels, _PANELS.items(), strict=True):
+        for axes, (measure, title) in zip(panels, titles.items(), strict=True):
             axes.hlines(places, models[f"{measure}_low"], models[f"{measure}_high"], colours)
             if models[measure].notna().any():
                 sns.scatterplot(models, x=measure, y=places, ax=axes, **look)
@@ -54,7 +58,7 @@ def draw_comparison(section: Section, case: CaseComparison) -> None:
             axes.set(xlabel=title, ylabel="")
         panels[0].axvline(case.tolerance, color=PALETTE[2], linewidth=1)
         panels[0].axvline(0, color=INK, linewidth=0.6)
-        if models["slope"].notna().any():
+        if "slope" in titles and models["slope"].notna().any():
             panels[2].axvline(1, color=INK, linewidth=0.6)
         panels[0].set_yticks(places, [_short(name, 30) for name in models["name"]])
         panels[0].set_ylim(len(models) - 0.5, -0.5)
@@ -88,3 +92,22 @@ def draw_calibration(section: Section, case: CaseComparison) -> None:
             axes.set(title=_short(name, 19), xlabel="", ylabel="", xlim=limits, ylim=limits)
         panels[0].set_ylabel("Observed share")
         figure.supxlabel("Predicted probability")
+
+
+def draw_confusion(section: Section, case: CaseComparison) -> None:
+    pairs = case.tables["confusion"].query("model == 'network' and replicate == 0")
+    classes = list(pairs["actual"].unique())
+    counts = pairs["rows"].to_numpy().reshape(len(classes), -1)
+    caption = (
+        "What the network takes the first split's held-out rows of each class for. A darker cell holds more "
+        "of its row, so a good model is dark on the diagonal."
+    )
+    names = pd.Index([_short(name, 24) for name in classes])
+    shares = pd.DataFrame(counts / np.maximum(counts.sum(axis=1, keepdims=True), 1), names, names)
+    values = pairs[["actual", "predicted", "rows"]]
+    with section.figure("confusion-matrix", caption, values, min(0.2 + 0.07 * len(classes), 0.9)) as figure:
+        axes, written = figure.subplots(), counts if len(classes) <= _MOST_COUNTED else None
+        look = {"cmap": "Blues", "vmin": 0, "vmax": 1, "cbar": written is None, "fmt": ",d"}
+        sns.heatmap(shares, annot=written, ax=axes, **look)
+        axes.set(xlabel="Likeliest class", ylabel="True class")
+        axes.tick_params(axis="y", rotation=0)

@@ -1,10 +1,13 @@
 """The section of a logit-passing study, part by part."""
 
+from collections.abc import Sequence
+
 from netagg.report.relay.audit import write_audit
-from netagg.report.relay.cases import MEASURES, case_views, sample_note, spread
+from netagg.report.relay.cases import MEASURES, CaseView, case_views, sample_note, spread
 from netagg.report.relay.comparison import write_comparison
 from netagg.report.relay.curves import MOST_PANELS, draw_curves, draw_overview
 from netagg.report.relay.decay import write_decay
+from netagg.report.relay.description import describe
 from netagg.report.relay.designs import write_designs
 from netagg.report.relay.noise_leak import write_noise_leak
 from netagg.report.relay.structure import write_networks, write_usage
@@ -15,19 +18,29 @@ from netagg.report.study_results import StudyResults
 
 def write_relay(section: Section, results: StudyResults) -> None:
     cases = case_views(results)
-    section.verdict(excess_reached(cases))
+    section.describe(describe(cases, results["runs"]))
     for case in cases:
         for name, words in {"pooled_loss": "pooled loss", **MEASURES}.items():
             section.headline(f"{words} ({case.label})" if case.label else words, case.final(name))
-    if any(case.is_table for case in cases):
-        write_comparison(section, results, cases)
-    elif (separated := int(results["runs"]["separated"].sum())) > 0:
-        section.verdict(
-            f"The pooled fit does not exist in {separated:,} of {len(results['runs']):,} runs, so the "
-            "prior's pseudo-rows were added there."
-        )
-    section.verdict(bounds_verdict(cases, results["claims"]))
+    findings = [*excess_reached(cases), bounds_verdict(cases, results["claims"])]
+    if not any(case.is_table for case in cases):
+        section.verdict(*findings)
+        if separated := int(results["runs"]["separated"].sum()):
+            section.notes(
+                f"The pooled fit does not exist in {separated:,} of {len(results['runs']):,} runs, so the "
+                "prior's pseudo-rows were added there."
+            )
+        _write_theory(section, results, cases)
+        return
+    write_comparison(section, results, cases)
+    if (results["claims"]["verdict"] == "violated").any():
+        section.verdict(findings[-1])
+    with section.folded("The theory: training excess, its bounds, and the audit of the paper's claims"):
+        section.text("Excess is a model's loss minus that of the pooled model.", *findings)
+        _write_theory(section, results, cases)
 
+
+def _write_theory(section: Section, results: StudyResults, cases: Sequence[CaseView]) -> None:
     section.heading("Excess against depth")
     if len(cases) > MOST_PANELS:
         draw_overview(section, cases)

@@ -11,11 +11,11 @@ from netagg.report.runs import share, span, whole
 from netagg.report.style import number
 
 
-def excess_reached(cases: Sequence[CaseView]) -> str:
-    sentences = [_of_sweep(cases) if len(cases) > 1 else _of_case(cases[0]), _ends(cases)]
-    if len(cases) == 1:
-        sentences.append(_first_depth(cases[0]))
-    return " ".join(filter(None, sentences))
+def excess_reached(cases: Sequence[CaseView]) -> tuple[str, str]:
+    """What the output agents reach, and how that stands to the tolerance."""
+    if len(cases) > 1:
+        return _of_sweep(cases), _ends(cases)
+    return _of_case(cases[0]), f"{_ends(cases)} {_first_depth(cases[0])}".strip()
 
 
 def _depth(case: CaseView) -> str:

@@ -64,7 +64,7 @@ def record_version(
 def _describe(store: Store, key: str, planned: Manifest, folder: Path) -> Manifest:
     for study in planned["studies"].values():
         section = store.open(study["summary"]).read_json("section.json")
-        study |= {"verdict": section["verdict"], "headlines": section["headlines"]}
+        study |= {"verdict": section["verdict"] + section["notes"], "headlines": section["headlines"]}
     facts = {
         "version": key,
         "created": datetime.now(UTC).isoformat(),

@@ -1,0 +1,159 @@
+"""Whether the parties of a table study should work together, judged on held-out rows."""
+
+from collections.abc import Sequence
+from typing import NamedTuple
+
+import numpy as np
+import pandas as pd
+
+from netagg.report.relay.comparison_case import CaseComparison, settled_from
+from netagg.report.relay.score_words import MEASURE_NAMES, size
+from netagg.report.runs import share
+from netagg.words import counted, first_few
+
+FEWEST_ROWS = 30
+FEWEST_OF_A_CLASS = 10
+WORTHWHILE = 0.02
+"""The gain that an interval must rule out to show "no better", as a share of the loss with no features."""
+
+
+class Decision(NamedTuple):
+    pays: bool
+    line: str
+    """The answer in a sentence or two, with any warning first."""
+    details: list[str]
+
+
+def decide(case: CaseComparison) -> Decision:
+    pays, answer = _answer(case)
+    line = " ".join(filter(None, [answer, _overfit(case)] if not pays else [_overfit(case), answer]))
+    details = [_rounds(case), _unneeded(case)] if pays else []
+    return Decision(pays, line, [_evidence(case), " ".join(filter(None, [*details, _pooling(case)]))])
+
+
+def decide_sweep(cases: Sequence[CaseComparison]) -> Decision:
+    """The count over all cases, and then the first case in full."""
+    decisions = [decide(case) for case in cases]
+    first, paying = decisions[0], sum(decision.pays for decision in decisions)
+    named = f"Case {cases[0].case} ({cases[0].label}): {first.line}"
+    if len(cases) == 1:
+        return first._replace(line=named)
+    line = f"Working together clearly pays in {share(paying, len(cases), 'cases')}."
+    if len({repr(case.rows_settings) for case in cases}) == 1:
+        best = min(cases, key=lambda case: case.network["loss"])
+        line += (
+            f" The network's held-out {best.loss_name} is lowest in case {best.case} ({best.label}), at "
+            f"{best.with_interval(best.network, 'loss')}."
+        )
+    return Decision(paying > 0, line, [f"{named} {first.details[0]}", *first.details[1:]])
+
+
+def _worthwhile(case: CaseComparison) -> float:
+    return float(WORTHWHILE * case.baseline["loss"])
+
+
+def _answer(case: CaseComparison) -> tuple[bool, str]:
+    network, runs = case.network, case.tables["runs"]
+    if reason := _too_few(case):
+        return False, f"Too few rows are held out to tell whether working together pays: {reason}."
+    for gain, rival in (("gain_on_baseline", "a model with no features"), ("gain", case.rival)):
+        if network[f"{gain}_high"] < 0:
+            return False, f"Working together does not pay: the network is worse than {rival}."
+        if not network[f"{gain}_low"] > 0 and network[f"{gain}_high"] > _worthwhile(case):
+            return False, (
+                f"Too few rows are held out to tell whether working together pays: on "
+                f"{counted(int(runs['holdout_rows'].iloc[0]), 'row')} the network is no better than {rival}, "
+                "beyond what chance gives."
+            )
+        if not network[f"{gain}_low"] > 0 or network[gain] <= case.negligible:
+            return False, f"Working together does not pay: the network is no better than {rival}."
+    best = "the best party, " if len(case.of_kind("alone")) else ""
+    return True, (
+        f"Working together pays: the network beats {best}{case.rival}, by {case.amount(network['gain'])} in "
+        f"held-out {case.loss_name} ({case.interval(network, 'gain')})."
+    )
+
+
+def _too_few(case: CaseComparison) -> str:
+    """Why no interval can be trusted, if none can."""
+    counts = case.held_out_counts
+    if counts["held_out"] < FEWEST_ROWS:
+        return f"there are {counts['held_out']:,.0f}"
+    if counts["held_out_groups"] < FEWEST_OF_A_CLASS:
+        return f"they come from {counted(int(counts['held_out_groups']), 'group')}"
+    if counts["held_out_minority"] < FEWEST_OF_A_CLASS:
+        return f"only {counts['held_out_minority']:,.0f} lie outside the commonest class"
+    return ""
+
+
+def _overfit(case: CaseComparison) -> str:
+    """It does if held-out rows surely keep less than half of a large gain on the training rows."""
+    pooled = case.pooled
+    gained = case.baseline["train_loss"] - pooled["train_loss"]
+    lost = gained - pooled["gain_on_baseline"]
+    if not (pooled["gain_on_baseline_high"] < gained / 2 and lost > _worthwhile(case)):
+        return ""
+    fit = case.settings["fit"]
+    remedy = " Try `fit: {penalty: auto}`." if fit["penalty"] == "none" and case.is_linear else ""
+    return (
+        f"The pooled model overfits: its {case.loss_name} is {case.amount(pooled['train_loss'])} on the "
+        f"training rows and {case.amount(pooled['loss'])} on held-out ones.{remedy}"
+    )
+
+
+def _evidence(case: CaseComparison) -> str:
+    models = {"the network": case.network}
+    if len(case.of_kind("alone")):
+        models[case.rival] = case.best_party
+    models |= {"all columns pooled": case.pooled, "no features": case.baseline}
+    losses = ", ".join(f"{case.amount(row['loss'])} for {name}" for name, row in models.items())
+    measure = {"binary": "auc", "classes": "accuracy", "number": "r2"}[case.target]
+    own, rival = (f"{row[measure]:.3f}" for row in list(models.values())[:2])
+    compared = f" {MEASURE_NAMES[measure]} is {own} for the network and {rival} for {list(models)[1]}."
+    return f"On {case.held_out_words}, {case.loss_name} is {losses}." + compared * ("nan" not in (own, rival))
+
+
+def _rounds(case: CaseComparison) -> str:
+    scored = case.of_kind("network").dropna(subset="round")
+    if len(scored) < 2:
+        return f"The network sends {size(case.network['bytes_sent'])}."
+    losses = scored["loss"].set_axis(np.ceil(scored["round"]))
+    close = losses <= losses.min() + case.tolerance
+    enough, last = float(close.idxmax()), float(losses.index[-1])
+    sent = size(scored["bytes_sent"].iloc[int(close.argmax())])
+    if enough == last:
+        return f"It takes all {last:.0f} rounds, with {sent} sent, and more rounds may gain more."
+    taken = f"It takes {counted(int(enough), 'round')}, with {sent} sent"
+    if settled_from(losses - losses.min(), case.tolerance) is None:
+        lost = case.amount(losses.loc[enough:].max() - losses.min())
+        return f"{taken}. Stop there, since later rounds lose up to {lost}."
+    return f"{taken}: later rounds gain at most the tolerance of {case.tolerance:.3g}."
+
+
+def _unneeded(case: CaseComparison) -> str:
+    parties = case.contributions
+    if len(parties) < 2 or parties["gain_last"].isna().any():
+        return ""
+    if (spare := parties[parties["needed"] == 0]).empty:
+        doubtful = parties.loc[parties["needed"] < 1, "party"]
+        if len(doubtful):
+            return f"The splits disagree on whether these parties are needed: {first_few(doubtful)}."
+        return "Every party's columns are needed."
+    names = f"{first_few(spare['party'])} {'is' if len(spare) == 1 else 'are'}"
+    if parties["needed"].between(0, 1, inclusive="neither").any():
+        return f"In every split, {names} not needed."
+    row: pd.Series = spare.iloc[0]
+    return (
+        f"On these rows {names} not needed: without those columns the pooled {case.loss_name} changes by "
+        f"{case.amount(row['gain_unneeded'])} ({case.interval(row, 'gain_unneeded')})."
+    )
+
+
+def _pooling(case: CaseComparison) -> str:
+    network = case.network
+    if max(-network["excess_low"], network["excess_high"]) <= case.negligible:
+        return "Pooling all columns in one place would add nothing."
+    gain = f"{case.amount(network['excess'])} ({case.interval(network, 'excess')})"
+    if network["excess"] <= 0:
+        return f"Pooling all columns would add nothing: its gain is {gain}."
+    return f"Pooling all columns would lower the loss by a further {gain}."
