@@ -149,10 +149,26 @@ def stock(project, public_data):
         x = np.column_stack([np.ones(len(y)), *columns])
         return x @ sm.Logit(y[train], x[train]).fit(disp=0).params
 
+    def out_of_fold(columns):
+        x, logit = sm.add_constant(np.asarray(columns))[train], fit(columns)
+        left_out = np.empty(train.sum())
+        for inside in (folds == fold for fold in range(5)):
+            left_out[inside] = x[inside] @ sm.Logit(y[train][~inside], x[~inside]).fit(disp=0).params
+        logit[train] = left_out.clip(logit[train].min(), logit[train].max())
+        return logit
+
+    folds = project.load().stored_run("credit", case=1).sample([]).rows.folds.of_rows
     path = [fit(guest)]
     for columns in (host, guest, host, guest, host):
         path.append(fit(columns, path[-1]))
-    models = [fit(), fit(guest), fit(host), fit(fit(guest), fit(host)), *path[1::2], fit(guest, host)]
+    models = [
+        fit(),
+        fit(guest),
+        fit(host),
+        fit(out_of_fold(guest), out_of_fold(host)),
+        *path[1::2],
+        fit(guest, host),
+    ]
     return y[~train], [logit[~train] for logit in models]
 
 
@@ -175,7 +191,13 @@ def test_the_comparison_agrees_with_stock_fits_and_scores(project, stock):
     np.testing.assert_allclose(gains["gain_alone"], losses[0] - losses[1:3], atol=1e-9)
     np.testing.assert_allclose(gains["gain_last"], losses[[2, 1]] - losses[-1], atol=1e-9)
     assert losses[4] - losses[-1] > 0.001 > losses[5] - losses[-1]
-    assert "within 0.001 of the pooled model's log loss from round 2, with 720 kB sent" in project.terminal
+    np.testing.assert_allclose(table["gain"], losses[1] - losses, atol=1e-9)
+    assert (
+        f"pays: the network beats the best party, guest alone, by {losses[1] - losses[6]:.4f}"
+        in project.terminal
+    )
+    assert "It takes 2 rounds, with 720 kB sent" in project.terminal
+    assert "Every party's columns are needed" in project.terminal
 
 
 def test_intervals_agree_with_the_bootstrap(project, stock):

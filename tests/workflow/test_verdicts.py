@@ -19,7 +19,22 @@ RANDOM = {
 }
 TABLE = {"kind": "table", "path": "bent.csv", "label": "y"}
 FILES = {f"p{index}": f"p{index}.csv" for index in range(40)}
+
+
+def parties(file, **columns):
+    return {
+        "data": {"kind": "table", "path": f"{file}.csv", "label": "y"},
+        "features": {"kind": "parties", "columns": columns},
+    }
+
+
+WIDE = [f"x{index}" for index in range(130)]
 STUDIES = {
+    "spare": parties("long", bank=["x0"], twin=["copy"], shop=["x1"], idle=["x2"]),
+    "alone": parties("long", bank=["x0", "x1", "copy"], idle=["x2"]),
+    "noise": parties("noise", bank=["x0"], shop=["x1"]),
+    "wide": parties("wide", bank=WIDE[:65], shop=WIDE[65:]),
+    "short": parties("long", bank=["x0", "copy"], shop=["x1", "x2"]) | {"holdout": 0.004},
     "random": RANDOM,
     "designs": RANDOM | {"replicates": 7, "sweep": {"network.edge_probability": [0.02, 0.2]}},
     "ar1": {
@@ -57,6 +72,12 @@ def project(tmp_path_factory):
     for file, column in zip(FILES.values(), table, strict=True):
         part = table[[column]].assign(y=label) if column == "x0" else table[[column]]
         part.to_csv(project.folder / file, index_label="id")
+    for name, rows, width, strength in (("long", 6000, 3, 1), ("noise", 6000, 2, 0), ("wide", 600, 130, 0.5)):
+        table = pd.DataFrame(rng.standard_normal((rows, width))).add_prefix("x")
+        table["y"] = (rng.logistic(size=rows) < strength * (table["x0"] + table["x1"]) - 1).astype(int)
+        if name == "long":
+            table["copy"] = table["x0"] + rng.normal(0, 0.05, rows)
+        table.to_csv(project.folder / f"{name}.csv", index=False)
     project.run()
     return project
 
@@ -71,6 +92,46 @@ def section(project, study):
 
 def plotted(project, study, figure):
     return pd.read_csv(project.results / "studies" / study / f"{figure}.csv")
+
+
+@pytest.mark.parametrize(
+    ("study", "opening"),
+    [
+        ("spare", "Working together pays: the network beats the best party"),
+        ("alone", "Working together does not pay: the network is no better than bank alone."),
+        ("noise", "Working together does not pay: the network is no better than a model with no features."),
+        (
+            "wide",
+            "Working together does not pay: the network is worse than a model with no features. The pooled",
+        ),
+        ("short", "Too few rows are held out to tell whether working together pays: there are 24."),
+        ("files", "No rows are held out"),
+    ],
+)
+def test_the_verdict_and_the_page_open_with_the_decision(project, study, opening):
+    assert verdict(project, study).startswith(opening)
+    assert f'<a href="#{study}">{study}</a>: {opening}' in project.report
+    assert ("overfits" in verdict(project, study)) == (study == "wide")
+    assert "Theorem" not in section(project, study).partition("<details")[0]
+
+
+def test_of_two_parties_with_the_same_information_one_is_needed(project):
+    needed = project.table("spare", "contributions").set_index("party")["needed"]
+    assert (needed["shop"], needed["idle"], needed[["bank", "twin"]].sum()) == (True, False, 1)
+    assert re.search("(idle, (bank|twin)|(bank|twin), idle) are not needed", verdict(project, "spare"))
+    assert "It takes 1 round, with 144 kB sent".replace("4 k", "4\xa0k") in verdict(project, "spare")
+
+
+def test_the_stack_does_not_trust_parties_that_overfit(project):
+    losses = project.table("wide", "comparison").groupby("model")["loss"].min()
+    assert losses["stack"] < losses["baseline"] + 0.02 < losses["alone"] + 0.05 < losses["pooled"]
+
+
+def test_a_study_says_what_it_ran(project):
+    assert (
+        "The parties bank, twin, shop, idle hold 4 columns of 6,000 rows to predict y (yes or no), and pass "
+        "predictions along a path, for 8 rounds: 32 agents in all, each fitting a logistic regression."
+    ) in section(project, "spare")
 
 
 def test_random_networks_are_counted_run_by_run(project):
@@ -151,15 +212,16 @@ def test_the_law_of_decay(excess, law, value):
 def test_an_excess_below_zero_is_not_called_within_the_tolerance(project):
     output = project.table("bent").iloc[-1]
     assert max(output["train_excess"], output["holdout_excess"]) < -1e-3
-    assert "That is below the pooled loss" in verdict(project, "bent")
-    assert "within" not in verdict(project, "bent")
+    assert "That is below the pooled loss" in section(project, "bent")
+    assert "Pooling all columns would add nothing" in verdict(project, "bent")
+    assert "is within" not in section(project, "bent")
 
 
 def test_greedy_choices_that_differ_between_splits_are_not_pooled_into_parties(project):
     agents = project.table("greedy")
     assert agents.query("position == 3")["features"].str[0].nunique() > 1
     excess = agents.query("position == 3")["holdout_excess"]
-    assert f"is {excess.min():.2g} to {excess.max():.2g} in runs whose" in verdict(project, "greedy")
+    assert f"is {excess.min():.2g} to {excess.max():.2g} in runs whose" in section(project, "greedy")
     assert "stack" not in verdict(project, "greedy")
 
 

@@ -1,6 +1,6 @@
 """95% intervals for the draw of held-out rows. The rows of a group, such as a customer, come together."""
 
-from collections.abc import Callable
+from functools import cached_property
 from statistics import NormalDist
 
 import numpy as np
@@ -8,7 +8,6 @@ import numpy as np
 Scores = dict[str, float]
 
 Z = NormalDist().inv_cdf(0.975)
-_BLOCKS = 40
 
 
 class Intervals:
@@ -28,23 +27,16 @@ class Intervals:
         """From how far each row pulls the value, to first order."""
         sums = np.bincount(self.groups, pulls) if self.grouped else pulls
         variance = sums @ sums * self.count / (self.count - 1) if self.count > 1 else np.nan
-        return interval(name, value, self._reach(self.count) * np.sqrt(variance), least, most)
+        return interval(name, value, self._reach * np.sqrt(variance), least, most)
 
-    def jackknife(self, name: str, measure: Callable[[np.ndarray], float], most: float = np.inf) -> Scores:
-        """For a `measure` of the rows that a mask keeps, by leaving out blocks of groups in turn."""
-        count = min(self.count, _BLOCKS)
-        blocks = np.random.default_rng(0).permutation(self.count)[self.groups] % count
-        values = [measure(blocks != block) for block in range(count)] if count > 1 else [np.nan]
-        error = np.sqrt((count - 1) * np.var(values))
-        return interval(name, measure(blocks >= 0), self._reach(count) * error, 0.0, most)
-
-    def _reach(self, count: int) -> float:
-        """In standard errors. Student's t allows for an error that few groups or blocks estimate."""
-        if count == len(self.groups) > _BLOCKS:
+    @cached_property
+    def _reach(self) -> float:
+        """In standard errors. Student's t allows for an error that few groups estimate."""
+        if not self.grouped:
             return Z
         from scipy.special import stdtrit
 
-        return float(stdtrit(count - 1, 0.975))
+        return float(stdtrit(self.count - 1, 0.975))
 
 
 def interval(name: str, value: float, half: float, least: float = -np.inf, most: float = np.inf) -> Scores:

@@ -8,7 +8,6 @@ import numpy as np
 from netagg.models.losses import Loss
 from netagg.models.losses.binary import sigmoid
 from netagg.models.losses.classes import log_probabilities
-from netagg.models.metrics import outranked, sorted_classes
 from netagg.models.solver import minimise
 from netagg.relay.intervals import Intervals, Scores, Z, interval
 
@@ -27,11 +26,17 @@ def measures(loss: Loss, scores: np.ndarray, label: np.ndarray, intervals: Inter
 
 def _of_two_classes(logit: np.ndarray, label: np.ndarray, intervals: Intervals) -> Scores:
     errors, ranking = sigmoid(logit) - label, _Ranking(logit, label)
+    ranked: Scores = {}
+    for name, measure, most in (
+        ("auc", ranking.auc, 1.0),
+        ("average_precision", ranking.average_precision, 1.0),
+        ("lift", ranking.lift, 1 / TOP_SHARE),
+    ):
+        value, pulls = measure() if 0 < label.sum() < len(label) else (np.nan, label * np.nan)
+        ranked |= intervals.around(name, value, pulls, 0.0, most)
     return (
-        _auc(logit, label, intervals)
-        | intervals.jackknife("average_precision", ranking.average_precision, most=1.0)
+        ranked
         | intervals.mean("brier", errors**2, least=0.0)
-        | intervals.jackknife("lift", ranking.lift)
         | _slope(logit, label, intervals)
         | intervals.mean("bias", errors)
     )
@@ -54,37 +59,42 @@ def _of_number(prediction: np.ndarray, label: np.ndarray, intervals: Intervals) 
 
 
 class _Ranking:
-    """Rows from the highest logit down, where equal logits are one step."""
+    """Steps of equal logits, from the highest down. Each measure comes with how far each row pulls it."""
 
     def __init__(self, logit: np.ndarray, label: np.ndarray) -> None:
-        self._order = np.argsort(-logit)
-        self._positive = label[self._order] > 0
-        self._ends = np.flatnonzero(np.diff(logit[self._order], append=-np.inf))
+        self._label, self._step = label, np.unique(-logit, return_inverse=True)[1]
+        self._rows, self._ones = np.bincount(self._step), np.bincount(self._step, label)
 
-    def _counts(self, kept: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-        """The rows and the positives down to each step."""
-        kept = kept[self._order]
-        return np.cumsum(kept)[self._ends], np.cumsum(kept & self._positive)[self._ends]
+    def auc(self) -> tuple[float, np.ndarray]:
+        """A row pulls by its share of pairs in order (DeLong, DeLong and Clarke-Pearson, 1988)."""
+        ones, zeros = self._ones, self._rows - self._ones
+        beaten = 1 - (zeros.cumsum() - zeros / 2) / zeros.sum()
+        beating = (ones.cumsum() - ones / 2) / ones.sum()
+        value = ones @ beaten / ones.sum()
+        of_one, of_zero = (beaten - value) / ones.sum(), (beating - value) / zeros.sum()
+        return value, np.where(self._label > 0, of_one[self._step], of_zero[self._step])
 
-    def average_precision(self, kept: np.ndarray) -> float:
-        rows, ones = self._counts(kept)
-        return float(np.diff(ones, prepend=0) @ (ones / np.maximum(rows, 1)) / (ones[-1] or np.nan))
+    def average_precision(self) -> tuple[float, np.ndarray]:
+        """A row pulls by its own precision, and by its part in that of each positive row below it."""
+        shares, above = self._ones / self._ones.sum(), self._rows.cumsum()
+        precision = self._ones.cumsum() / above
+        value = shares @ precision
+        up, down = (np.cumsum((shares / above * each)[::-1])[::-1] for each in (1, precision))
+        own = (precision - value) / self._ones.sum()
+        return value, self._label * (own + up)[self._step] - down[self._step]
 
-    def lift(self, kept: np.ndarray) -> float:
-        rows, ones = self._counts(kept)
-        found = np.interp(TOP_SHARE * rows[-1], np.append(0, rows), np.append(0, ones))
-        return float(found / TOP_SHARE / (ones[-1] or np.nan))
+    def lift(self) -> tuple[float, np.ndarray]:
+        """A row that enters the top pushes out one at its edge."""
+        count, label = len(self._label), self._label
 
+        def within(share: float) -> np.ndarray:
+            return np.clip((share * count - self._rows.cumsum()) / self._rows + 1, 0, 1)[self._step]
 
-def _auc(logit: np.ndarray, label: np.ndarray, intervals: Intervals) -> Scores:
-    """Each row pulls by its share of pairs in the right order (DeLong, DeLong and Clarke-Pearson, 1988)."""
-    (ones, zeros), positive, pulls = sorted_classes(logit, label), label > 0, np.empty(len(label))
-    if not (len(ones) and len(zeros)):
-        return interval("auc", np.nan, np.nan)
-    beaten = outranked(logit[positive], zeros) / len(zeros)
-    pulls[positive] = (beaten - beaten.mean()) / len(ones)
-    pulls[~positive] = (1 - outranked(logit[~positive], ones) / len(ones) - beaten.mean()) / len(zeros)
-    return intervals.around("auc", beaten.mean(), pulls, 0.0, 1.0)
+        top = within(TOP_SHARE)
+        edge = (within(1.5 * TOP_SHARE) - within(0.5 * TOP_SHARE)) @ label / (TOP_SHARE * count)
+        value = top @ label / TOP_SHARE / label.sum()
+        pulls = ((label - edge) * top / TOP_SHARE - value * label) / label.sum()
+        return value, pulls - pulls.mean()
 
 
 def _slope(logit: np.ndarray, label: np.ndarray, intervals: Intervals) -> Scores:

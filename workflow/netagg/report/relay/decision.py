@@ -53,20 +53,21 @@ def _worthwhile(case: CaseComparison) -> float:
 
 
 def _answer(case: CaseComparison) -> tuple[bool, str]:
-    network, runs = case.network, case.tables["runs"]
+    network, unclear = case.network, "Too few rows are held out to tell whether working together pays"
     if reason := _too_few(case):
-        return False, f"Too few rows are held out to tell whether working together pays: {reason}."
-    for gain, rival in (("gain_on_baseline", "a model with no features"), ("gain", case.rival)):
-        if network[f"{gain}_high"] < 0:
+        return False, f"{unclear}: {reason}."
+    rivals = {"gain_on_baseline": "a model with no features", "gain": case.rival}
+    for gain, rival in rivals.items():
+        if network[f"{gain}_high"] < -case.negligible:
             return False, f"Working together does not pay: the network is worse than {rival}."
-        if not network[f"{gain}_low"] > 0 and network[f"{gain}_high"] > _worthwhile(case):
-            return False, (
-                f"Too few rows are held out to tell whether working together pays: on "
-                f"{counted(int(runs['holdout_rows'].iloc[0]), 'row')} the network is no better than {rival}, "
-                "beyond what chance gives."
-            )
-        if not network[f"{gain}_low"] > 0 or network[gain] <= case.negligible:
+    for gain, rival in rivals.items():
+        if network[f"{gain}_low"] > case.negligible:
+            continue
+        if network[f"{gain}_high"] <= _worthwhile(case):
             return False, f"Working together does not pay: the network is no better than {rival}."
+        finding = f"is no better than {rival}" if network[gain] <= 0 else f"may beat {rival} by chance"
+        by = f"{case.amount(network[gain])}, with a {case.interval(network, gain)}"
+        return False, f"{unclear}: the network {finding} (its gain is {by})."
     best = "the best party, " if len(case.of_kind("alone")) else ""
     return True, (
         f"Working together pays: the network beats {best}{case.rival}, by {case.amount(network['gain'])} in "
@@ -151,9 +152,12 @@ def _unneeded(case: CaseComparison) -> str:
 
 def _pooling(case: CaseComparison) -> str:
     network = case.network
-    if max(-network["excess_low"], network["excess_high"]) <= case.negligible:
-        return "Pooling all columns in one place would add nothing."
-    gain = f"{case.amount(network['excess'])} ({case.interval(network, 'excess')})"
+    if network["excess_high"] <= case.negligible:
+        return "Pooling all columns would add nothing."
+    interval = case.interval(network, "excess")
+    if network["excess_high"] <= case.tolerance:
+        return f"Pooling all columns would add next to nothing ({interval})."
+    gain = f"{case.amount(network['excess'])} ({interval})"
     if network["excess"] <= 0:
-        return f"Pooling all columns would add nothing: its gain is {gain}."
+        return f"Pooling all columns would add nothing on these rows: its gain is {gain}."
     return f"Pooling all columns would lower the loss by a further {gain}."
