@@ -12,6 +12,7 @@ from typing import TYPE_CHECKING, Any
 from snakemake.io import ancient, report
 
 from netagg.errors import NetaggError
+from netagg.pipeline import warm
 from netagg.pipeline.cluster import Cluster
 from netagg.pipeline.flow import Flow, SubmittedFlow, plainly
 from netagg.pipeline.internals import Engine
@@ -30,7 +31,7 @@ CONFIG_VARIABLE = "NETAGG_CONFIG"
 _CONFIG_KEYS = ("seed", "figures", "studies")
 """In a user's Snakefile, any other top-level key is the user's own."""
 
-_LAUNCHER = shlex.quote(str(Path(__file__).with_name("launch.py")))
+_LAUNCHER = Path(__file__).with_name("launch.py")
 
 
 def connect(workflow: Any, config: Mapping[str, Any]) -> "Driver":
@@ -53,9 +54,9 @@ class Driver:
         self.environment = engine.home / "envs/environment.yaml"
         # Under conda, another Python can come first on the PATH.
         python = '"$CONDA_PREFIX"/bin/python -s' if engine.in_conda else shlex.quote(sys.executable)
-        self.launch = f"{python} -P {_LAUNCHER}"
+        self.launch = f"{python} -P {shlex.quote(str(_LAUNCHER))}"
         """The command that takes a job's ref."""
-        self.launch_here = f"{shlex.quote(sys.executable)} -P {_LAUNCHER}"
+        self.launch_here = f"{shlex.quote(sys.executable)} -P {shlex.quote(str(_LAUNCHER))}"
         """The same in the Python that netagg is installed in, which alone knows netagg's release."""
         plan = self._make_plan() if engine.is_main_process else None
         self.flow = Flow(engine, self._store, plan) if plan else SubmittedFlow(engine, self._store)
@@ -120,6 +121,11 @@ class _Run:
         for stamp in self._engine.outputs_to_submit():
             stamp.unlink(missing_ok=True)
         self._cluster.start(store.refusal)
+        wanted = os.environ.get(warm.VARIABLE) != "off"
+        if wanted:
+            os.environ.pop(warm.VARIABLE, None)  # That of a run which started this one.
+        if wanted and self._engine.runs_here and (rules := self._flow.rules_to_run()):
+            self._lock.enter_context(warm.serving(_LAUNCHER, rules))
         self._publishes = self._engine.will_make(self._flow.marker)
 
     def finish(self) -> None:

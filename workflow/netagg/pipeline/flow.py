@@ -111,6 +111,10 @@ class Flow:
         jobs = (job for ref, job in self._plan.jobs.items() if job.rule == rule and ref not in self._missing)
         return {str(self._store.path(job.ref)): job.study for job in jobs}
 
+    def rules_to_run(self) -> list[str]:
+        """Those that have an artefact to make, in the order of the plan."""
+        return list(dict.fromkeys(job.rule for ref, job in self._plan.jobs.items() if ref in self._missing))
+
     def stale(self) -> list[str]:
         """The marker, unless this version is whole and published."""
         is_current = (

@@ -110,6 +110,11 @@ class Engine:
         """netagg's, under whichever names they were imported. Known once every Snakefile is read."""
         return {rule for rule in self._workflow.rules if rule.basedir == self._rules_folder}
 
+    @property
+    def runs_here(self) -> bool:
+        """Whether jobs run on this machine, and in this Python."""
+        return self._workflow.local_exec and not self._workflow.deployment_settings.deployment_method
+
     def is_made_by_users_rule(self, path: str) -> bool:
         return any(rule.is_producer(path) for rule in self._workflow.rules if rule not in self._rules)
 

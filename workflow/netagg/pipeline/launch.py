@@ -2,11 +2,24 @@
 
 import gc
 import os
+import socket
 import sys
-from importlib.util import module_from_spec, spec_from_file_location
-from pathlib import Path
 
-if __name__ == "__main__":
+
+def ask(server: str, ref: str) -> int:
+    """Have the job forked from the server of `warm.py`."""
+    with socket.socket(socket.AF_UNIX) as connection:
+        connection.connect(server)
+        socket.send_fds(connection, [ref.encode()], [1, 2])
+        if not (status := connection.recv(1)):
+            sys.exit(f"netagg: job {ref} was killed, perhaps for lack of memory.")
+        return status[0]
+
+
+def load_package() -> None:
+    from importlib.util import module_from_spec, spec_from_file_location
+    from pathlib import Path
+
     # Two BLAS threads sum in another order, and so give other bits.
     for library in ("OMP", "OPENBLAS", "MKL"):
         os.environ[f"{library}_NUM_THREADS"] = "1"
@@ -17,8 +30,17 @@ if __name__ == "__main__":
     sys.modules["netagg"] = module_from_spec(spec)
     spec.loader.exec_module(sys.modules["netagg"])
 
+
+if __name__ == "__main__":
+    if sys.argv[1] == "--serve":
+        load_package()
+        from netagg.pipeline.warm import serve
+
+        serve(*sys.argv[2:])
+        os._exit(0)
+    if (server := os.environ.get("NETAGG_SERVER", "off")) != "off":
+        sys.exit(ask(server, sys.argv[1]))
+    load_package()
     from netagg.pipeline.steps.runner import main
 
-    status = main(sys.argv[1])
-    sys.stdout.flush()
-    os._exit(status)  # Unloading the numerical packages would take longer than a small job's work.
+    os._exit(main(sys.argv[1]))  # Unloading the numerical packages would take longer than a small job's work.

@@ -26,6 +26,7 @@ def main(ref: str) -> int:
         job = Job.from_json(json.loads(store.spec(ref).read_bytes()))
         with in_study(job.study) if job.study else nullcontext():
             run_job(job, store)
+        sys.stdout.flush()  # The process ends without doing so.
         return 0
     except NetaggError as error:
         cause = str(error)
