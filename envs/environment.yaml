@@ -5,7 +5,9 @@ channels:
   - conda-forge
 dependencies:
   - python=3.11
+  - cloudpickle==3.1.2
   - jinja2==3.1.6
+  - lightgbm==4.7.0
   - llvmlite==0.50.0
   - matplotlib-base==3.11.2
   - networkx==3.6.1
@@ -16,6 +18,7 @@ dependencies:
   - pydantic==2.14.1
   - python-calamine==0.6.1
   - ruamel.yaml==0.19.1
+  - scikit-learn==1.9.1
   - scipy==1.17.1
   - seaborn-base==0.13.2
   - statsmodels==0.15.0

@@ -8,6 +8,7 @@ import numpy as np
 import pytest
 import statsmodels.api as sm
 from scipy.optimize import approx_fprime
+from sklearn.linear_model import LogisticRegression, Ridge
 
 import netagg
 from netagg.config.fit import Fit, Quantity, Target
@@ -33,6 +34,8 @@ FITS = [
     Fit(solver="statsmodels"),
     Fit(penalty=3.0),
     Fit(penalty="auto"),
+    Fit(model="trees"),
+    Fit.model_validate({"model": LogisticRegression()}, context={"trust": True}),
 ]
 """Settings for each learner."""
 
@@ -69,6 +72,8 @@ def test_a_loss_keeps_to_the_protocol(target):
 @pytest.mark.parametrize("fit", FITS, ids=lambda fit: fit.learner)
 def test_a_learner_keeps_to_the_protocol(fit, target):
     loss, label, columns = loss_for(target), LABELS[target], [column.copy() for column in COLUMNS]
+    if fit.learner == "estimator" and target == "number":
+        fit = Fit.model_validate({"model": Ridge()}, context={"trust": True})
     learner, folds = learner_of(fit, loss), Folds(label, stratified=target != "number")
     trained = learner.fit(Inputs(columns, folds=folds), label)
     np.testing.assert_array_equal(columns, COLUMNS)

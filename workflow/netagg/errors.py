@@ -29,6 +29,20 @@ class InputError(NetaggError, ValueError):
         self.key = key
 
 
+class UserCodeError(NetaggError):
+    """A failure within the code that a `use` names. Its text has that code's own traceback."""
+
+
+@contextmanager
+def on_behalf_of(who: str) -> Iterator[None]:
+    """Name the agent, or other model, in any failure of a user's code."""
+    try:
+        yield
+    except UserCodeError as error:
+        error.args = (f"{who}: {error}",)
+        raise
+
+
 @contextmanager
 def in_study(name: str) -> Iterator[None]:
     """Name the study in any failure."""

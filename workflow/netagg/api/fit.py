@@ -2,6 +2,7 @@
 
 from collections.abc import Mapping
 from functools import cached_property
+from pathlib import Path
 from typing import Any
 
 import numpy as np
@@ -54,6 +55,7 @@ def fit(
         agents: Each agent's `features` and `parents`, by its name.
         target: `binary`, `classes` or `number`, as `data.target` in a config.
         intercept, model, penalty, prior, silence, message, solver: As the keys of `fit` in a config.
+            `model` may also be a scikit-learn estimator itself, such as a pipeline.
     Returns:
         The `NetworkFit`. Nothing is stored.
 
@@ -63,7 +65,9 @@ def fit(
     <NetworkFit: 2 agents on 6 rows>
     """
     given = {"intercept": intercept, "prior": prior, "silence": silence, "message": message, "solver": solver}
-    options = validated(Fit, given | {"model": model, "penalty": penalty})
+    options = validated(
+        Fit, given | {"model": model, "penalty": penalty}, {"folder": Path.cwd(), "trust": True}
+    )
     kind = validated(LabelOptions, {"target": target}).target
     options.check_target(kind)
     network = validated(ExplicitNetwork, {"kind": "explicit", "agents": agents})

@@ -18,12 +18,15 @@ if TYPE_CHECKING:
     from netagg.relay.stored import StoredRun
 
 
-def load(folder: str | PathLike[str] = "results", version: str | None = None) -> "Results":
+def load(
+    folder: str | PathLike[str] = "results", version: str | None = None, *, trust: bool = False
+) -> "Results":
     """Open a version of a results folder.
 
     Args:
         folder: The folder that a run wrote.
         version: A name, or a unique prefix of an id. By default the current version.
+        trust: Whether predictions may unpickle a study's scikit-learn estimators and run their code.
     Returns:
         That version's `Results`.
 
@@ -31,7 +34,7 @@ def load(folder: str | PathLike[str] = "results", version: str | None = None) ->
     True
     """
     store = Store(Path(folder).expanduser().resolve())
-    return Results(store, find_version(store, version))
+    return Results(store, find_version(store, version), trust)
 
 
 class Results:
@@ -46,8 +49,8 @@ class Results:
     20
     """
 
-    def __init__(self, store: Store, manifest: Manifest) -> None:
-        self.store, self.manifest = store, manifest
+    def __init__(self, store: Store, manifest: Manifest, trust: bool = False) -> None:
+        self.store, self.manifest, self.trust = store, manifest, trust
         self.version: str = manifest["version"]
         self.studies: list[str] = list(manifest["studies"])
 
@@ -154,7 +157,7 @@ class Results:
         batch, index = self.locate(study, case, replicate)
         if self.settings(study, case)["protocol"] != "relay" or "stages" not in batch["artefacts"]:
             raise InputError(f"study {study!r} fits no agents on rows, so it has no logits or models.")
-        fit = Fit(**self.settings(study, case)["fit"])
+        fit = Fit.model_validate(self.settings(study, case)["fit"], context={"trust": self.trust})
         return StoredRun(self.store, batch["artefacts"], index, batch["runs"][index]["dataset"], fit)
 
     def logits(

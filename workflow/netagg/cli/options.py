@@ -10,6 +10,9 @@ from netagg.errors import InputError
 
 ResultsFolder = Annotated[Path, typer.Option("--results", help="The results folder.")]
 Version = Annotated[str, typer.Argument(help="A version's name or unique prefix, or `current`.")]
+Trust = Annotated[
+    bool, typer.Option("--trust", help="Allow a study's own estimator to be unpickled, and its code to run.")
+]
 FileOptionList = Annotated[
     list[str] | None,
     typer.Option(

@@ -5,7 +5,7 @@ from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
-from netagg.cli.options import FileOptionList, ResultsFolder, file_options, party_files
+from netagg.cli.options import FileOptionList, ResultsFolder, Trust, file_options, party_files
 from netagg.errors import InputError, in_study
 
 if TYPE_CHECKING:
@@ -33,6 +33,7 @@ def predict(
     ] = None,
     option: FileOptionList = None,
     force: Annotated[bool, typer.Option("--force", help="Replace a file that holds something else.")] = False,
+    trust: Trust = False,
     results: ResultsFolder = Path("results"),
 ) -> None:
     """Score new rows, which need no label, or turn a social study's readings into decisions."""
@@ -43,7 +44,7 @@ def predict(
         raise InputError(f"{out} should end in .csv or .parquet.", "--out")
     if out.exists() and any(out.samefile(file) for file in files.values()):
         raise InputError(f"{out} is one of the files to read, and is left as it is.", "--out")
-    stored = load(results, version)
+    stored = load(results, version, trust=trust)
     case = stored.which_case(study, case)
     stored.locate(study, case, replicate)
     overrides = file_options(option or [])

@@ -44,12 +44,12 @@ class Settings(BaseModel):
             return validate(block)
         except ValidationError as failure:
             problems: list[Any] = failure.errors(include_url=False)[:1000]
-        offered = set()
+        offered, keys = set(), [field.alias or name for name, field in cls.model_fields.items()]
         for problem in problems:
             if problem["type"] == "extra_forbidden":
-                offered.add(offer := suggestion(problem["loc"][-1], cls.model_fields))
+                offered.add(offer := suggestion(problem["loc"][-1], keys))
                 problem |= {"type": "value_error", "ctx": {"error": UnknownKeyError(f"unknown key. {offer}")}}
-        meant = [(key,) for key in cls.model_fields if suggestion(key, [key]) in offered]
+        meant = [(key,) for key in keys if suggestion(key, [key]) in offered]
         problems = [each for each in problems if each["type"] != "missing" or each["loc"] not in meant]
         raise ValidationError.from_exception_data(cls.__name__, problems)
 
@@ -60,7 +60,9 @@ def holds_parquet(folder: Path) -> bool:
 
 
 def _locate(path: Path, info: ValidationInfo, folders: bool = False) -> Path:
-    if info.context is None:  # A job reads settings whose paths the plan has resolved.
+    if (
+        not info.context or "folder" not in info.context
+    ):  # A job reads settings whose paths the plan has resolved.
         return path
     located: Path = info.context["folder"] / path.expanduser()
     if not (located.is_file() or (folders and holds_parquet(located))):

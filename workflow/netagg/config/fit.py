@@ -2,9 +2,10 @@
 
 from typing import Annotated, Any, Literal, Self
 
-from pydantic import ConfigDict, Field, ValidationInfo, WrapValidator, model_validator
+from pydantic import Field, ValidationInfo, WrapValidator, model_validator
 
 from netagg.config.base import Settings
+from netagg.config.use import Use
 from netagg.errors import InputError
 from netagg.words import suggestion
 
@@ -18,18 +19,11 @@ Coding = Literal["linear", "additive", "trees"]
 _MODELS = ("linear", "additive", "trees")
 
 
-class Estimator(Settings):
-    """A scikit-learn estimator, and the arguments that it is made with."""
-
-    model_config = ConfigDict(serialize_by_alias=True)
-
-    use: str
-    arguments: Annotated[dict[str, Any], Field(alias="with")] = {}
-
-
-def _model(value: Any, _: Any, info: ValidationInfo) -> str | Estimator:
-    if isinstance(value, dict | Estimator):
-        return Estimator.model_validate(value, context=info.context)
+def _model(value: Any, _: Any, info: ValidationInfo) -> str | Use:
+    if callable(value) or hasattr(value, "fit"):  # In Python, an estimator or what makes one.
+        value = {"use": value}
+    if isinstance(value, dict | Use):
+        return value if isinstance(value, Use) else Use.model_validate(value, context=info.context)
     if value not in _MODELS:
         raise ValueError(f"should be a model's name, or {{use: ...}}. {suggestion(str(value), _MODELS)}")
     return str(value)
@@ -48,7 +42,7 @@ class Fit(Settings):
     silence: Annotated[float, Field(gt=0, lt=1)] | None = None
     message: Literal["logit", "probability"] = "logit"
     solver: Literal["compiled", "statsmodels"] = "compiled"
-    model: Annotated[Coding | Estimator, WrapValidator(_model)] = "linear"
+    model: Annotated[Coding | Use, WrapValidator(_model)] = "linear"
     penalty: Annotated[Literal["none", "auto"] | Annotated[float, Field(gt=0)], WrapValidator(_penalty)] = (
         "none"
     )
@@ -56,13 +50,13 @@ class Fit(Settings):
     @property
     def learner(self) -> str:
         """The module in `models/learners` that fits the agents."""
-        if isinstance(self.model, Estimator):
+        if isinstance(self.model, Use):
             return "estimator"
         return "trees" if self.model == "trees" else self.solver if self.penalty == "none" else "ridge"
 
     @property
     def coding(self) -> Coding:
-        return "linear" if isinstance(self.model, Estimator) else self.model
+        return "linear" if isinstance(self.model, Use) else self.model
 
     @property
     def penalised(self) -> bool:

@@ -5,6 +5,7 @@ from typing import NamedTuple
 
 import numpy as np
 
+from netagg.errors import on_behalf_of
 from netagg.models.learners import Trained
 from netagg.models.noise import Noise
 from netagg.models.solver import Columns, Unconverged
@@ -55,7 +56,8 @@ def fit_agents(
                 own._replace(carried=parents.carried(each)) for own, each in zip(choices, widths, strict=True)
             ]
         try:
-            turn = take_turn(agent.name, choices, label, heard, method)
+            with on_behalf_of(f"agent {agent.name!r}"):
+                turn = take_turn(agent.name, choices, label, heard, method)
         except Unconverged as error:
             remedy = "a larger `fit.penalty`" if method.penalised else "`fit: {prior: always}`"
             raise Unconverged(f"agent {agent.name!r}: {error}. Try {remedy}.") from None

@@ -5,6 +5,7 @@ from dataclasses import dataclass, field
 
 import numpy as np
 
+from netagg.errors import on_behalf_of
 from netagg.models.channels import Channel
 from netagg.models.folds import Folds
 from netagg.models.learners import Model
@@ -70,6 +71,7 @@ def replay(
     sent: dict[str, list[np.ndarray]] = {}
     for agent in forgetting(agents, sent):
         inputs = rows.own(agent.features) + [column for parent in agent.parents for column in sent[parent]]
-        scores = models[agent.name].predict(inputs, rows.count, rows.folds)
+        with on_behalf_of(f"agent {agent.name!r}"):
+            scores = models[agent.name].predict(inputs, rows.count, rows.folds)
         sent[agent.name] = columns_of(channel.send(scores) if channel else scores)
         yield inputs, scores

@@ -6,6 +6,7 @@ from typing import Any
 import numpy as np
 
 from netagg.data.design import Design
+from netagg.errors import on_behalf_of
 from netagg.models.learners import Inputs, Learner, Trained
 from netagg.models.linear import MaximumLikelihood
 from netagg.models.metrics import auc
@@ -63,6 +64,7 @@ def read_pooled_logit(artefact: Artefact, index: int, design: Design) -> np.ndar
     return dict(stream_scores(artefact, index, design, ["pooled"]))["pooled"]
 
 
+@on_behalf_of("the pooled model")
 def fit_pooled(
     sample: Sample, method: Method, always_prior: bool = False
 ) -> tuple[Pooled, Sample, np.ndarray]:

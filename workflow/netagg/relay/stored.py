@@ -77,7 +77,10 @@ class StoredRun:
             for name, logit in stream_scores(stage, self.run, self.design, missing):
                 missing.remove(name)
                 yield name, bare.without_prior_rows(logit)
-        needed = ancestry([self.models.pooled, *self.models.agents], list(missing))
+        if "pooled" in missing:
+            missing.remove("pooled")
+            yield "pooled", bare.without_prior_rows(read_pooled_logit(self._pooled, self.place, self.design))
+        needed = ancestry(self.models.agents, list(missing))
         flow = self.models.replay(needed, self.sample(needed).rows)
         for agent, (_, logit) in zip(needed, flow, strict=True):
             if agent.name in missing:

@@ -34,6 +34,8 @@ class Job:
     code: str
     packages: dict[str, str]
     cost: Cost = field(default_factory=Cost)
+    trusted: bool = True
+    """Whether it may run the code that its settings name. A stored version's job needs the user's word."""
 
     @property
     def ref(self) -> str:
@@ -43,7 +45,7 @@ class Job:
         """The settings as their type in `pipeline.specs`."""
         from pydantic import TypeAdapter
 
-        return TypeAdapter(kind).validate_python(self.settings)
+        return TypeAdapter(kind).validate_python(self.settings, context={"trust": self.trusted})
 
     def parent(self, role: str) -> str:
         (ref,) = self.parents[role]

@@ -1,0 +1,126 @@
+"""Trees that LightGBM boosts from the best parent's scores. It is slow to import, so only its users do."""
+
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+
+from netagg.config.fit import Fit
+from netagg.models.crossfit import CrossFitted, Task, splits, spread_of
+from netagg.models.learners import Inputs, Trained
+from netagg.models.losses import Loss
+
+_RATE = 0.05
+_MOST_ROUNDS = 1_000
+_PATIENCE = 15
+_PROGRESS = 1e-4
+"""Boosting ends after `_PATIENCE` rounds that together gain less than this share of the starting loss."""
+
+_OBJECTIVES = {"binary": "binary", "classes": "multiclass", "number": "regression"}
+_QUIET_AND_REPEATABLE = {"verbosity": -1, "num_threads": 1}
+_SETTINGS = {
+    "learning_rate": _RATE,
+    "num_leaves": 12,
+    "lambda_l2": 1.0,  # Or a leaf with one row of a rare class takes a huge step.
+    "min_data_in_bin": 1,
+    "boost_from_average": False,
+    "feature_pre_filter": False,
+    "deterministic": True,
+    "force_col_wise": True,  # Or it chooses by timing both ways.
+    **_QUIET_AND_REPEATABLE,
+}
+
+
+@dataclass(frozen=True)
+class Boosters:
+    texts: list[str]
+    """Each fold's model, in LightGBM's text format."""
+    gains: list[float]
+    """For each of the agent's inputs, how far the splits on it lowered the fold models' training loss."""
+
+    def scores(self, fold: int, matrix: np.ndarray) -> np.ndarray:
+        import lightgbm
+
+        booster = lightgbm.Booster(model_str=self.texts[fold])
+        raw = booster.predict(matrix, raw_score=True, **_QUIET_AND_REPEATABLE)
+        return raw[None] if raw.ndim == 1 else (raw[:, 1:] - raw[:, :1]).T
+
+    def save(self) -> dict[str, Any]:
+        return vars(self)
+
+
+@dataclass(frozen=True)
+class Trees:
+    loss: Loss
+    departure = "agents fit trees"
+
+    def fit(self, inputs: Inputs, label: np.ndarray) -> Trained:
+        task = Task(inputs, label, self.loss)
+        if not task.can_learn:
+            return task.passed_on()
+        # LightGBM holds labels as float32, so it gets what is left of a number, at a size of 1.
+        unit = spread_of(label - task.start[0]) if self.loss.target == "number" else 1.0
+        boosters, sizes = _boosters(task, unit, inputs)
+        if not (rounds := _boost(boosters, sizes)):
+            return task.passed_on()
+        gains = np.zeros(len(inputs.columns))
+        gains[task.frame.used] = sum(booster.feature_importance("gain", rounds) for booster in boosters)
+        # Its gain is twice what a full step saves of its own loss, which is half of a squared error.
+        gains *= _RATE * (2 - _RATE) * unit**2 * self.loss.slope / 2 / (len(label) * (len(boosters) - 1))
+        texts = [booster.model_to_string(rounds) for booster in boosters]
+        return task.best_of(Boosters(texts, gains.tolist()), [(1.0, unit)], tested=True)
+
+    def load(self, saved: str) -> CrossFitted:
+        return CrossFitted.load(saved, self.loss, lambda fields: Boosters(**fields))
+
+
+def _boosters(task: Task, unit: float, inputs: Inputs) -> tuple[list[Any], list[int]]:
+    """One for each fold, on bins that all share, and the number of rows on which each is judged."""
+    import lightgbm
+
+    loss, label, start = task.loss, task.label, task.start.T
+    leaf = int(np.clip(len(label) // 20, 1, 20))
+    settings = _SETTINGS | {
+        "objective": _OBJECTIVES[loss.target],
+        "min_data_in_leaf": leaf,
+        "min_data_per_group": leaf,
+    }
+    if loss.target == "number":
+        label, start = (label - task.start[0]) / unit, np.zeros_like(start)
+    elif loss.target == "classes":
+        settings["num_class"], start = loss.width + 1, np.pad(start, ((0, 0), (1, 0)))
+    start = start.ravel("F")
+    coded = [index for index, place in enumerate(task.frame.used) if place in inputs.coded]
+    binned = lightgbm.Dataset(
+        task.matrix, label, init_score=start, categorical_feature=coded, params=settings
+    )
+    boosters, sizes = [], []
+    for fitted, scored in splits(task.folds):
+        booster = lightgbm.Booster(settings, binned.subset(fitted.tolist()))
+        boosters.append(booster.add_valid(binned.subset(scored.tolist()), "fold"))
+        sizes.append(len(scored))
+    return boosters, sizes
+
+
+def _boost(boosters: list[Any], sizes: list[int]) -> int:
+    """Boost in step, and return the number of rounds with the least loss over all folds.
+
+    A number for each fold would be chosen on that fold's own labels, and flatter its scores.
+    """
+
+    def loss() -> float:
+        return float(np.average([booster.eval_valid()[0][2] for booster in boosters], weights=sizes))
+
+    losses = [loss()]
+    for _ in range(_MOST_ROUNDS):
+        for booster in boosters:
+            booster.update()
+        losses.append(loss())
+        earlier = min(losses[:-_PATIENCE], default=np.inf)
+        if not earlier - min(losses) > _PROGRESS * losses[0]:
+            break
+    return int(np.argmin(losses))
+
+
+def learner(fit: Fit, loss: Loss) -> Trees:
+    return Trees(loss)
