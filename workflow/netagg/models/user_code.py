@@ -9,7 +9,7 @@ import traceback
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
 from importlib import import_module
-from importlib.abc import MetaPathFinder, SourceLoader
+from importlib.abc import ExecutionLoader, MetaPathFinder
 from importlib.machinery import ModuleSpec
 from importlib.util import decode_source, spec_from_loader
 from pathlib import Path
@@ -23,7 +23,7 @@ from netagg.words import suggestion
 _NOT_THE_USERS = (str(Path(__file__).parents[1] / "_")[:-1], "<frozen ", contextmanager.__code__.co_filename)
 
 
-class UserCode(MetaPathFinder, SourceLoader):
+class UserCode(MetaPathFinder, ExecutionLoader):
     def __init__(self, use: Use, sources: Mapping[str, str] | None = None) -> None:
         """`sources` are the texts of `use.files` as a model has kept them. Without them, those are read."""
         self._use, self._modules = use, dict[str, ModuleType]()
@@ -94,15 +94,9 @@ class UserCode(MetaPathFinder, SourceLoader):
     def get_source(self, fullname: str) -> str:
         return self.sources.get(fullname, "")
 
-    def get_code(self, fullname: str) -> Any:
-        return compile(self.get_source(fullname), self.get_filename(fullname), "exec")
-
     def get_filename(self, fullname: str) -> str:
         """The file, while it still holds this text."""
         path = self._use.files.get(fullname)
         if path and path.is_file() and decode_source(path.read_bytes()) == self.get_source(fullname):
             return str(path)
         return f"(stored)/{fullname}.py"
-
-    def get_data(self, path: str) -> bytes:
-        return Path(path).read_bytes()
