@@ -70,7 +70,7 @@ def with_numpy(family, locations, matrix, steps, runs):
 def with_netagg(agents, matrix, steps, runs):
     """This also builds its tables, and counts errors at 250 times where NumPy counts them once."""
     recursion = recursion_for(matrix, STEP_SIZE)
-    return Simulator(agents, 0).curve(recursion, [0], steps, runs).error[0, -1]
+    return Simulator(agents, Simulation(), 0).curve(recursion, [0], steps, runs)["error"].iloc[-1]
 
 
 def simulation():

@@ -195,14 +195,14 @@ def test_no_error_is_ever_zero():
 @pytest.mark.parametrize(("learning", "keep", "gain"), [("adaptive", 0.9, 0.1), ("non-adaptive", 1, 1)])
 def test_tracking_a_changing_truth_against_the_closed_form(learning, keep, gain):
     """One agent and two hypotheses: the ratio is Gaussian at every step."""
-    simulator = Simulator(agents_of([normal([0, 0.6])]), 0)
+    simulator = Simulator(agents_of([normal([0, 0.6])]), Simulation(), 0)
     curve = simulator.curve(recursion_for(ALONE, 0.1, learning), [0, 1, 0], 30, 8192)
     mean = variance = 0.0
     expected = []
     for sign in np.repeat([1, -1, 1], 30):
         mean, variance = keep * mean + gain * sign * 0.18, keep**2 * variance + gain**2 * 0.36
         expected.append(stats.norm.sf(sign * mean / np.sqrt(variance)))
-    assert (np.abs(curve.error.ravel() - expected) < 4 * curve.std_error.ravel()).all()
+    assert (np.abs(curve["error"] - expected) < 4 * curve["std_error"]).all()
 
 
 def test_three_truths_against_the_belief_recursion():
@@ -210,21 +210,21 @@ def test_three_truths_against_the_belief_recursion():
     locations = np.array([[0, 0.5, 0.5], [0, 0, 0.8], [0.3, 0, 0.3]])
     built = policies_of(settings([group("laplace", {"loc": row.tolist()}) for row in locations], "star"))
     matrix, truths = built.named["averaging"].matrix, [2, 0, 1]
-    curve = Simulator(built.agents, 0).curve(recursion_for(matrix, 0.1), truths, 20, 8192)
+    curve = Simulator(built.agents, Simulation(), 0).curve(recursion_for(matrix, 0.1), truths, 20, 8192)
     generator, beliefs, expected = np.random.default_rng(0), np.ones((8192, 3, 3)), []
     for truth in np.repeat(truths, 20):
         signals = generator.laplace(locations[:, truth], size=(8192, 3))
         own = beliefs**0.9 * np.exp(-np.abs(signals[:, :, None] - locations)) ** 0.1
         beliefs = special.softmax(matrix.toarray().T @ np.log(own), axis=2)
         expected.append((np.delete(beliefs, truth, axis=2).max(axis=2) >= beliefs[:, :, truth]).mean())
-    assert curve.error.ravel()[1:] == pytest.approx(expected[1:], abs=0.025)
+    assert curve["error"].tolist()[1:] == pytest.approx(expected[1:], abs=0.025)
 
 
 def test_memory_does_not_grow_with_runs_or_steps(laplace):
     recursion, peaks = recursion_for(laplace.named["averaging"].matrix, 0.01), []
     for steps, runs in [(250, 128), (250, 128), (250, 6400), (25_000, 128)]:
         tracemalloc.start()
-        Simulator(laplace.agents, 0).curve(recursion, [0], steps, runs)
+        Simulator(laplace.agents, Simulation(), 0).curve(recursion, [0], steps, runs)
         peaks.append(tracemalloc.get_traced_memory()[1])
         tracemalloc.stop()
     assert max(peaks[2:]) < 1.1 * peaks[1]

@@ -7,7 +7,6 @@ import statsmodels.api as sm
 from scipy import stats
 from scipy.sparse import csr_array
 
-from netagg.config.social import Simulation
 from netagg.models.solver import minimise
 from netagg.social.policies import Policy
 from netagg.social.shared_rows import SharedRows
@@ -77,7 +76,7 @@ def test_rare_errors_against_the_normal_law():
     first, second = (axis.ravel() / grid.std() for axis in np.meshgrid(grid, grid))
     rows = 0.1 + 0.5 * np.column_stack([first, 0.8 * first + 0.6 * second])
     policy = Policy(csr_array(np.full((2, 2), 0.5)), "uniform")
-    rates = Estimates(SharedRows([rows, rows]), Simulation(), 0).rates(policy, 0.004)
+    rates = Estimates(SharedRows([rows, rows]), settings({"from_study": "table"}), 0).rates(policy, 0.004)
     assert (rates.method == "importance sampling").all()
     expected = stats.norm.sf(0.1 / np.sqrt(0.25 * 0.9 * 0.004 / 1.996))
     assert np.exp(rates.log_error).ravel() == pytest.approx(expected, rel=0.08)
@@ -86,12 +85,10 @@ def test_rare_errors_against_the_normal_law():
 def test_standard_errors_cover_the_choice_of_held_out_rows():
     generator, policy = np.random.default_rng(2), Policy(csr_array(np.full((4, 4), 0.25)), "uniform")
     truth = stats.norm.logsf(0.18 / np.sqrt((0.36 * 10 / 16 + 1e-4) * 0.1 / 1.9))
-    scores = []
+    study, scores = settings({"from_study": "table"}, simulation={"precision": 0.1}), []
     for seed in range(25):
         negative, positive = draw(generator, 400)
-        rates = Estimates(SharedRows([-negative, positive]), Simulation(precision=0.1), seed).rates(
-            policy, 0.1
-        )
+        rates = Estimates(SharedRows([-negative, positive]), study, seed).rates(policy, 0.1)
         scores += ((rates.log_error - truth) / rates.relative_se)[:, 0].tolist()
     assert abs(np.mean(scores)) < 0.45
     assert 0.75 < np.std(scores) < 1.3

@@ -113,6 +113,17 @@ def _check_step_size(value: float, key: str) -> None:
         raise InputError(f"{value:g} is below the smallest step size, {MIN_STEP_SIZE:g}.", key)
 
 
+def _policy(value: Any) -> str | OwnPolicy:
+    if not isinstance(value, str):
+        return OwnPolicy.model_validate(value)
+    if value not in POLICIES:
+        raise ValueError(f"unknown policy {value!r}. {suggestion(value, POLICIES)}")
+    return value
+
+
+_Policy = Annotated[str | OwnPolicy, BeforeValidator(_policy)]
+
+
 class SocialStudy(Study):
     """Agents on a graph that learn which of several hypotheses is true."""
 
@@ -120,7 +131,7 @@ class SocialStudy(Study):
     agents: list[AgentGroup] | FromStudy
     graph: Graph
     step_sizes: Annotated[list[float], BeforeValidator(_as_list), Field(min_length=1)] = [0.1, 0.01]
-    policies: list[str | OwnPolicy] = list(POLICIES)
+    policies: Annotated[list[_Policy], BeforeValidator(_as_list)] = list(POLICIES)
     hypotheses: Names | None = None
     simulation: Simulation = Simulation()
     transient: Transient = Transient()
@@ -132,12 +143,6 @@ class SocialStudy(Study):
         if isinstance(value, FromStudy) or (isinstance(value, dict) and "family" not in value):
             return FromStudy.model_validate(value)
         return TypeAdapter(Annotated[list[AgentGroup], Field(min_length=1)]).validate_python(_as_list(value))
-
-    @field_validator("policies", mode="before")
-    @classmethod
-    def _policies(cls, value: Any) -> Any:
-        adapter: TypeAdapter[list[Any]] = TypeAdapter(list[Annotated[Any, AfterValidator(_policy)]])
-        return adapter.validate_python(_as_list(value))
 
     @model_validator(mode="after")
     def _consistent(self) -> Self:
@@ -188,14 +193,6 @@ class SocialStudy(Study):
         if isinstance(self.agents, FromStudy) or all(group.describes_every_truth for group in self.agents):
             return self.hypothesis_count
         return 1
-
-
-def _policy(value: Any) -> str | OwnPolicy:
-    if not isinstance(value, str):
-        return OwnPolicy.model_validate(value)
-    if value not in POLICIES:
-        raise ValueError(f"unknown policy {value!r}. {suggestion(value, POLICIES)}")
-    return value
 
 
 def _check_unique(values: list[Any], key: str) -> None:

@@ -79,21 +79,14 @@ class AgentGroup(Settings):
             raise InputError("a name belongs to one agent, so it cannot go with `count`.", "name")
         return self
 
-    def lengths(self) -> dict[str, int]:
-        """The number of hypotheses that each list implies, by its key."""
-        blocks = {
-            "likelihood": _lists(self.family, self.likelihood),
-            "signal": _lists(self.signal_family or self.family, self.signal or {}),
-        }
-        return {
-            f"{block}.{name}": len(values)
-            for block, lists in blocks.items()
-            for name, values in lists.items()
-        }
+    def lists(self) -> dict[str, dict[str, list[Any]]]:
+        """The parameters that run over the hypotheses, by block."""
+        signal = _lists(self.signal_family or self.family, self.signal or {})
+        return {"likelihood": _lists(self.family, self.likelihood), "signal": signal}
 
     @property
     def describes_every_truth(self) -> bool:
-        return self.signal is None or bool(_lists(self.signal_family or self.family, self.signal))
+        return self.signal is None or bool(self.lists()["signal"])
 
 
 class FromStudy(Settings):
@@ -107,9 +100,10 @@ class FromStudy(Settings):
 def count_hypotheses(groups: list[AgentGroup]) -> int:
     """The length that all lists share."""
     lengths = {
-        f"agents.{index}.{key}": length
+        f"agents.{index}.{block}.{name}": len(values)
         for index, group in enumerate(groups)
-        for key, length in group.lengths().items()
+        for block, lists in group.lists().items()
+        for name, values in lists.items()
     }
     first = next((key for key in lengths if ".likelihood." in key), None)
     if first is None or lengths[first] < 2:

@@ -70,10 +70,6 @@ class StudyResults:
             self._frames[name] = self._tables[name].to_pandas()
         return self._frames[name]
 
-    def settings(self, case: int) -> Mapping[str, Any]:
-        settings: Mapping[str, Any] = self.cases[case]["settings"]
-        return settings
-
     @cached_property
     def labels(self) -> list[str]:
         """Each case in a few words, such as `k = 8, silence off`. The only case of a study has none."""
@@ -98,3 +94,16 @@ class StudyResults:
             else:
                 words.append(f"{name} off" if value is None else f"{name} = {as_yaml(value, str):.60}")
         return ", ".join(words)
+
+
+class Case:
+    """One case of a study. `case["agents"]` has its own rows of that table."""
+
+    def __init__(self, results: StudyResults, index: int) -> None:
+        self.results, self.index, self.label = results, index, results.labels[index]
+        self.swept, self.settings = results.cases[index]["swept"], results.cases[index]["settings"]
+
+    def __getitem__(self, name: str) -> pd.DataFrame:
+        table = self.results[name]
+        start, stop = table["case"].searchsorted([self.index, self.index + 1])
+        return table.iloc[start:stop]

@@ -5,7 +5,6 @@ numbers only, so an agent that is a hundred links from any evidence still gets i
 """
 
 import math
-from collections.abc import Iterator
 from dataclasses import dataclass
 from functools import singledispatch
 from typing import NamedTuple
@@ -67,9 +66,14 @@ def forecast(
     work = len(listeners) * agents.truths * agents.rivals**2
     precise = agents.gaussian and not rough
     points = 2 ** int(np.clip(math.log2((2e8 if precise else 4e6) / work), 7, 17 if precise else 10))
-    groups = weight_sums(agents, matrix, step_size, listeners, steps, 1e-7 if precise else 1e-3)
+    tolerance = 1e-7 if precise else 1e-3
+    groups = (weight_sums(agents, matrix, step_size, one, steps, tolerance) for one in in_groups(listeners))
     parts = [_errors(agents, sums, points) for sums in groups]
     return Forecast(*(np.concatenate(arrays, axis=1) for arrays in zip(*parts, strict=True)))
+
+
+def in_groups(listeners: np.ndarray) -> list[np.ndarray]:
+    return np.split(listeners, range(LISTENERS, len(listeners), LISTENERS))
 
 
 def weight_sums(
@@ -79,20 +83,8 @@ def weight_sums(
     listeners: np.ndarray,
     steps: int | None = None,
     tolerance: float = 1e-3,
-) -> Iterator[WeightSums]:
-    """Over the last `steps` steps or all time, for a few listeners at once."""
-    for start in range(0, len(listeners), LISTENERS):
-        yield _carry(agents, matrix, step_size, listeners[start : start + LISTENERS], steps, tolerance)
-
-
-def _carry(
-    agents: Agents,
-    matrix: csr_array,
-    step_size: float,
-    listeners: np.ndarray,
-    steps: int | None,
-    tolerance: float,
 ) -> WeightSums:
+    """Over the last `steps` steps or all time, for one group of listeners."""
     log_keep = math.log1p(-step_size)
     variance = agents.by_pair(agents.variance)
     variance = variance[variance.any(axis=1)]

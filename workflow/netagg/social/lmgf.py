@@ -27,8 +27,8 @@ def gaussian_lmgf(mean: float, variance: float) -> np.ndarray:
 
 
 @njit(cache=True)
-def _exact(log_mass: np.ndarray, centred: np.ndarray, u: float) -> tuple[float, float]:
-    """psi + E x, and its slope."""
+def _exact(log_mass: np.ndarray, centred: np.ndarray, u: float) -> tuple[float, float, float]:
+    """A knot: u, psi + E x, and its slope."""
     peak = -np.inf
     for atom in range(len(centred)):
         peak = max(peak, log_mass[atom] - u * centred[atom])
@@ -40,35 +40,24 @@ def _exact(log_mass: np.ndarray, centred: np.ndarray, u: float) -> tuple[float, 
             total += term
             moment += term * centred[atom]
     value = (peak + math.log(total)) / u
-    return value, max((-moment / total - value) / u, 0.0)
+    return u, value, max((-moment / total - value) / u, 0.0)
 
 
 @njit(cache=True)
 def tabulate_lmgf(log_mass: np.ndarray, x: np.ndarray) -> np.ndarray:
     """Knots for the atoms of one ratio. A piece is halved until it predicts its own middle."""
-    mean = scale = variance = 0.0
-    for atom in range(len(x)):
-        mean += math.exp(log_mass[atom]) * x[atom]
+    mass = np.exp(log_mass)
+    mean = (mass * x).sum()
     centred = x - mean
-    for atom in range(len(x)):
-        scale += math.exp(log_mass[atom]) * abs(centred[atom])
-        variance += math.exp(log_mass[atom]) * centred[atom] ** 2
+    scale = max((mass * np.abs(centred)).sum(), 1e-3 * abs(mean))
     knots = np.zeros((_MAX_KNOTS, 4))
-    knots[0, 2], count = variance / 2, 1
-    scale = max(scale, 1e-3 * abs(mean))
-    pending = [(0.0, 0.0, 0.0)]
-    pending.pop()
-    if scale > 0:
-        for power in range(20, -4, -2):
-            u = 2.0**power / scale
-            value, slope = _exact(log_mass, centred, u)
-            pending.append((u, value, slope))
+    knots[0, 2], count = (mass * centred**2).sum() / 2, 1
+    pending = [_exact(log_mass, centred, 2.0**power / scale) for power in range(20, -4, -2) if scale > 0]
     while pending:
         right, right_value, right_slope = pending[-1]
         left, left_value, left_slope = knots[count - 1, 0], knots[count - 1, 1], knots[count - 1, 2]
         width = right - left
-        middle = left + width / 2
-        value, slope = _exact(log_mass, centred, middle)
+        middle, value, slope = _exact(log_mass, centred, left + width / 2)
         guess = (left_value + right_value) / 2 + width * (left_slope - right_slope) / 8
         # Little rests on the range where Lambda is large.
         tolerance = min(1e-6 * (1 + max(left * (left_value - mean), 0.0)) ** 2, 1e-3)
@@ -80,12 +69,11 @@ def tabulate_lmgf(log_mass: np.ndarray, x: np.ndarray) -> np.ndarray:
         knots[count, 0], knots[count, 1], knots[count, 2] = middle, value, slope
         knots[count + 1, 0], knots[count + 1, 1], knots[count + 1, 2] = pending.pop()
         count += 2
-    for row in range(count):
-        knots[row, 1] -= mean
-        if row:
-            width = knots[row, 0] - knots[row - 1, 0]
-            ends, curvature = knots[row - 1, 1] + knots[row, 1], knots[row - 1, 2] - knots[row, 2]
-            knots[row, 3] = knots[row - 1, 3] + width * (ends / 2 + width * curvature / 12)
+    knots[:count, 1] -= mean
+    for row in range(1, count):
+        width = knots[row, 0] - knots[row - 1, 0]
+        ends, curvature = knots[row - 1, 1] + knots[row, 1], knots[row - 1, 2] - knots[row, 2]
+        knots[row, 3] = knots[row - 1, 3] + width * (ends / 2 + width * curvature / 12)
     knots[count - 1, 2] = max(knots[count - 1, 2], 1e-13 * scale**2)
     return knots[:count].copy()
 

@@ -124,6 +124,7 @@ class Agents:
         return np.eye(len(self))[None]
 
     def one_of_each_kind(self) -> "Agents":
+        """These draw independently, even where the originals share rows."""
         single = Agents(self.ratios, np.arange(self.kinds))
         single.lmgfs = self.lmgfs
         return single

@@ -104,18 +104,12 @@ def carry_back(
 @njit(cache=True)
 def influence(matrix: SparseRows, agent: int, step_size: float, steps: int) -> np.ndarray:
     """The weight in one agent's final belief ratio of each agent's signal at each step, earliest first."""
-    starts, heard, weights = matrix
-    table = np.zeros((steps, len(starts) - 1))
-    later = np.zeros(len(starts) - 1)
-    later[agent] = step_size / (1 - step_size)
+    table = np.zeros((steps + 1, len(matrix.starts) - 1, 1))
+    table[steps, agent, 0] = step_size / (1 - step_size)
     for step in range(steps - 1, -1, -1):
-        for row in range(len(later)):
-            total = 0.0
-            for edge in range(starts[row], starts[row + 1]):
-                total += weights[edge] * later[heard[edge]]
-            table[step, row] = (1 - step_size) * total
-        later = table[step]
-    return table
+        _mix(matrix, table[step + 1], table[step])
+        table[step] *= 1 - step_size
+    return table.reshape(steps + 1, -1)[:steps]
 
 
 @njit(cache=True)

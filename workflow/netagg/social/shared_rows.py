@@ -14,7 +14,7 @@ from scipy import optimize, special
 from scipy.sparse import csr_array
 
 from netagg.social.exponents import LEARNS, Classes, Exponents, bounds, network_exponents
-from netagg.social.forecast import Forecast, WeightSums, moments, saddlepoints, weight_sums
+from netagg.social.forecast import Forecast, WeightSums, in_groups, moments, saddlepoints, weight_sums
 from netagg.social.importance import Proposals, proposals_for
 from netagg.social.lmgf import is_saddlepoint, newton_step, solve_exponents
 from netagg.social.optimum import optimal_perron
@@ -46,11 +46,6 @@ class SharedRows(Agents):
     def correlation(self) -> np.ndarray:
         deviation = np.sqrt(np.maximum(np.diagonal(self.between, axis1=1, axis2=2), 1e-100))
         return self.between / deviation[:, :, None] / deviation[:, None, :]
-
-    @cached_property
-    def independent(self) -> Agents:
-        """The same agents if each drew a row of its own."""
-        return self.one_of_each_kind()
 
     def merged(self, weights: np.ndarray) -> Agents:
         """One agent whose ratio is this weighted sum."""
@@ -133,7 +128,7 @@ def sampling_error(agents: SharedRows, matrix: csr_array, step_size: float, expe
     """
     z, deviation = expected.z[:, :, 0], np.sqrt(expected.variance[:, :, 0])
     relative_se = np.zeros(z.shape)
-    groups = weight_sums(agents, matrix, step_size, np.arange(len(agents)))
+    groups = (weight_sums(agents, matrix, step_size, group) for group in in_groups(np.arange(len(agents))))
     for listener, (steps, weights) in enumerate(block for sums in groups for block in _blocks(sums)):
         for truth in np.flatnonzero(np.isfinite(z[:, listener])).tolist():
             rows, place = agents.rows[truth], (truth, listener)
@@ -146,10 +141,11 @@ def sampling_error(agents: SharedRows, matrix: csr_array, step_size: float, expe
     return relative_se
 
 
+@proposals_for.register(SharedRows)
 class _RowProposals(Proposals):
-    def __init__(self, steady: SteadyState, who: np.ndarray, rows: np.ndarray) -> None:
+    def __init__(self, agents: SharedRows, steady: SteadyState, who: np.ndarray) -> None:
         super().__init__(steady, who)
-        self.sample, self.x = rows, rows.T.ravel()[None]
+        self.sample, self.x = agents.rows[steady.truth], agents.rows[steady.truth].T.ravel()[None]
 
     def tables(self, index: int, weights: np.ndarray) -> tuple[AliasTables, np.ndarray]:
         """Rows are tilted by what they add to the agent's belief, with one table for each block of time."""
@@ -179,11 +175,6 @@ class _RowProposals(Proposals):
         return tables, np.arange(tilts.size).reshape(tilts.shape).repeat(lengths, axis=0)
 
 
-@proposals_for.register
-def _proposals(agents: SharedRows, steady: SteadyState, who: np.ndarray) -> Proposals:
-    return _RowProposals(steady, who, agents.rows[steady.truth])
-
-
 @network_exponents.register
 def _exponents(agents: SharedRows, perron: np.ndarray) -> Exponents:
     """As the step size goes to 0, the network acts as one agent that sees the Perron-weighted row."""
@@ -199,7 +190,7 @@ def _bounds(agents: SharedRows, classes: Classes) -> tuple[np.ndarray, np.ndarra
 @optimal_perron.register
 def _optimum(agents: SharedRows, classes: Classes) -> np.ndarray:
     """From the optimum for independent agents, which learns the truth if any weights do."""
-    start = optimal_perron(agents.independent, classes)
+    start = optimal_perron(agents.one_of_each_kind(), classes)
     reached = network_exponents(agents, start)
     if not (reached.status == LEARNS).any() or reached.exponent.min() == 0:
         return start

@@ -2,18 +2,16 @@
 
 import math
 from collections.abc import Callable
-from dataclasses import dataclass
-from functools import cache
+from functools import cache, partial
 
 import numpy as np
-from scipy.sparse import csr_array
+import pandas as pd
 
-from netagg.social.forecast import Forecast, forecast, moments, normal_scores, weight_sums, worst_mean
+from netagg.social.forecast import forecast, in_groups, moments, normal_scores, weight_sums, worst_mean
 from netagg.social.orthant import log_union
-from netagg.social.policies import representatives
-from netagg.social.rates import EXACT, PLAIN, SADDLEPOINT, UNRESOLVED
-from netagg.social.ratios import Agents
-from netagg.social.sampler import recursion_for, step_cost
+from netagg.social.policies import Policy, representatives
+from netagg.social.rates import EXACT, PLAIN, SADDLEPOINT, UNRESOLVED, Rates
+from netagg.social.sampler import recursion_for
 from netagg.social.transient import Past, Simulator, against
 
 NORMAL = "normal approximation"
@@ -22,8 +20,8 @@ _LEAST_RUNS, _MOST_RUNS = 256, 16384
 _AIM, _LOOSEST = 0.02, 0.1
 """Standard errors of the mean error at a level, as shares of its distance from the steady error."""
 
-_LogErrors = Callable[[np.ndarray], Callable[[int], np.ndarray]]
-"""For some listeners, their log errors after a number of steps."""
+_LogErrors = Callable[[np.ndarray, int], np.ndarray]
+"""Some listeners' log errors after a number of steps."""
 
 
 def adaptation_formula(step_size: float, shortfall: float) -> float:
@@ -31,28 +29,25 @@ def adaptation_formula(step_size: float, shortfall: float) -> float:
     return math.log(1 - math.sqrt(1 - shortfall)) / math.log1p(-step_size)
 
 
-@dataclass(frozen=True)
 class Timer:
     """Each time comes with its method, and is NaN where the network does not get there."""
 
-    agents: Agents
-    matrix: csr_array
-    step_size: float
-    expected: Forecast
-    steady: np.ndarray
-    """The log of the mean error in steady state, by truth."""
-    exact: bool
-    simulator: Simulator
-    budget: float
+    def __init__(self, simulator: Simulator, policy: Policy, step_size: float, rates: Rates) -> None:
+        self.simulator, self.agents = simulator, simulator.agents
+        self.matrix, self.step_size = policy.matrix, step_size
+        self.expected, self.rates = policy.forecast(self.agents, step_size), rates
+        self.steady = rates.log_means()
+        """The log of the mean error in steady state, by truth."""
+        self.exact = self.agents.gaussian and simulator.settings.method == "auto"
 
     def adaptation(self, truth: int, shortfall: float) -> tuple[float, str]:
         """Steps from equal beliefs until the mean error is at most steady^(1 - shortfall)."""
 
-        def log_errors(listeners: np.ndarray) -> Callable[[int], np.ndarray]:
-            arguments = self.agents, self.matrix, self.step_size, listeners
-            return lambda steps: forecast(*arguments, steps, rough=True).log_error[truth]
+        def log_errors(listeners: np.ndarray, steps: int) -> np.ndarray:
+            found = forecast(self.agents, self.matrix, self.step_size, listeners, steps, rough=True)
+            return found.log_error[truth]
 
-        if not self._learns(truth) or self.steady[truth] == -np.inf:
+        if not (self.rates.resolved(truth) and self._learns(truth)) or self.steady[truth] == -np.inf:
             return NEVER
         level = (1 - shortfall) * self.steady[truth]
         # An approximation is held against its own steady state, so that their errors cancel in part.
@@ -66,19 +61,16 @@ class Timer:
 
     def reaction(self, old: int, new: int) -> tuple[float, str]:
         """Steps from the steady state under `old` until the mean error under `new` is at most a half."""
+        settled = cache(lambda listeners: self._moments(np.array(listeners), None, [old]))
 
-        def log_errors(listeners: np.ndarray) -> Callable[[int], np.ndarray]:
-            always = self._moments(listeners, None, [old])
-
-            def after(steps: int) -> np.ndarray:
-                # All signals are from the old truth, but for those of the last steps.
-                means, covariances = self._moments(listeners, steps, [old, new])
-                mean = against(always[0][0] - means[0], old, new) + means[1]
-                covariance = against(always[1][0] - covariances[0], old, new).transpose(0, 2, 1)
-                covariance = against(covariance, old, new) + covariances[1]
-                return log_union(*normal_scores(mean, covariance), 1024)[0]
-
-            return after
+        def log_errors(listeners: np.ndarray, steps: int) -> np.ndarray:
+            # All signals are from the old truth, but for those of the last steps.
+            always = settled(tuple(listeners))
+            means, covariances = self._moments(listeners, steps, [old, new])
+            mean = against(always[0][0] - means[0], old, new) + means[1]
+            covariance = against(always[1][0] - covariances[0], old, new).transpose(0, 2, 1)
+            covariance = against(covariance, old, new) + covariances[1]
+            return log_union(*normal_scores(mean, covariance), 1024)[0]
 
         level = math.log(0.5)
         if not (self._learns(old) and self.steady[new] < level):
@@ -97,8 +89,10 @@ class Timer:
         return bool(self.steady[truth] < math.log1p(-1 / (self.agents.rivals + 1)))
 
     def _moments(self, listeners: np.ndarray, steps: int | None, truths: list[int]) -> list[np.ndarray]:
-        groups = weight_sums(self.agents, self.matrix, self.step_size, listeners, steps)
-        parts = [[moment[truths] for moment in moments(self.agents, sums)] for sums in groups]
+        parts = []
+        for group in in_groups(listeners):
+            sums = weight_sums(self.agents, self.matrix, self.step_size, group, steps)
+            parts.append([moment[truths] for moment in moments(self.agents, sums)])
         return [np.concatenate(arrays, axis=1) for arrays in zip(*parts, strict=True)]
 
     def _computed(self, log_errors: _LogErrors, level: float, guess: float) -> float:
@@ -108,7 +102,7 @@ class Timer:
             samples.append((np.arange(len(self.agents)), np.ones(len(self.agents))))
         for listeners, counts in samples:
             start = math.ceil(guess) if guess > 0 else 1
-            guess = _first(log_errors(listeners), counts, level, start, 400 / self.step_size)
+            guess = _first(partial(log_errors, listeners), counts, level, start, 400 / self.step_size)
         return guess
 
     def _simulated(
@@ -122,14 +116,22 @@ class Timer:
         steps = math.ceil(1.3 * guess + 5 if guess > 0 else 5 / self.step_size)
         recursion = recursion_for(self.matrix, self.step_size)
         for window in (steps, 4 * steps, 16 * steps):
-            cost = step_cost(self.agents, recursion) * (window + (past.steps if past else 0))
-            runs = int(min(self.budget / cost, max((noise / _AIM) ** 2, _MOST_RUNS / 4), _MOST_RUNS))
+            affordable = self.simulator.affordable(recursion, window + (past.steps if past else 0))
+            runs = int(min(affordable, max((noise / _AIM) ** 2, _MOST_RUNS / 4), _MOST_RUNS))
             if runs < _LEAST_RUNS or noise / math.sqrt(runs) > _LOOSEST:
                 return None
             curve = self.simulator.curve(recursion, [truth], window, runs, past)
-            if (found := curve.first_below(height)) > 0:
-                return found, PLAIN
+            if (curve["error"] <= height).any():
+                return _crossing(curve, height), PLAIN
         return NEVER
+
+
+def _crossing(curve: pd.DataFrame, level: float) -> int:
+    """The step at which a curve first falls to a level, between the times at which it was inspected."""
+    steps, error = np.append(0, curve["time"]), np.append(1.0, curve["error"])
+    place = int(np.argmax(error[1:] <= level)) + 1
+    share = (error[place - 1] - level) / max(error[place - 1] - error[place], 1e-300)
+    return max(1, math.ceil(steps[place - 1] + share * (steps[place] - steps[place - 1]) - 1e-9))
 
 
 def _first(

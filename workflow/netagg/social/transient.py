@@ -6,33 +6,16 @@ from dataclasses import dataclass
 from functools import cache, partial
 
 import numpy as np
+import pandas as pd
 
+from netagg.config.social import Simulation
+from netagg.social.rates import WORK
 from netagg.social.ratios import Agents
 from netagg.social.recursions import BATCH_RUNS, Recursion, Schedule
-from netagg.social.sampler import advance, batch_from, plain_tables
+from netagg.social.sampler import advance, batch_from, plain_tables, step_cost
 
 _POINTS = 250
 """The most times at which one phase is inspected."""
-
-
-@dataclass(frozen=True)
-class ErrorCurve:
-    """The mean error over agents, by phase and by time within it."""
-
-    steps: np.ndarray
-    """Steps since the phase began."""
-    error: np.ndarray
-    std_error: np.ndarray
-    runs: int
-
-    def first_below(self, level: float) -> float:
-        """When the error of the first phase first falls to a level, or NaN if it does not."""
-        steps, error = np.append(0, self.steps), np.append(1.0, self.error[0])
-        place = int(np.argmax(error[1:] <= level)) + 1
-        if not error[place] <= level:
-            return math.nan
-        share = (error[place - 1] - level) / max(error[place - 1] - error[place], 1e-300)
-        return max(1, math.ceil(steps[place - 1] + share * (steps[place] - steps[place - 1]) - 1e-9))
 
 
 @dataclass(frozen=True)
@@ -47,15 +30,20 @@ class Past:
 class Simulator:
     """Simulates error curves of these agents. Every curve meets the same draws."""
 
-    def __init__(self, agents: Agents, seed: int) -> None:
-        self.agents, self.seed, self.tables = agents, seed, cache(partial(plain_tables, agents))
+    def __init__(self, agents: Agents, settings: Simulation, seed: int) -> None:
+        self.agents, self.settings, self.seed = agents, settings, seed
+        self.tables = cache(partial(plain_tables, agents))
+
+    def affordable(self, recursion: Recursion, steps: int) -> float:
+        """The runs of so many steps that the budget for one curve pays for."""
+        return self.settings.effort * WORK / 10 / (step_cost(self.agents, recursion) * steps)
 
     def curve(
         self, recursion: Recursion, truths: Sequence[int], steps: int, runs: int, past: Past | None = None
-    ) -> ErrorCurve:
-        """Each of `truths` holds for `steps` steps, from equal beliefs or after `past`.
+    ) -> pd.DataFrame:
+        """The mean error over agents while each of `truths` holds for `steps` steps.
 
-        `runs` is rounded up to whole batches.
+        Runs start from equal beliefs or after `past`, and their number is rounded up to whole batches.
         """
         agents, batches = self.agents, math.ceil(runs / BATCH_RUNS)
         times = np.unique(np.ceil(np.linspace(0, steps, _POINTS + 1)).astype(np.int64))
@@ -77,9 +65,16 @@ class Simulator:
                 total[phase] += share.sum(axis=1)
                 squares[phase] += (share**2).sum(axis=1)
         runs = batches * BATCH_RUNS
-        error = total / runs
-        std_error = np.sqrt(np.maximum(squares / runs - error**2, 0) / (runs - 1))
-        return ErrorCurve(times[1:], error, std_error, runs)
+        error = total.ravel() / runs
+        return pd.DataFrame(
+            {
+                "time": (steps * np.arange(len(truths))[:, None] + times[1:]).ravel(),
+                "truth": np.array(truths, dtype=int).repeat(len(wrong)) + 1,
+                "error": error,
+                "std_error": np.sqrt(np.maximum(squares.ravel() / runs - error**2, 0) / (runs - 1)),
+                "runs": runs,
+            }
+        )
 
 
 def against(state: np.ndarray, old: int, new: int) -> np.ndarray:

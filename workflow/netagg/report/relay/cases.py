@@ -1,16 +1,14 @@
 """Each case of a logit-passing study, as the report speaks of it."""
 
-from collections.abc import Iterable, Mapping, Sequence
-from dataclasses import dataclass
+from collections.abc import Iterable, Sequence
 from functools import cached_property
-from itertools import pairwise
-from typing import Any, TypeVar
+from typing import TypeVar
 
 import numpy as np
 import pandas as pd
 
 from netagg.relay.theory.audit import TOLERANCE
-from netagg.report.study_results import StudyResults
+from netagg.report.study_results import Case, StudyResults
 
 MEASURES = {
     "train_excess": "training excess",
@@ -21,14 +19,11 @@ MEASURES = {
 Item = TypeVar("Item")
 
 
-@dataclass(frozen=True)
-class CaseView:
-    index: int
-    label: str
-    swept: Mapping[str, Any]
-    settings: Mapping[str, Any]
-    agents: pd.DataFrame
-    """Of all its replicates, whose networks and features can differ. So no position stands for them all."""
+class CaseView(Case):
+    @cached_property
+    def agents(self) -> pd.DataFrame:
+        """Of all its replicates, whose networks and features can differ. So no position stands for all."""
+        return self["agents"]
 
     def has(self, column: str) -> bool:
         return not np.isnan(self.agents[column].to_numpy(float)).all()
@@ -104,13 +99,7 @@ class CaseView:
 
 
 def case_views(results: StudyResults) -> list[CaseView]:
-    agents = results["agents"]
-    edges = np.searchsorted(agents["case"].to_numpy(), np.arange(len(results.cases) + 1))
-    own = [agents.iloc[start:end] for start, end in pairwise(edges)]
-    return [
-        CaseView(index, results.labels[index], case["swept"], case["settings"], own[index])
-        for index, case in enumerate(results.cases)
-    ]
+    return [CaseView(results, index) for index in range(len(results.cases))]
 
 
 def spread(items: Sequence[Item], most: int) -> list[Item]:

@@ -2,7 +2,6 @@
 
 from collections.abc import Sequence
 from itertools import chain
-from typing import NamedTuple
 
 import numpy as np
 import pandas as pd
@@ -23,40 +22,17 @@ def _is_design(key: str) -> bool:
     return key.partition(".")[0] in ("network", "features") or key == "fit.message"
 
 
-def _measure(cases: Sequence[CaseView]) -> str:
-    """An excess that all these cases have."""
-    return cases[0].judged if len({case.judged for case in cases}) == 1 else cases[0].bounded
+class _Design:
+    """What a case's median run takes to bring an excess to the tolerance. Infinite where it does not."""
 
-
-class _Design(NamedTuple):
-    """What each run of a case takes to bring its excess to the tolerance. Infinite where it does not."""
-
-    case: CaseView
-    name: str
-    measure: str
-    agents: np.ndarray
-    columns: np.ndarray
-    least: np.ndarray
-    """Each run's least excess."""
-
-    @classmethod
-    def of(cls, case: CaseView, name: str, measure: str) -> "_Design":
+    def __init__(self, case: CaseView, name: str, measure: str) -> None:
+        self.case, self.name, self.measure = case, name, measure
         agents, columns = case.needed("position", measure), case.needed("columns_sent", measure)
-        return cls(case, name, measure, agents, columns, case.least(measure))
-
-    @property
-    def reached(self) -> int:
-        return int(np.isfinite(self.agents).sum())
-
-    @property
-    def median_run(self) -> int:
+        least = case.least(measure)
+        self.reached = int(np.isfinite(agents).sum())
+        self.median_run = int(np.lexsort((least, columns, agents))[len(agents) // 2])
         """By agents needed, then columns sent, then least excess. Of two in the middle, the worse."""
-        return int(np.lexsort((self.least, self.columns, self.agents))[len(self.agents) // 2])
-
-    @property
-    def cost(self) -> tuple[float, float]:
-        """The agents and columns of the median run."""
-        return self.agents[self.median_run], self.columns[self.median_run]
+        self.cost, self.least = (agents[self.median_run], columns[self.median_run]), least[self.median_run]
 
 
 def write_designs(section: Section, results: StudyResults, cases: Sequence[CaseView]) -> None:
@@ -72,8 +48,9 @@ def write_designs(section: Section, results: StudyResults, cases: Sequence[CaseV
         return
     groups = {}
     for setting, group in alike.items():
-        measure = _measure(group)
-        groups[setting] = [_Design.of(case, words(case, of_design=True), measure) for case in group]
+        # An excess that all these cases have.
+        measure = group[0].judged if len({case.judged for case in group}) == 1 else group[0].bounded
+        groups[setting] = [_Design(case, words(case, of_design=True), measure) for case in group]
     sentences = [_cheapest(setting, groups[setting]) for setting in list(groups)[:_MOST_SENTENCES]]
     if len(groups) > _MOST_SENTENCES:
         sentences.append(f"The tables hold {counted(len(groups) - _MOST_SENTENCES, 'more setting')}.")
@@ -88,7 +65,7 @@ def write_designs(section: Section, results: StudyResults, cases: Sequence[CaseV
             "Runs that get there": f"{design.reached:,} of {design.case.runs:,}",
             "Agents needed": design.cost[0],
             "Columns sent": design.cost[1],
-            "Least excess": design.least[design.median_run],
+            "Least excess": design.least,
         }
         for design in designs
     ).replace(np.inf, np.nan)
@@ -130,8 +107,8 @@ def _cheapest(setting: str, designs: Sequence[_Design]) -> str:
             f"{share(likeliest.reached, runs)}."
         )
     else:
-        closest = min(designs, key=lambda design: design.least[design.median_run])
-        least = number(closest.least[closest.median_run])
+        closest = min(designs, key=lambda design: design.least)
+        least = number(closest.least)
         text = f"no design brings {goal}. The closest, at {least}{typical}, is {closest.name}."
     return f"For {setting}, {text}" if setting else text[0].upper() + text[1:]
 

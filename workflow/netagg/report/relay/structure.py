@@ -10,7 +10,6 @@ from matplotlib.axes import Axes
 from matplotlib.cm import ScalarMappable
 from matplotlib.colors import LogNorm
 from matplotlib.figure import Figure
-from matplotlib.ticker import NullLocator
 
 from netagg.report.relay.cases import CaseView, in_words, sample_note, spread
 from netagg.report.relay.panels import grid_shape, panels, title
@@ -23,7 +22,6 @@ MOST_AGENTS, MOST_EDGES = 80, 200
 def _colour_bar(figure: Figure, scale: ScalarMappable, label: str) -> None:
     bar = figure.colorbar(scale, ax=figure.axes, label=label, aspect=30, shrink=0.9)
     log_axis(bar.ax, "y")
-    bar.ax.yaxis.set_minor_locator(NullLocator())
 
 
 def write_usage(section: Section, usage: pd.DataFrame, labels: Sequence[str]) -> None:

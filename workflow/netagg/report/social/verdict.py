@@ -7,25 +7,15 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from netagg.report.study_results import StudyResults
+from netagg.report.study_results import Case
 from netagg.report.style import number
 from netagg.words import counted, first_few
 
 _LISTED = 3
 
 
-class CaseTables:
-    """One case's rows of the study's tables."""
-
-    def __init__(self, results: StudyResults, index: int) -> None:
-        self.results, self.index = results, index
-        self.settings, self.label = results.settings(index), results.labels[index]
-
-    def __getitem__(self, name: str) -> pd.DataFrame:
-        """Rows are in the order of cases."""
-        table = self.results[name]
-        start, stop = table["case"].searchsorted([self.index, self.index + 1])
-        return table.iloc[start:stop]
+class CaseTables(Case):
+    """One case of a social study."""
 
     def hypothesis(self, number: int) -> str:
         name = self["hypotheses"]["name"].iloc[number - 1]

@@ -41,16 +41,12 @@ def _error_columns(
     }
 
 
-def errors(rates: Rates, kind: np.ndarray | None = None) -> pd.DataFrame:
-    """With `kind`, the rates are by kind of agent."""
-    log_error, relative_se, method = (
-        values if kind is None else values[:, kind]
-        for values in (rates.log_error, rates.relative_se, rates.method)
-    )
-    truth, agent = np.indices(log_error.shape).reshape(2, -1) + 1
-    columns = _error_columns(log_error.ravel(), relative_se.ravel(), method.ravel() != UNRESOLVED)
+def errors(rates: Rates) -> pd.DataFrame:
+    truth, agent = np.indices(rates.method.shape).reshape(2, -1) + 1
+    method = rates.method.ravel().astype(str)
+    columns = _error_columns(rates.log_error.ravel(), rates.relative_se.ravel(), method != UNRESOLVED)
     frame = pd.DataFrame({"truth": truth, "agent": agent} | columns)
-    frame.insert(4, "method", method.ravel().astype(str))
+    frame.insert(4, "method", method)
     return frame
 
 
@@ -92,10 +88,6 @@ def combination(matrix: csr_array) -> pd.DataFrame:
     edges = csr_array(matrix.T).tocoo()
     target, source = edges.row.astype(np.int64), edges.col.astype(np.int64)
     return pd.DataFrame({"from": source + 1, "to": target + 1, "weight": edges.data})
-
-
-def perron(weights: np.ndarray, names: list[str]) -> pd.DataFrame:
-    return pd.DataFrame({"agent": np.arange(len(names)) + 1, "name": names, "perron": weights})
 
 
 def hypotheses(names: list[str], agents: Agents) -> pd.DataFrame:

@@ -18,7 +18,11 @@ _ATTEMPTS = 100
 def build_graph(study: SocialStudy, names: list[str], seed: int) -> tuple[csr_array, dict[str, csr_array]]:
     """The adjacency matrix, and the user's own policies by name."""
     adjacency = _adjacency(study.graph, names, seed)
-    return adjacency, _own_matrices(study, adjacency, names)
+    return adjacency, {
+        policy.name: _own_matrix(policy.matrix, adjacency, names, f"policies.{index}.matrix")
+        for index, policy in enumerate(study.policies)
+        if isinstance(policy, OwnPolicy)
+    }
 
 
 def _adjacency(graph: Graph, names: list[str], seed: int) -> csr_array:
@@ -46,31 +50,23 @@ def _adjacency(graph: Graph, names: list[str], seed: int) -> csr_array:
     return adjacency
 
 
-def _own_matrices(study: SocialStudy, adjacency: csr_array, names: list[str]) -> dict[str, csr_array]:
-    matrices = {}
-    for index, policy in enumerate(study.policies):
-        if not isinstance(policy, OwnPolicy):
-            continue
-        key = f"policies.{index}.matrix"
-        matrix = _sized(policy.matrix, len(names), key)
-        for source, target in zip(*(matrix - matrix.multiply(adjacency)).nonzero(), strict=True):
-            raise InputError(
-                f"it uses a missing edge: row {source + 1}, column {target + 1} is not 0, "
-                f"but in the graph agent {names[target]} does not hear agent {names[source]}.",
-                key,
-            )
-        if cut := _cut(matrix, names):
-            raise InputError(
-                f"the edges that it uses are not strongly connected: {cut}. "
-                "Every study reports the agents' errors without cooperation anyway.",
-                key,
-            )
-        if _period(matrix) > 1:
-            raise InputError(
-                "it is periodic, so beliefs never mix. Let some agent weigh its own belief.", key
-            )
-        matrices[policy.name] = normalised(matrix)
-    return matrices
+def _own_matrix(rows: list[list[float]], adjacency: csr_array, names: list[str], key: str) -> csr_array:
+    matrix = _sized(rows, len(names), key)
+    for source, target in zip(*(matrix - matrix.multiply(adjacency)).nonzero(), strict=True):
+        raise InputError(
+            f"it uses a missing edge: row {source + 1}, column {target + 1} is not 0, "
+            f"but in the graph agent {names[target]} does not hear agent {names[source]}.",
+            key,
+        )
+    if cut := _cut(matrix, names):
+        raise InputError(
+            f"the edges that it uses are not strongly connected: {cut}. "
+            "Every study reports the agents' errors without cooperation anyway.",
+            key,
+        )
+    if _period(matrix) > 1:
+        raise InputError("it is periodic, so beliefs never mix. Let some agent weigh its own belief.", key)
+    return normalised(matrix)
 
 
 def _sized(rows: list[list[float]], size: int, key: str) -> csr_array:

@@ -14,19 +14,19 @@ from netagg.social.shared_rows import SharedRows
 from netagg.social.study import frames
 from netagg.social.study.estimates import Estimates
 from netagg.social.study.graph import build_graph
-from netagg.social.study.over_time import OverTime
 from netagg.social.study.roster import Roster
 from netagg.social.study.withhold import without_single_rows
 
 
 def run_study(study: SocialStudy, seed: int, roster: Roster) -> dict[str, pd.DataFrame]:
     """Every table of the case, by name."""
-    agents, settings = roster.agents, study.simulation
+    agents, classes = roster.agents, classify(roster.agents)
     built = Policies(roster.for_design, *build_graph(study, roster.names, seed))
-    estimates = Estimates(agents, settings, seed)
-    choosing = estimates if built.agents is agents else Estimates(built.agents, settings, seed)
-    independent = Estimates(agents.independent, settings, seed) if isinstance(agents, SharedRows) else None
-    classes, over_time = classify(agents), OverTime(study, estimates)
+    estimates = Estimates(agents, study, seed)
+    choosing = estimates if built.agents is agents else Estimates(built.agents, study, seed)
+    shared = isinstance(agents, SharedRows)
+    independent = Estimates(agents.one_of_each_kind(), study, seed) if shared else None
+    named = pd.DataFrame({"agent": np.arange(len(agents)) + 1, "name": roster.names})
     parts = defaultdict(list)
     for step_size in study.step_sizes:
         policies = _policies(study.policy_names, built, choosing, step_size)
@@ -35,11 +35,11 @@ def run_study(study: SocialStudy, seed: int, roster: Roster) -> dict[str, pd.Dat
             tables = {
                 "policies": frames.policy(name, policy, exponents, rates),
                 "combination": frames.combination(policy.matrix),
-                "perron": frames.perron(policy.perron, roster.names),
+                "perron": named.assign(perron=policy.perron),
                 "exponents": frames.exponents(agents, classes, exponents),
                 "errors": frames.errors(rates),
-                "transient": over_time.transient(policy, step_size, "adaptive"),
-                "adaptation": over_time.adaptation(policy, step_size),
+                "transient": estimates.transient(policy, step_size, "adaptive"),
+                "adaptation": estimates.adaptation(policy, step_size),
             }
             if independent:
                 papers = independent.rates(policy, step_size)
@@ -50,10 +50,9 @@ def run_study(study: SocialStudy, seed: int, roster: Roster) -> dict[str, pd.Dat
         best = min(policies, key=lambda one: worst_mean(estimates.rates(policies[one], step_size).log_error))
         lead = "recommended" if "recommended" in policies else best
         for learning in ("non-adaptive", "non-cooperative"):
-            baseline = over_time.transient(policies[lead], step_size, learning)
+            baseline = estimates.transient(policies[lead], step_size, learning)
             parts["transient"].append(frames.keyed(baseline, policy=lead, step_size=step_size))
-        alone = frames.errors(estimates.alone(step_size), agents.kind)
-        parts["alone"].append(frames.keyed(alone, step_size=step_size))
+        parts["alone"].append(frames.keyed(frames.errors(estimates.alone(step_size)), step_size=step_size))
     tables = {name: pd.concat(frame, ignore_index=True) for name, frame in parts.items()} | {
         "classes": frames.classes(agents, classes),
         "lmgf": frames.log_mgfs(agents, classes),
