@@ -37,6 +37,11 @@ def study(target, **fit):
 STUDIES = {
     "number": study("number"),
     "classes": study("classes"),
+    "postcodes": {
+        "data": {"kind": "table", "path": "postcodes.csv", "label": "y", "target": "number"},
+        "network": {"kind": "path", "depth": 1},
+        "fit": {"penalty": 1},
+    },
 }
 
 
@@ -44,5 +49,9 @@ STUDIES = {
 def models_run(tmp_path_factory):
     project = Project(tmp_path_factory.mktemp("models")).configure(STUDIES)
     customers().to_csv(project.folder / "customers.csv", index=False)
+    codes = np.append(np.arange(1100), np.arange(1300) % 2)  # Only two are common.
+    noise = np.random.default_rng(0).normal(0, 0.1, len(codes))
+    postcodes = pd.DataFrame({"code": [f"AB{code}" for code in codes], "y": (codes == 1) + noise})
+    postcodes.to_csv(project.folder / "postcodes.csv", index=False)
     project.run()
     return project
