@@ -8,7 +8,7 @@ from hypothesis import strategies as st
 
 from netagg.config.generated import HardData
 from netagg.relay.agents import Agent
-from netagg.relay.theory import coverage
+from netagg.relay.theory import bounds, coverage
 from netagg.relay.theory.bounds import longest_paths, upper_bounds
 from netagg.relay.theory.claims import floor_of
 from netagg.relay.theory.targets import form_of
@@ -97,7 +97,8 @@ def test_each_bound_is_the_least_over_all_paths(agents, silent, seed, target):
 @given(dags())
 def test_a_search_that_is_cut_short_claims_no_more_than_is_true(agents):
     loss = np.linspace(1, 0, len(agents))
-    with mock.patch.multiple(coverage, _MOST_PATHS=0, _LEAST_KEPT=2):
+    uncached = mock.patch.object(bounds, "covered_paths", coverage.covered_paths.__wrapped__)
+    with uncached, mock.patch.multiple(coverage, _MOST_PATHS=0, _LEAST_KEPT=2):
         found = upper_bounds(agents, FEATURES, 1.7, loss, BINARY)
     least = np.nan_to_num(by_definition(agents, 1.7, loss, ())[:, :3], nan=np.inf)
     claimed = np.nan_to_num(np.c_[found.upper_bound, found.rate_bound, found.window_bound], nan=np.inf)

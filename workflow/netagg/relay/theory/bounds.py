@@ -7,7 +7,7 @@ from typing import NamedTuple
 import numpy as np
 
 from netagg.relay.agents import Agent
-from netagg.relay.theory.coverage import PathSearch
+from netagg.relay.theory.coverage import covered_paths
 from netagg.relay.theory.targets import Form
 
 
@@ -55,17 +55,19 @@ def upper_bounds(
     # Nearly equal columns make B so large that a fall in loss too small to measure still allows an excess.
     unseen = rounding + 1e-15 * form.unit
     unseen = unseen if size * size * (unseen / form.unit) > form.tolerance else 0.0
-    search, losses = PathSearch(agents, features, silent), loss.tolist()
+    (search, complete), losses = (
+        covered_paths(tuple(agents), tuple(features), frozenset(silent)),
+        loss.tolist(),
+    )
     position = {agent.name: index for index, agent in enumerate(agents)}
     theorem = [(inf, inf, inf)] * len(agents)  # The spacing, M and D.
     rate, window, own = ([inf] * len(agents) for _ in range(3))
     for index, (agent, paths) in enumerate(zip(agents, search, strict=True)):
         if agent.name in silent:
             continue
-        for path in paths:
-            fall = max(losses[path.window_start] - losses[index], 0.0) + unseen
-            own[index] = min(own[index], path.window * fall)
-        for m, d in {pair for path in paths for pair in path.covered_ends()}:
+        for m, start in paths.windows:
+            own[index] = min(own[index], m * (max(losses[start] - losses[index], 0.0) + unseen))
+        for m, d in paths.ends:
             theorem[index] = min(theorem[index], (form.spacing(m, d), m, d))
             rate[index] = min(rate[index], (size * size * m / form.curvature + form.fall) / (d // m))
         window[index] = own[index]
@@ -83,7 +85,7 @@ def upper_bounds(
         rate_bound=rates,
         window_bound=size * np.sqrt(windows / form.curvature),
         residual_bound=size * np.sqrt(owns / form.curvature),
-        complete=search.complete,
+        complete=complete,
     )
 
 

@@ -5,6 +5,7 @@ those are few, and otherwise the most promising. Every path that is found gives 
 """
 
 from collections.abc import Collection, Iterator, Sequence
+from functools import lru_cache
 from typing import NamedTuple
 
 import numpy as np
@@ -39,7 +40,32 @@ class Path(NamedTuple):
         return [(m, min(self.length, self.length - since + m)) for m, since in self.peaks]
 
 
-class PathSearch:
+class Covered(NamedTuple):
+    """What the bounds need of the paths that end at one agent and have seen every feature."""
+
+    windows: tuple[tuple[int, int], ...]
+    """Each `window` with its `window_start`."""
+    ends: tuple[tuple[int, int], ...]
+    """Each M and D."""
+
+
+@lru_cache(maxsize=2)  # Replicates ask for the same network, with and without its silent agents.
+def covered_paths(
+    agents: tuple[Agent, ...], features: tuple[str, ...], without: frozenset[str]
+) -> tuple[list[Covered], bool]:
+    """For each agent, and whether every path was tried."""
+    search = _PathSearch(agents, features, without)
+    found = [
+        Covered(
+            tuple({(path.window, path.window_start) for path in paths}),
+            tuple({pair for path in paths for pair in path.covered_ends()}),
+        )
+        for paths in search
+    ]
+    return found, search.complete
+
+
+class _PathSearch:
     """Yields for each agent the paths that end at it and have seen every feature."""
 
     def __init__(
