@@ -43,8 +43,8 @@ rule report:
 rule publish:
     """Record the version and copy its tables, figures and report out of the store."""
     input:
-        artefacts=flow.last_artefacts(),
-        shown=driver.for_snakemakes_report,
+        artefacts=flow.last_artefacts,
+        shown=flow.for_snakemakes_report,
     output:
         flow.marker,
     log:

@@ -57,11 +57,12 @@ def read_part(party: Party, settings: TableData | StatsmodelsData, label_name: s
         sheet = read_sheet(party.path, party.source(party.path.name), expected)
     counts = FileCounts(party.name, len(sheet.rows), sheet.skipped)
     part = Part(party, sheet.source.name, list(sheet.columns), counts, np.arange(len(sheet.rows)))
+    listed: dict[str, set[str]] = {}
     for option in _LISTS:
         for name in getattr(party.own, option):
             party.require(sheet, name, option)
         part.found |= {name for name in getattr(settings, option) if party.find(sheet, name)}
-    listed = {option: party.find_all(sheet, getattr(options, option)) for option in _LISTS}
+        listed[option] = {column for name in getattr(options, option) if (column := party.find(sheet, name))}
     for first, second in (("categorical", "numeric"), ("match_case", "ignore_case")):
         if both := listed[first] & listed[second]:
             cause = f": {some(sorted(both))} cannot be both `{first}` and `{second}`."

@@ -1,16 +1,14 @@
 """Where each job runs, what it asks for, and when it is tried again."""
 
 import re
-import sys
 from collections.abc import Callable
-from functools import cached_property, partial
+from functools import cached_property
 from math import inf
-from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from netagg.pipeline.internals import Due, Engine
 from netagg.pipeline.slurm import partition_minutes
-from netagg.pipeline.submissions import START_MINUTES, Request, megabytes, minutes, submissions, users
+from netagg.pipeline.submissions import START_MINUTES, Request, megabytes, minutes, submissions
 from netagg.store.job import Cost, Job
 
 if TYPE_CHECKING:
@@ -18,7 +16,6 @@ if TYPE_CHECKING:
 
 _LIGHT_JOB = Cost(seconds=60, memory=500e6)
 _LIGHT_RULE_SECONDS = 300
-_RETRIES = 2
 _GROUP_MINUTES = 240
 _COMBINED = re.compile("runtime|(mem|disk)(_mi?b)?|tmpdir")
 """The resources in which the jobs of a group may differ."""
@@ -54,11 +51,6 @@ class Cluster:
     def _group_of(self, wildcards: Any) -> str | None:
         return self._groups.get(self._job(wildcards.id).ref)
 
-    def _allow_retries(self) -> None:
-        """Snakemake's default is none, and only the command line shows that the user asked for none."""
-        if not any(re.match("-T|--retries|--restart-times", word) for word in sys.argv):
-            self._engine.default_retries(_RETRIES)
-
     def _request(self, due: Due, partitions: dict[str, float]) -> Request:
         resources = due.resources
         terms = frozenset(
@@ -82,13 +74,12 @@ class Cluster:
         assert self._plan and self._engine.slots
         jobs, studies = self._plan.jobs, self._plan.publish.settings["manifest"]["studies"]
         batches = [batch["tables"] for study in studies.values() for batch in study["batches"]]
-        checks = users(jobs, [self._plan.preflight.needs()])  # These go alone, since all else waits for them.
-        self._allow_retries()
+        self._engine.allow_retries()
         partitions = partition_minutes()
         requests = {
             ref: self._request(due, partitions)
             for due in self._engine.due(self._group_of, self.minutes)
-            if not checks[ref := self._job(due.id).ref]
+            if (ref := self._job(due.id).ref) not in self._plan.checks  # All else waits for those.
         }
         groups: dict[str, str] = {}
         for number, refs in enumerate(submissions(jobs, batches, requests, self._engine.slots), 1):
@@ -97,16 +88,3 @@ class Cluster:
                 self._followers.update(refs[1:])
         self._engine.keep_whole(set(groups.values()), len(jobs))
         return groups
-
-    def start(self, refusal: Path) -> None:
-        """Hold a run on a cluster to netagg's promises, whichever profile it uses."""
-        if self._engine.submits:
-            self._allow_retries()
-            self._engine.supervise_submissions(partial(self._explain_failure, refusal))
-
-    def _explain_failure(self, refusal: Path) -> list[str]:
-        """A retry cannot help with bad input."""
-        if not refusal.exists():
-            return []
-        self._engine.stop_retries()
-        return [refusal.read_text(encoding="utf-8"), "So no job is tried again. Others may yet finish."]

@@ -4,12 +4,10 @@ import json
 import os
 import shlex
 import sys
-from collections.abc import Iterator, Mapping
+from collections.abc import Mapping
 from contextlib import ExitStack
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
-
-from snakemake.io import ancient, report
 
 from netagg.errors import NetaggError
 from netagg.pipeline.cluster import Cluster
@@ -61,7 +59,7 @@ class Driver:
         self.flow = Flow(engine, self._store, plan) if plan else SubmittedFlow(engine, self._store)
         self.cluster = Cluster(engine, plan, self.flow.job)
         if isinstance(self.flow, Flow):
-            run = _Run(engine, self._store, self.flow, self.cluster)
+            run = _Run(engine, self._store, self.flow)
             engine.take_charge(self.flow.stale(), onstart=run.start, onsuccess=run.finish, onerror=run.fail)
 
     def _make_plan(self) -> "Plan":
@@ -85,24 +83,12 @@ class Driver:
         fallback = default if default.is_file() else engine.home / default
         return load_config(files or [fallback], engine.config_values())
 
-    def for_snakemakes_report(self, _wildcards: Any) -> Iterator[str]:
-        """The figures and the page, once they are stored."""
-
-        def shown(folder: str, pattern: str, kind: str, category: str) -> str:
-            caption, labels = self._engine.caption(kind), {kind: f"{{{kind}}}"}
-            return report(ancient(folder), caption, category, labels=labels, patterns=[pattern])
-
-        for folder, study in self.flow.stored("summarise").items():
-            yield shown(folder, "published/{figure,[^.]+}.svg", "figure", study)
-        for folder in self.flow.stored("report"):
-            yield shown(folder, "{page,[^.]+}.html", "page", "All studies")
-
 
 class _Run:
     """From the moment that Snakemake has found jobs to run, netagg's or a user's, to their end."""
 
-    def __init__(self, engine: Engine, store: Store, flow: Flow, cluster: Cluster) -> None:
-        self._engine, self._store, self._flow, self._cluster = engine, store, flow, cluster
+    def __init__(self, engine: Engine, store: Store, flow: Flow) -> None:
+        self._engine, self._store, self._flow = engine, store, flow
         self._lock = ExitStack()
         self._publishes = False
 
@@ -119,7 +105,7 @@ class _Run:
         # Snakemake removes a local job's stamp itself. A submission would take a forced job for done.
         for stamp in self._engine.outputs_to_submit():
             stamp.unlink(missing_ok=True)
-        self._cluster.start(store.refusal)
+        self._engine.supervise_submissions(store.refusal)
         self._publishes = self._engine.will_make(self._flow.marker)
 
     def finish(self) -> None:

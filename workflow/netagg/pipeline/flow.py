@@ -10,7 +10,7 @@ from itertools import pairwise
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
-from snakemake.io import touch
+from snakemake.io import ancient, report, touch
 
 from netagg.errors import NetaggError
 from netagg.pipeline.internals import Engine
@@ -25,6 +25,8 @@ if TYPE_CHECKING:
 
 _DEEPEST_SEARCH = 100
 """How many jobs Snakemake may have to follow back at once. It does so by recursion."""
+
+_SHOWN = {"summarise": ("figure", "published/{figure,[^.]+}.svg"), "report": ("page", "{page,[^.]+}.html")}
 
 Inputs = Callable[[Any], list[str]]
 """One of Snakemake's input functions, which takes a job's wildcards."""
@@ -98,7 +100,7 @@ class Flow:
         is_stored = job.ref in self._plan.jobs and job.ref not in self._missing
         return set(job.needs()) - self._missing if is_stored else set(job.needs())
 
-    def last_artefacts(self) -> list[str]:
+    def last_artefacts(self, _wildcards: Any) -> list[str]:
         """The page, and whatever else no job asks for. In a long chain, also some links, parents first."""
         jobs = self._plan.jobs
         asked = set().union(*map(self._asked_for, jobs.values()))
@@ -106,17 +108,19 @@ class Flow:
             ref for place, ref in enumerate(jobs, 1) if ref not in asked or place % _DEEPEST_SEARCH == 0
         )
 
-    def stored(self, rule: str) -> dict[str, str]:
-        """The folder of each artefact that the rule has made for this plan, and its study."""
-        jobs = (job for ref, job in self._plan.jobs.items() if job.rule == rule and ref not in self._missing)
-        return {str(self._store.path(job.ref)): job.study for job in jobs}
+    def for_snakemakes_report(self, _wildcards: Any) -> Iterator[str]:
+        """The figures and the page, once they are stored."""
+        for ref, job in self._plan.jobs.items():
+            if job.rule in _SHOWN and ref not in self._missing:
+                kind, pattern = _SHOWN[job.rule]
+                folder, caption = ancient(str(self._store.path(ref))), self._engine.caption(kind)
+                category, labels = job.study or "All studies", {kind: f"{{{kind}}}"}
+                yield report(folder, caption, category, labels=labels, patterns=[pattern])
 
     def stale(self) -> list[str]:
         """The marker, unless this version is whole and published."""
-        is_current = (
-            Path(self.marker).exists() and not self._missing and is_in_place(self._store, self.version)
-        )
-        return [] if is_current else [self.marker]
+        is_whole = Path(self.marker).exists() and not self._missing
+        return [] if is_whole and is_in_place(self._store, self.version) else [self.marker]
 
     def version_with(self, wildcards: Any) -> list[str]:
         """The marker of the version that publishes a file."""
@@ -166,13 +170,9 @@ class SubmittedFlow:
         return {ref: before for before, ref in pairwise(TopologicalSorter(parents).static_order())}
 
     def parents(self, _role: str) -> Inputs:
-        return lambda _wildcards: []
+        return self._nothing
 
-    def last_artefacts(self) -> list[str]:
+    def _nothing(self, _wildcards: Any) -> list[str]:
         return []
 
-    def stored(self, _rule: str) -> dict[str, str]:
-        return {}
-
-    def version_with(self, _wildcards: Any) -> list[str]:
-        return []
+    last_artefacts = for_snakemakes_report = version_with = _nothing

@@ -6,6 +6,7 @@ pyproject.toml allows only the releases on which tests/cluster/ and tests/versio
 import hashlib
 import logging
 import re
+import sys
 import threading
 from collections.abc import AsyncIterator, Callable, Collection, Iterator
 from contextlib import nullcontext, suppress
@@ -18,6 +19,8 @@ from snakemake.jobs import Job
 from snakemake.logging import logger
 
 from netagg.pipeline.slurm import Submission, Watch, next_pause
+
+_RETRIES = 2
 
 _EMPTY_FILE = f"sha256:{hashlib.sha256().hexdigest()}"
 
@@ -228,22 +231,18 @@ class Engine:
         # The second of Snakemake's two checks for cycles takes minutes on a chain of a thousand stages.
         self._workflow.dag._check_groups = lambda: None
 
-    def default_retries(self, count: int) -> None:
-        """For those of netagg's rules for which the user has set none."""
-        for rule in self._rules:
-            rule.restart_times = rule.restart_times or count
+    def allow_retries(self) -> None:
+        """Snakemake's default is none, and only the command line shows that the user asked for none."""
+        if not any(re.match("-T|--retries|--restart-times", word) for word in sys.argv):
+            for rule in self._rules:
+                rule.restart_times = rule.restart_times or _RETRIES
 
-    def stop_retries(self) -> None:
-        for rule in self._rules:
-            rule.restart_times = 0
-
-    @property
-    def submits(self) -> bool:
-        return not self._workflow.local_exec
-
-    def supervise_submissions(self, explain: Callable[[], list[str]]) -> None:
-        """`explain` adds to the account of a failure, which comes before the decision on a retry."""
+    def supervise_submissions(self, refusal: Path) -> None:
+        """Hold a run on a cluster to netagg's promises. A job that finds bad input writes `refusal`."""
         workflow = self._workflow
+        if workflow.local_exec:
+            return
+        self.allow_retries()
         for rule in filter(workflow.is_local, self._rules):
             rule.restart_times = 0
         if self.is_standalone:
@@ -251,28 +250,24 @@ class Engine:
             workflow.config_settings.configfiles = []
         if queued := next((job for job in workflow.dag.needrun_jobs() if not job.is_local), None):
             executor = workflow.scheduler.get_executor(queued)
-            executor.print_job_error = partial(self._print_error, executor.print_job_error, explain)
+            executor.print_job_error = partial(self._print_error, executor.print_job_error, refusal)
             if workflow.executor_plugin.name == "slurm":
                 follow_on_slurm(executor)
 
-    def _print_error(
-        self,
-        usual: Any,
-        explain: Callable[[], list[str]],
-        submitted: Any,
-        msg: str | None = None,
-        **more: Any,
-    ) -> None:
+    def _print_error(self, usual: Any, refusal: Path, submitted: Any, msg: Any = None, **more: Any) -> None:
         """Snakemake's own account lists a group's every job, and drops what SLURM said."""
         job = submitted.job
         if any(member.rule not in self._rules for member in (job if job.is_group() else [job])):
             usual(submitted, msg=msg, **more)
             return
         said = (msg or "").partition("sbatch call:")[0].strip()
-        logs = [f"Its log: {log}" for log in more.get("aux_logs", [])]
-        logger.error(
-            "\n".join([f"netagg: attempt {job.attempt} of {job.name} failed. {said}", *logs, *explain()])
-        )
+        lines = [f"netagg: attempt {job.attempt} of {job.name} failed. {said}"]
+        lines += [f"Its log: {log}" for log in more.get("aux_logs", [])]
+        if refusal.exists():  # A retry cannot help with bad input, and Snakemake has yet to decide on one.
+            for rule in self._rules:
+                rule.restart_times = 0
+            lines += [refusal.read_text(encoding="utf-8"), "So no job is tried again. Others may yet finish."]
+        logger.error("\n".join(lines))
 
 
 def follow_on_slurm(executor: Any) -> None:

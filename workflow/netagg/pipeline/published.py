@@ -46,5 +46,5 @@ class PublishedFiles:
         return None
 
     def _names(self, study: str) -> list[str] | None:
-        summary = self._summaries.get(study)
-        return study_files(self._store, summary) if summary and self._store.is_made(summary) else None
+        ref = self._summaries.get(study)
+        return study_files(self._store.open(ref)) if ref and self._store.is_made(ref) else None

@@ -16,7 +16,7 @@ from netagg.store.folder import Store
 from netagg.store.integrity import read_record
 from netagg.store.job import Job
 from netagg.store.parquet import read_table
-from netagg.store.versions import version_files
+from netagg.store.versions.version_files import JOBS, LOST_JOBS
 
 TOLERANCE = 1e-9
 
@@ -27,23 +27,16 @@ def recompute(store: Store, version: str) -> Iterator[tuple[str, str]]:
     Pages and figures are left out: they hold no numbers but those of the tables.
     """
     folder = store.versions / version
-    if (folder / version_files.LOST_JOBS).exists():
-        raise NetaggError(
-            f"version {version} has lost its {version_files.JOBS}. A run of its config writes it again."
-        )
-    for job in map(Job.from_json, read_record(folder / version_files.JOBS)["jobs"]):
-        if job.rule in ("summarise", "report"):
-            continue
-        if changed := changed_inputs(job):
-            yield (
-                job.ref,
-                f"skipped: {changed[0]} has changed or is gone, so its stored columns are the start",
-            )
-            continue
-        yield job.ref, _outcome(store, job)
+    if (folder / LOST_JOBS).exists():
+        raise NetaggError(f"version {version} has lost its {JOBS}. A run of its config writes it again.")
+    for job in map(Job.from_json, read_record(folder / JOBS)["jobs"]):
+        if job.rule not in ("summarise", "report"):
+            yield job.ref, _outcome(store, job)
 
 
 def _outcome(store: Store, job: Job) -> str:
+    if changed := changed_inputs(job):
+        return f"skipped: {changed[0]} has changed or is gone, so its stored columns are the start"
     changed = changed_software(job)
     with store.draft(job.provenance()) as draft, one_thread():
         try:
@@ -52,20 +45,12 @@ def _outcome(store: Store, job: Job) -> str:
             if not changed or isinstance(error, OSError):
                 raise
             return f"skipped: {changed[0]} has changed since, and cannot repeat this job"
-        outcome = _compare(store.open(job.ref), Artefact(draft.folder))
-    return (
-        f"{outcome} ({changed[0]} has changed since)"
-        if changed and outcome.startswith("differs")
-        else outcome
-    )
-
-
-def _compare(stored: Artefact, fresh: Artefact) -> str:
-    if stored.files == fresh.files:
-        return "identical"
-    for name in stored.files:
-        if name not in fresh.files or not _close(_values(stored, name), _values(fresh, name)):
-            return f"differs: {name}"
+        stored, fresh = store.open(job.ref), Artefact(draft.folder)
+        if stored.files == fresh.files:
+            return "identical"
+        for name in stored.files:
+            if name not in fresh.files or not _close(_values(stored, name), _values(fresh, name)):
+                return f"differs: {name} ({changed[0]} has changed since)" if changed else f"differs: {name}"
     return "equal"
 
 

@@ -36,7 +36,7 @@ def megabytes(job: Job) -> int:
     return ceil(700 + job.cost.memory / 1e6)
 
 
-def users(jobs: Jobs, batches: Iterable[Iterable[str]]) -> dict[str, int]:
+def _users(jobs: Jobs, batches: Iterable[Iterable[str]]) -> dict[str, int]:
     """For each job, a bit for each batch that needs it."""
     bits = dict.fromkeys(jobs, 0)
     for index, refs in enumerate(batches):
@@ -56,7 +56,7 @@ def submissions(
     Jobs that the same `batches` need form a chain, so a data set that several share never waits for
     the fits of one. Chains that could run side by side are joined only where they outnumber `slots`.
     """
-    gaps, bits = _gaps(jobs, due), users(jobs, batches)
+    gaps, bits = _gaps(jobs, due), _users(jobs, batches)
     chains = defaultdict(list)
     for ref in jobs:
         if ref in due:

@@ -29,7 +29,6 @@ class Store:
         self.studies = root / "studies"
         self.names = root / "names"
         self.damaged = root / "damaged"
-        self.logs = root / "logs"
         self.work = root / ".work"
         self.specs = self.work / "jobs"
         self.scratch = self.work / "scratch"
@@ -48,20 +47,14 @@ class Store:
 
     def check_unclaimed(self) -> None:
         """Refuse a folder in which a first run would replace someone else's files."""
-        if not (self.format.exists() or self.work.exists() or any(self.versions.glob("*/jobs.json"))):
-            for path in (
-                self.report,
-                self.manifest,
-                self.studies,
-                self.artefacts,
-                self.versions,
-                self.damaged,
-            ):
-                if path.exists():
-                    raise NetaggError(
-                        f"{path.resolve()} was not written by a netagg run, and is left as it is. "
-                        "Move it, or run in another folder."
-                    )
+        if self.format.exists() or self.work.exists() or any(self.versions.glob("*/jobs.json")):
+            return
+        for path in (self.report, self.manifest, self.studies, self.artefacts, self.versions, self.damaged):
+            if path.exists():
+                raise NetaggError(
+                    f"{path.resolve()} was not written by a netagg run, and is left as it is. "
+                    "Move it, or run in another folder."
+                )
 
     def path(self, ref: str) -> Path:
         return self.artefacts / ref
@@ -77,20 +70,14 @@ class Store:
         return self.specs / f"{ref}.json"
 
     def log(self, ref: str) -> Path:
-        return self.logs / f"{ref}.log"
+        return self.root / "logs" / f"{ref}.log"
 
     def open(self, ref: str) -> Artefact:
         path = self.path(ref)
         return Artefact(self.held / ref if not path.exists() and (self.held / ref).exists() else path)
 
     def refs(self) -> list[str]:
-        rules = entries(self.artefacts, "[a-z_]+")
-        return [
-            f"{rule.name}/{path.name}"
-            for rule in rules
-            for path in entries(rule, "[0-9a-f]+")
-            if path.is_dir()
-        ]
+        return refs_in(self.artefacts)
 
     @contextmanager
     def draft(self, provenance: dict[str, Any]) -> Iterator[Draft]:
@@ -125,6 +112,11 @@ class Store:
         for folder in entries(self.scratch, r"\w+"):
             with suppress(OSError):
                 self.discard(folder)
+
+
+def refs_in(folder: Path) -> list[str]:
+    found = (path for rule in entries(folder, "[a-z_]+") for path in entries(rule, "[0-9a-f]+"))
+    return [f"{path.parent.name}/{path.name}" for path in found if path.is_dir()]
 
 
 def move(source: Path, target: Path) -> None:

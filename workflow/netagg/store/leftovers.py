@@ -4,14 +4,9 @@ from contextlib import suppress
 from pathlib import Path
 
 from netagg.store.artefact import STAMP, Artefact
-from netagg.store.folder import Store, move
+from netagg.store.folder import Store, move, refs_in
 from netagg.store.integrity import Damaged
 from netagg.store.strays import ID, entries
-
-
-def held(store: Store) -> list[Path]:
-    """The artefacts that a forced run had set aside when it was killed."""
-    return [folder for rule in entries(store.held, "[a-z_]+") for folder in entries(rule, ID)]
 
 
 def set_aside(store: Store) -> list[Path]:
@@ -21,10 +16,10 @@ def set_aside(store: Store) -> list[Path]:
 
 def bring_back(store: Store) -> None:
     """Needs the lock. What has been made again meanwhile stays."""
-    for folder in held(store):
-        store.admit(folder, f"{folder.parent.name}/{folder.name}")
-        if folder.exists():
-            store.discard(folder)
+    for ref in refs_in(store.held):  # A forced run had set these aside when it was killed.
+        store.admit(store.held / ref, ref)
+        if (store.held / ref).exists():
+            store.discard(store.held / ref)
     for folder in set_aside(store):
         with suppress(Damaged):
             if (folder / "manifest.json").exists() or (folder / "jobs.json").exists():

@@ -4,8 +4,8 @@ from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 
 from netagg.errors import NetaggError
-from netagg.store.folder import Store
-from netagg.store.leftovers import bring_back, held
+from netagg.store.folder import Store, refs_in
+from netagg.store.leftovers import bring_back
 
 
 @contextmanager
@@ -16,22 +16,17 @@ def locked(store: Store) -> Iterator[None]:
     store.check_format()
     store.check_unclaimed()
     store.work.mkdir(parents=True, exist_ok=True)
-    lock = FileLock(store.work / "lock", thread_local=False)
     try:
-        lock.acquire(timeout=0)
+        with FileLock(store.work / "lock", timeout=0, thread_local=False):
+            bring_back(store)
+            yield
     except Timeout:
-        raise NetaggError(
-            f"another netagg run or command is using {store.root.resolve()}. Wait for it to end."
-        ) from None
-    try:
-        bring_back(store)
-        yield
-    finally:
-        lock.release()
+        cause = f"another netagg run or command is using {store.root.resolve()}. Wait for it to end."
+        raise NetaggError(cause) from None
 
 
 def release_held(store: Store) -> None:
     """Any command does this where it can, so that a copy without `.work` is whole."""
-    if held(store):
+    if refs_in(store.held):
         with suppress(NetaggError, OSError), locked(store):
             pass

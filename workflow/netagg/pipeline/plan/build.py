@@ -9,7 +9,7 @@ from typing import Any
 from netagg.config.load import Config
 from netagg.config.relay import RelayStudy
 from netagg.errors import InputError, in_study
-from netagg.pipeline.plan.code import installed_version, sources
+from netagg.pipeline.plan.code import closure, installed_version, sources
 from netagg.pipeline.plan.jobs import Batch, Planner, plain
 from netagg.pipeline.plan.relay import batch_size, pack_relay, plan_batch
 from netagg.pipeline.plan.social import plan_social
@@ -29,6 +29,8 @@ class Plan:
     version: str
     jobs: dict[str, Job]
     """The jobs that make artefacts, parents first."""
+    checks: set[str]
+    """The jobs that check the input, and their ancestors."""
     preflight: Job
     """Waits for every check of the input, and checks the disk."""
     gated: set[str]
@@ -42,14 +44,16 @@ def make_plan(config: Config, store: Store, version_of: Callable[[str], str] = i
     batches = _plan_studies(planner, config)
     missing = {ref for ref in planner.jobs if not store.is_made(ref)}
     space = [need for ref, needs in planner.space.items() if ref in missing for need in needs]
-    before_checks = _ancestors(planner.jobs, planner.checks)
+    checks = set(closure(planner.checks, lambda ref: planner.jobs[ref].needs()))
     preflight = planner.job("preflight", "", space, {"checks": sorted(planner.checks)}, also=sorted(missing))
 
-    summaries = {name: _plan_summary(planner, config, name, batches[name]) for name in config.studies}
-    settings = {
-        name: [planner.without_paths(case.settings) for case in cases]
-        for name, cases in config.studies.items()
+    cases = {
+        name: [{"swept": _sorted_keys(case.swept), "settings": case.settings} for case in study]
+        for name, study in config.studies.items()
     }
+    hashed = planner.without_paths(cases)
+    summaries = {name: _plan_summary(planner, config, name, hashed[name], batches[name]) for name in cases}
+    settings = {name: [case["settings"] for case in hashed[name]] for name in cases}
     parents = {"summaries": list(summaries.values())}
     version = digest([config.seed, settings, planner.job("report", "", {}, parents).id])
     report = planner.add("report", "", ReportSpec(version), parents)
@@ -57,14 +61,14 @@ def make_plan(config: Config, store: Store, version_of: Callable[[str], str] = i
         name: {"summary": summaries[name], "batches": [vars(batch) for batch in batches[name]]}
         for name in summaries
     }
-    manifest = _describe(planner, config) | {"studies": studies, "report": report}
+    manifest = _describe(planner, config, cases) | {"studies": studies, "report": report}
     publish = planner.job("publish", "", {}, {"artefacts": list(planner.jobs)})
     # It runs in netagg's own Python, and so not with a conda environment's packages.
     publish = replace(
         publish, id=version, packages={}, settings=vars(PublishSpec(manifest, str(config.folder)))
     )
     planner.hashes.save()
-    return Plan(version, planner.jobs, preflight, missing - before_checks, publish)
+    return Plan(version, planner.jobs, checks, preflight, missing - checks, publish)
 
 
 def _plan_studies(planner: Planner, config: Config) -> dict[str, list[Batch]]:
@@ -98,20 +102,8 @@ def _check_size(jobs: int, links: int) -> None:
             )
 
 
-def _ancestors(jobs: dict[str, Job], refs: set[str]) -> set[str]:
-    found = set(refs)
-    for ref in reversed(jobs):
-        if ref in found:
-            found.update(jobs[ref].needs())
-    return found
-
-
-def _plan_summary(planner: Planner, config: Config, name: str, batches: list[Batch]) -> str:
+def _plan_summary(planner: Planner, config: Config, name: str, cases: list[Any], batches: list[Batch]) -> str:
     sources = [(ref, batch) for batch in batches for ref in batch.tables]
-    cases = [
-        {"swept": _sorted_keys(case.swept), "settings": planner.without_paths(case.settings)}
-        for case in config.studies[name]
-    ]
     runs = [
         [{key: number for key, number in run.items() if key != "dataset"} for run in batch.runs]
         for _, batch in sources
@@ -131,19 +123,15 @@ def _sorted_keys(value: Any) -> Any:
     }
 
 
-def _describe(planner: Planner, config: Config) -> dict[str, Any]:
+def _describe(planner: Planner, config: Config, cases: dict[str, Any]) -> dict[str, Any]:
     """The part of the manifest that is known before anything runs."""
 
     def relative(path: Path) -> str:
         return Path(os.path.relpath(path, config.folder)).as_posix()
 
-    studies = {
-        name: [{"swept": _sorted_keys(case.swept), "settings": case.settings} for case in cases]
-        for name, cases in config.studies.items()
-    }
     rules = {job.rule for job in planner.jobs.values()}
     return {
-        "config": plain({"seed": config.seed, "figures": config.figures, "studies": studies}, relative),
+        "config": plain({"seed": config.seed, "figures": config.figures, "studies": cases}, relative),
         "config_as_written": config.written,
         "inputs": {relative(path): sha256 for path, sha256 in planner.hashes.seen.items()},
         "code": dict(sorted(item for rule in rules for item in sources(rule).items())),

@@ -72,7 +72,8 @@ def _files(name: str) -> list[str]:
     return found + (_files(".".join(above)) if above else [])
 
 
-def _closure(start: Iterable[str], further: Callable[[str], Iterable[str]]) -> list[str]:
+def closure(start: Iterable[str], further: Callable[[str], Iterable[str]]) -> list[str]:
+    """All that can be reached from `start`, sorted."""
     found, waiting = set[str](), set(start)
     while waiting:
         found |= waiting
@@ -83,7 +84,7 @@ def _closure(start: Iterable[str], further: Callable[[str], Iterable[str]]) -> l
 @cache
 def sources(rule: str) -> dict[str, str]:
     """The SHA-256 of every file that the rule's step can load."""
-    return {file: _scan(file)[0] for file in _closure([f"pipeline/steps/{rule}.py"], lambda f: _scan(f)[1])}
+    return {file: _scan(file)[0] for file in closure([f"pipeline/steps/{rule}.py"], lambda f: _scan(f)[1])}
 
 
 @cache
@@ -97,7 +98,7 @@ def package_names(rule: str, required: bool = False) -> list[str]:
     names = {
         name for file in sources(rule) for module in _scan(file)[2] for name in providers.get(module, [])
     }
-    return _closure(names, lambda name: requirements[name] if required else [])
+    return closure(names, lambda name: requirements[name] if required else [])
 
 
 @cache

@@ -9,7 +9,7 @@ from typing import Any
 
 from pydantic import BaseModel
 
-from netagg.pipeline.plan.code import code_hash, installed_version, package_names
+from netagg.pipeline.plan.code import code_hash, package_names
 from netagg.pipeline.specs.results import DiskNeed
 from netagg.store.inputs import InputHashes
 from netagg.store.integrity import FORMAT, digest
@@ -44,9 +44,7 @@ class Batch:
 class Planner:
     """Collects jobs, parents first. Two studies that need the same artefact share one job."""
 
-    def __init__(
-        self, seed: int, hashes: InputHashes, version_of: Callable[[str], str] = installed_version
-    ) -> None:
+    def __init__(self, seed: int, hashes: InputHashes, version_of: Callable[[str], str]) -> None:
         self.seed, self.hashes, self._version_of = seed, hashes, version_of
         self.jobs: dict[str, Job] = {}
         self.checks: set[str] = set()

@@ -1,7 +1,6 @@
 """The jobs of a social-learning study: its cases in batches, each checked before anything is fitted."""
 
 from collections.abc import Iterator, Mapping
-from typing import NamedTuple
 
 from netagg.config.generated import Generated
 from netagg.config.load import Config
@@ -18,40 +17,31 @@ from netagg.words import suggestion
 _KEY = "agents.from_study"
 
 
-class _Costed(NamedTuple):
-    number: int
-    study: SocialStudy
-    cost: Cost
-
-
 def plan_social(
     planner: Planner, name: str, config: Config, planned: Mapping[str, list[Batch]]
 ) -> list[Batch]:
-    by_source: dict[FromStudy | None, list[_Costed]] = {}
+    """Cases whose agents are the same parties, or who have none, can share batches."""
+    by_source: dict[FromStudy | None, dict[int, SocialStudy]] = {}
     for number, case in enumerate(config.studies[name]):
         study = case.settings
         assert isinstance(study, SocialStudy)
         source = study.agents if isinstance(study.agents, FromStudy) else None
-        cost = (
-            _party_cost(study, _table_study(source, config))
-            if source
-            else _cost(study, study.agent_count or 1)
-        )
-        by_source.setdefault(source, []).append(_Costed(number, study, cost))
+        by_source.setdefault(source, {})[number] = study
     batches = []
     for source, cases in by_source.items():
-        place, data, parties = (
-            _plan_parties(planner, name, source, config, planned) if source else (None, {}, {})
-        )
-        for batch in _pack(cases):
-            studies = [_as_computed(case.study) for case in batch]
-            cost = Cost(sum(case.cost.seconds for case in batch), max(case.cost.memory for case in batch))
-            light = Cost(cost.seconds / 20, cost.memory / 4)
-            planner.add(
-                "social_check", name, SocialSpec(planner.seed, studies, place), data, cost=light, check=True
-            )
+        if source:
+            table = _table_study(source, config)
+            costs = {number: _party_cost(study, table) for number, study in cases.items()}
+            place, data, parties = _plan_parties(planner, name, source, table, planned[source.from_study])
+        else:
+            costs = {number: _cost(study, study.agent_count or 1) for number, study in cases.items()}
+            place, data, parties = None, {}, {}
+        for numbers, cost in _pack(costs):
+            studies = [_as_computed(cases[number]) for number in numbers]
+            check, light = SocialSpec(planner.seed, studies, place), Cost(cost.seconds / 20, cost.memory / 4)
+            planner.add("social_check", name, check, data, cost=light, check=True)
             tables = planner.add("social", name, SocialSpec(planner.seed, studies), parties, cost=cost)
-            batches.append(Batch([{"case": case.number} for case in batch], [tables], parties))
+            batches.append(Batch([{"case": number} for number in numbers], [tables], parties))
     return batches
 
 
@@ -86,17 +76,17 @@ def _table_study(source: FromStudy, config: Config) -> RelayStudy:
 
 
 def _plan_parties(
-    planner: Planner, name: str, source: FromStudy, config: Config, planned: Mapping[str, list[Batch]]
+    planner: Planner, name: str, source: FromStudy, table: RelayStudy, batches: list[Batch]
 ) -> tuple[PartiesSpec, dict[str, list[str]], dict[str, list[str]]]:
     """The source run's place in its batch, the artefacts for a check, and the parties' own models."""
-    work = measure(_table_study(source, config))
+    work = measure(table)
     batch, run = next(
         (batch, run)
-        for batch in planned[source.from_study]
+        for batch in batches
         for run, key in enumerate(batch.runs)
         if (key["case"], key["replicate"]) == (source.case, source.replicate)
     )
-    place = PartiesSpec(run, batch.runs[run]["dataset"], work.study.fit.solver)
+    place = PartiesSpec(run, batch.runs[run]["dataset"], table.fit.solver)
     data = {role: batch.artefacts[role] for role in ("dataset", "partition")}
     cost = Cost(2 * fit_seconds(work.rows, work.width), work.column_bytes(2 * work.width + 8))
     parties = planner.add(
@@ -132,13 +122,14 @@ def _party_cost(study: SocialStudy, table: RelayStudy) -> Cost:
     return Cost(3 * once.seconds + weighing, once.memory + 100 * min(ratios, 2.4e7))
 
 
-def _pack(cases: list[_Costed]) -> Iterator[list[_Costed]]:
-    batch: list[_Costed] = []
-    spent = 0.0
-    for case in cases:
-        if batch and spent + case.cost.seconds > 2 * JOB_SECONDS:
-            yield batch
-            batch, spent = [], 0.0
-        batch.append(case)
-        spent += case.cost.seconds
-    yield batch
+def _pack(costs: Mapping[int, Cost]) -> Iterator[tuple[list[int], Cost]]:
+    """The numbers of each batch's cases, and its cost."""
+    batch: list[int] = []
+    total = Cost()
+    for number, cost in costs.items():
+        if batch and total.seconds + cost.seconds > 2 * JOB_SECONDS:
+            yield batch, total
+            batch, total = [], Cost()
+        batch.append(number)
+        total = Cost(total.seconds + cost.seconds, max(total.memory, cost.memory))
+    yield batch, total

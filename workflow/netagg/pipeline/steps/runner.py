@@ -50,13 +50,9 @@ def run_job(job: Job, store: Store) -> None:
     if job.rule in _ACTIONS:
         import_module(f"netagg.pipeline.steps.{job.rule}").act(job, store)
     elif not store.is_made(job.ref):  # A cluster tries a whole group again, finished jobs included.
-        _make(job, store)
-
-
-def _make(job: Job, store: Store) -> None:
-    with store.draft(job.provenance()) as draft:
-        build(job, store, draft)
-        store.admit(draft.folder, job.ref)
+        with store.draft(job.provenance()) as draft:
+            build(job, store, draft)
+            store.admit(draft.folder, job.ref)
 
 
 def build(job: Job, store: Store, draft: Draft) -> None:

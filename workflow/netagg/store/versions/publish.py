@@ -2,6 +2,7 @@
 
 import re
 import subprocess
+from collections.abc import Iterator
 from contextlib import suppress
 from datetime import UTC, datetime
 from importlib.metadata import PackageNotFoundError, version
@@ -10,12 +11,11 @@ from pathlib import Path
 from typing import Any
 
 from netagg.errors import NetaggError
-from netagg.store.artefact import RECORD
+from netagg.store.artefact import RECORD, Artefact
 from netagg.store.folder import Store, move
 from netagg.store.inputs import InputHashes
-from netagg.store.integrity import PARTIAL, Damaged, file_hash, write_atomically, write_record
+from netagg.store.integrity import PARTIAL, Damaged, file_hash, record_bytes, write_atomically, write_record
 from netagg.store.strays import ID, entries, remove_files
-from netagg.store.versions import version_files
 from netagg.store.versions.history import (
     Manifest,
     current_version,
@@ -23,6 +23,7 @@ from netagg.store.versions.history import (
     version_ids,
     wanted_versions,
 )
+from netagg.store.versions.version_files import JOBS, LOST_JOBS, MANIFEST, SPARES, mend, recover, save
 
 
 def record_version(
@@ -38,26 +39,19 @@ def record_version(
             "sha256": file_hash(artefact.folder / RECORD),
             "parents": artefact.record["parents"],
         }
-    known = version_files.recover(store, key, version_files.MANIFEST) or _describe(
-        store, key, planned, folder
-    )
-    manifest = known | {
-        "artefacts": artefacts
-    }  # A repair on another kind of processor can give other last bits.
-    listed = version_files.recover(store, key, version_files.JOBS) or {"jobs": jobs}
+    known = recover(store, key, MANIFEST) or _describe(store, key, planned, folder)
     home = store.versions / key
     with store.draft({}) as draft:
         place = home if home.exists() else draft.folder
-        version_files.save(place, version_files.MANIFEST, manifest)
-        version_files.save(place, version_files.JOBS, listed)
+        # A repair on another kind of processor can give the artefacts other last bits.
+        save(place, MANIFEST, record_bytes(known | {"artefacts": artefacts}))
+        save(place, JOBS, record_bytes(recover(store, key, JOBS) or {"jobs": jobs}))
         if place != home:
             move(place, home)
-    (home / version_files.LOST_JOBS).unlink(missing_ok=True)
+    (home / LOST_JOBS).unlink(missing_ok=True)
     for other in version_ids(store):
-        if not (
-            store.versions / other / version_files.SPARES[version_files.MANIFEST]
-        ).exists():  # As in format 1.
-            version_files.mend(store, other)
+        if not (store.versions / other / SPARES[MANIFEST]).exists():  # As in format 1.
+            mend(store, other)
     return read_manifest(store, key)
 
 
@@ -89,35 +83,26 @@ def _release() -> str | None:
     return None
 
 
-def published_files(store: Store, manifest: Manifest) -> dict[str, tuple[str, str]]:
-    """For each path in the results folder, the artefact and the file in it that it is a copy of."""
-    files = {"report.html": (manifest["report"], "report.html")}
+def _originals(store: Store, manifest: Manifest) -> Iterator[tuple[Path, Artefact, str]]:
+    """Each published path, with the artefact and the file in it that it is a copy of."""
+    yield store.report, store.open(manifest["report"]), "report.html"
     for name, study in manifest["studies"].items():
-        for file in study_files(store, study["summary"]):
-            files[f"studies/{name}/{file}"] = study["summary"], f"published/{file}"
-    return files
+        summary = store.open(study["summary"])
+        for file in study_files(summary):
+            yield store.studies / name / file, summary, f"published/{file}"
 
 
-def study_files(store: Store, summary: str) -> list[str]:
+def study_files(summary: Artefact) -> list[str]:
     """The names of the tables and figures that a study's summary publishes."""
-    files = store.open(summary).files
-    return [file.removeprefix("published/") for file in files if file.startswith("published/")]
+    return [file.removeprefix("published/") for file in summary.files if file.startswith("published/")]
 
 
 def was_published(store: Store, path: Path) -> bool:
     return any(path in _hashes_of(store, key) for key in wanted_versions(store))
 
 
-def published_content(store: Store, manifest: Manifest) -> dict[str, bytes]:
-    return {
-        path: store.open(ref).read(file) for path, (ref, file) in published_files(store, manifest).items()
-    }
-
-
 def published_hashes(store: Store, manifest: Manifest) -> dict[Path, str]:
-    files = published_files(store, manifest)
-    listed = {ref: store.open(ref).files for ref in {ref for ref, _ in files.values()}}
-    return {store.root / path: listed[ref][name]["sha256"] for path, (ref, name) in files.items()}
+    return {path: artefact.files[file]["sha256"] for path, artefact, file in _originals(store, manifest)}
 
 
 def is_in_place(store: Store, key: str) -> bool:
@@ -125,8 +110,8 @@ def is_in_place(store: Store, key: str) -> bool:
     hashes, home = InputHashes(store, "published.json"), store.versions / key
     try:
         wanted = published_hashes(store, read_manifest(store, key))
-        wanted |= {home / spare: hashes.of(home / name) for name, spare in version_files.SPARES.items()}
-        wanted[store.manifest] = hashes.of(home / version_files.MANIFEST)
+        wanted |= {home / spare: hashes.of(home / name) for name, spare in SPARES.items()}
+        wanted[store.manifest] = hashes.of(home / MANIFEST)
         return all(hashes.of(path) == sha256 for path, sha256 in wanted.items())
     except NetaggError:
         return False
@@ -142,26 +127,26 @@ def clear_marker(store: Store) -> None:
 
 def make_current(store: Store, manifest: Manifest) -> None:
     """Everything is read and checked before anything is replaced."""
-    content, wanted = published_content(store, manifest), published_hashes(store, manifest)
-    outdated, in_the_way = _sort_out(store, wanted)
+    content = {path: artefact.read(file) for path, artefact, file in _originals(store, manifest)}
+    outdated, in_the_way = _sort_out(store, set(content))
     clear_marker(store)
     for path in in_the_way:
         places = (path.with_stem(f"{path.stem}.yours-{number}") for number in count(1))
         path.rename(next(place for place in places if not place.exists()))
-    for name, data in content.items():
-        write_atomically(store.root / name, data)
+    for path, data in content.items():
+        write_atomically(path, data)
     for path in outdated:
         remove_files(path.parent, [path.name])
     write_record(store.manifest, manifest)
     write_atomically(store.markers / manifest["version"], b"")
 
 
-def _sort_out(store: Store, wanted: dict[Path, str]) -> tuple[list[Path], list[Path]]:
+def _sort_out(store: Store, wanted: set[Path]) -> tuple[list[Path], list[Path]]:
     """What other versions published and this one does not, and users' own files where this one's must go.
 
     A file is netagg's if it has the bytes that some version published there, or if it stays published.
     """
-    kept = wanted.keys() & _hashes_of(store, current_version(store))
+    kept = wanted & _hashes_of(store, current_version(store)).keys()
     found = {path for path in store.studies.glob("*/*") if path.is_file()} - kept
     ours = {path for path in found if re.fullmatch(PARTIAL, path.name)}
     for key in wanted_versions(store):
@@ -169,11 +154,11 @@ def _sort_out(store: Store, wanted: dict[Path, str]) -> tuple[list[Path], list[P
             break
         hashes = _hashes_of(store, key)
         ours |= {path for path in hashes.keys() & (found - ours) if file_hash(path) == hashes[path]}
-    return sorted(ours - wanted.keys()), sorted(wanted.keys() & (found - ours))
+    return sorted(ours - wanted), sorted(wanted & (found - ours))
 
 
 def _hashes_of(store: Store, key: str | None) -> dict[Path, str]:
     with suppress(Damaged):
-        if key and (manifest := version_files.recover(store, key, version_files.MANIFEST)):
+        if key and (manifest := recover(store, key, MANIFEST)):
             return published_hashes(store, manifest)
     return {}

@@ -34,7 +34,8 @@ def find_problems(store: Store) -> list[Problem]:
     needed: dict[str, str] = {}
     for version in wanted_versions(store):
         problems += _check_records(store, version)
-        problems += _check_readable(*filter(Path.exists, _spares(store, version)))
+        spares = (store.versions / version / spare for spare in SPARES.values())
+        problems += _check_readable(*filter(Path.exists, spares))
         needed |= dict.fromkeys(needs(store, version) or [], version)
     for ref in sorted({*filter(store.is_made, store.refs()), *needed}):
         problems += _check_artefact(store, ref, needed.get(ref))
@@ -56,10 +57,6 @@ def require_whole(store: Store, manifest: Manifest) -> None:
 def _lost_names(store: Store) -> list[Path]:
     files = (name_files(store, name, version)[0] for name, version in names(store).items())
     return [path for path in files if not path.exists()]
-
-
-def _spares(store: Store, version: str) -> list[Path]:
-    return [store.versions / version / spare for spare in SPARES.values()]
 
 
 def _check_records(store: Store, version: str) -> Iterator[Problem]:

@@ -5,7 +5,7 @@ from pathlib import Path
 from typing import Any
 
 from netagg.store.folder import Store
-from netagg.store.integrity import record_bytes, sound_part, write_atomically
+from netagg.store.integrity import sound_part, write_atomically
 
 MANIFEST, JOBS = "manifest.json", "jobs.json"
 SPARES = {MANIFEST: "manifest.spare", JOBS: "jobs.spare"}
@@ -15,11 +15,8 @@ LOST_JOBS = "jobs.lost"
 FILES = (LOST_JOBS, SPARES[JOBS], JOBS, SPARES[MANIFEST], MANIFEST)
 
 
-def save(folder: Path, name: str, record: dict[str, Any]) -> None:
-    _write(folder, name, record_bytes(record))
-
-
-def _write(folder: Path, name: str, content: bytes) -> list[Path]:
+def save(folder: Path, name: str, content: bytes) -> list[Path]:
+    """Write a record and its spare, and list those that were not right already."""
     paths = [folder / name, folder / SPARES[name]]
     wrong = [path for path in paths if not path.is_file() or path.read_bytes() != content]
     for path in wrong:
@@ -48,7 +45,7 @@ def mend(store: Store, version: str) -> list[Path]:
         path
         for name in SPARES
         if (content := _sound_copy(store, version, name))
-        for path in _write(store.versions / version, name, content)
+        for path in save(store.versions / version, name, content)
     ]
 
 
