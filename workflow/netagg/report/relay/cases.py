@@ -7,8 +7,9 @@ from typing import TypeVar
 import numpy as np
 import pandas as pd
 
-from netagg.relay.theory.audit import TOLERANCE
+from netagg.relay.theory.targets import TOLERANCE
 from netagg.report.study_results import Case, StudyResults
+from netagg.report.style import number
 
 MEASURES = {
     "train_excess": "training excess",
@@ -29,8 +30,35 @@ class CaseView(Case):
         return not np.isnan(self.agents[column].to_numpy(float)).all()
 
     @property
+    def target(self) -> str:
+        return self.settings["data"]["target"]
+
+    @property
+    def loss_words(self) -> str:
+        """What its losses are measured in."""
+        return "squared error" if self.target == "number" else "nats"
+
+    @cached_property
+    def unit(self) -> float:
+        """The size of a loss, to which the tolerance and all that counts as rounding are relative."""
+        return (float(self["runs"]["null_loss"].mean()) or 1.0) if self.target == "number" else 1.0
+
+    @property
     def tolerance(self) -> float:
-        return float(self.settings["tolerance"])
+        return float(self.settings["tolerance"]) * self.unit
+
+    @property
+    def tolerance_words(self) -> str:
+        given = self.settings["tolerance"]
+        if self.target != "number":
+            return f"{given:g}"
+        return f"{number(self.tolerance)} ({100 * given:g}% of the loss with no features)"
+
+    @cached_property
+    def departs(self) -> bool:
+        """Whether its way of fitting or speaking takes it outside section 3 of the paper."""
+        verdicts = self["claims"].query("claim == 'Monotonicity'")["verdict"]
+        return bool((verdicts == "not applicable").all() and (self.agents["status"] != "silent").any())
 
     @property
     def is_table(self) -> bool:
@@ -59,9 +87,11 @@ class CaseView(Case):
         return len(self._starts)
 
     def finals(self, column: str) -> np.ndarray:
-        """Each run's output agent's value. An excess that is only rounding reads as 0."""
+        """Each run's output agent's value. A loss or excess that is only rounding reads as 0."""
         values = self.agents[column].to_numpy(float)[np.append(self._starts[1:], len(self.agents)) - 1]
-        return np.where((values > -TOLERANCE) & (values < 1e-13), 0.0, values)
+        if not column.endswith(("_excess", "_loss")):
+            return values
+        return np.where((values > -TOLERANCE * self.unit) & (values < 1e-13 * self.unit), 0.0, values)
 
     def final(self, column: str) -> float:
         """The mean of the output agents."""
@@ -92,10 +122,24 @@ class CaseView(Case):
         position = self.agents["position"].to_numpy()
         return self.agents[position % lengths[np.cumsum(position == 1) - 1] == 0]
 
-    @property
-    def ceiling(self) -> float:
-        """No excess can be larger than that of a logit of 0."""
-        return float(np.log(2) - self.final("pooled_loss"))
+    @cached_property
+    def ceilings(self) -> np.ndarray:
+        """Each run's excess with no features, which no agent's can exceed."""
+        runs = self["runs"]
+        return np.maximum(runs["null_loss"] - runs["pooled_loss"], TOLERANCE * self.unit).to_numpy()
+
+
+class SharedAxis:
+    """One axis for the excess of several cases. Nats and squared errors share one only as ratios."""
+
+    def __init__(self, cases: Sequence[CaseView]) -> None:
+        self._mixed = len({case.loss_words for case in cases}) > 1
+        self.label = "Excess / that with no features" if self._mixed else f"Excess ({cases[0].loss_words})"
+        self.smallest = TOLERANCE * (1.0 if self._mixed else min(case.unit for case in cases))
+        """Anything less may be rounding."""
+
+    def divisor(self, case: CaseView) -> float:
+        return float(case.ceilings.mean()) if self._mixed else 1.0
 
 
 def case_views(results: StudyResults) -> list[CaseView]:

@@ -8,14 +8,13 @@ import pandas as pd
 import seaborn as sns
 from matplotlib.axes import Axes
 
-from netagg.relay.theory.audit import TOLERANCE
-from netagg.report.relay.cases import CaseView, sample_note, spread, thinned
+from netagg.relay.theory.targets import TOLERANCE
+from netagg.report.relay.cases import CaseView, SharedAxis, sample_note, spread, thinned
 from netagg.report.relay.panels import grid_shape, shared_legend, title
 from netagg.report.section import Section
 from netagg.report.style import INK, PALETTE, log_axis
 
 MOST_PANELS = 9
-_SMALLEST = 1e-9
 _BOUNDS = {
     "upper_bound": ("Theorem 3.8", PALETTE[3], "-"),
     "rate_bound": ("M²/D bound", PALETTE[5], "--"),
@@ -39,8 +38,9 @@ def _by_depth(case: CaseView) -> pd.DataFrame:
     agents[bounds] = agents[bounds].fillna(np.inf).groupby(agents["replicate"]).cummin()
     least = agents.drop_duplicates(["replicate", "depth"], keep="last")
     best = agents.drop_duplicates(["replicate", "depth"])
-    if case.settings["fit"]["message"] == "logit":  # With probabilities a rise is real, and is shown.
-        best = best[best[case.bounded] <= best.groupby("replicate")[case.bounded].cummin() + TOLERANCE]
+    if not case.departs:  # Otherwise a rise is real, and is shown.
+        so_far = best.groupby("replicate")[case.bounded].cummin()
+        best = best[best[case.bounded] <= so_far + TOLERANCE * case.unit]
     depths = thinned(agents["depth"].max()) + 1
     frames = []
     for name in sorted(name for name in (*EXCESSES, *bounds) if case.has(name)):
@@ -59,11 +59,13 @@ def draw_curves(section: Section, cases: Sequence[CaseView]) -> None:
     rows, columns = grid_shape(len(shown))
     caption = (
         "Above: the least upper bounds up to each depth, which say nothing in the grey zone, since no excess "
-        "can be that large. Below: the best agent up to each depth (at each depth, where agents pass "
-        "probabilities), on its own scale. Lines are means and bands span the runs. A run that ends sooner "
+        "can be that large. Below: the best agent up to each depth (at each depth, where monotonicity "
+        "does not apply), on its own scale. Lines are means and bands span the runs. A run that ends sooner "
         "keeps its last value. Where only some runs have a bound, a thin line is the least of those. "
-        f"Values under {_SMALLEST:g} leave the panel.{sample_note(len(shown), len(cases))}"
+        "Values that may be rounding leave the panel, and a scale is linear where an excess is below 0."
+        + sample_note(len(shown), len(cases))
     )
+    mixed = len({case.loss_words for case in shown}) > 1
     aspect = 0.08 + rows * (0.58 if columns == 1 else 0.42)
     with section.figure("excess", caption, pd.concat(values), aspect) as figure:
         grid = figure.add_gridspec(2 * rows, columns, height_ratios=[1, 1.7] * rows)
@@ -76,21 +78,24 @@ def draw_curves(section: Section, cases: Sequence[CaseView]) -> None:
             title(upper, case.label, len(shown))
             upper.set(xlabel="", ylabel="" if column else "Bound")
             lower.set_xlabel("Depth" if place + columns >= len(shown) else "")
-            lower.set_ylabel("" if column else "Excess (nats)")
+            lower.set_ylabel("" if column and not mixed else f"Excess ({case.loss_words})")
             lower.set_xlim(0.9, 1.1 * max(2, frame["depth"].max()))
             log_axis(lower, "x", whole=True)
             upper.tick_params(labelbottom=False)
         shared_legend(figure)
 
 
-def _draw_series(axes: Axes, frame: pd.DataFrame, styles: dict[str, tuple[str, str, str]]) -> None:
+def _draw_series(
+    axes: Axes, frame: pd.DataFrame, styles: dict[str, tuple[str, str, str]], least: float
+) -> None:
     for name, (label, colour, dashes) in styles.items():
         points = frame[frame["series"] == name]
         if name == "lower_bound":
             points = points[points["mean"] > 0]
         if points.empty:
             continue
-        depth, mean, low, high = points[["depth", "mean", "low", "high"]].clip(_SMALLEST / 100).to_numpy().T
+        mean, low, high = points[["mean", "low", "high"]].clip(least).to_numpy().T
+        depth = points["depth"].to_numpy()
         marker = "o" if len(points) <= 12 else None
         line = partial(axes.plot, depth, color=colour, linestyle=dashes, marker=marker)
         line(mean, label=label, linewidth=1.5, markersize=4)
@@ -101,10 +106,15 @@ def _draw_series(axes: Axes, frame: pd.DataFrame, styles: dict[str, tuple[str, s
 
 
 def _draw_excess(axes: Axes, frame: pd.DataFrame, case: CaseView) -> None:
-    _draw_series(axes, frame, EXCESSES)
+    smallest = TOLERANCE * case.unit
     measured = frame[frame["series"].isin([case.bounded, "population_excess"])]
+    if measured["low"].min() < -smallest and case.departs:
+        _draw_series(axes, frame, EXCESSES, -np.inf)
+        axes.axhline(0, color=INK, linewidth=0.6)
+        return
+    _draw_series(axes, frame, EXCESSES, smallest / 100)
     floor = frame.loc[(frame["series"] == "lower_bound") & (frame["mean"] > 0), "mean"]
-    bottom = max(min([measured["low"].min(), *floor[-1:]]), _SMALLEST)
+    bottom = max(min([measured["low"].min(), *floor[-1:]]), smallest)
     axes.set_ylim(bottom / 1.5, 1.5 * max(measured["high"].max(), 2 * bottom))
     log_axis(axes, "y")
 
@@ -115,8 +125,8 @@ def _draw_bounds(axes: Axes, frame: pd.DataFrame, case: CaseView) -> None:
         axes.text(0.5, 0.5, "No upper bound applies", ha="center", va="center", transform=axes.transAxes)
         axes.set_axis_off()
         return
-    _draw_series(axes, bounds, _BOUNDS)
-    ceiling = max(case.ceiling, _SMALLEST)
+    _draw_series(axes, bounds, _BOUNDS, TOLERANCE * case.unit / 100)
+    ceiling = case.ceilings.mean()
     top = 3 * max(bounds[["low", "high"]].max().max(), ceiling)
     axes.axhspan(ceiling, top, color="#000000", alpha=0.07, linewidth=0, label="Vacuous")
     axes.set_ylim(max(min(bounds["low"].min(), ceiling / 3), ceiling * 1e-4) / 2, top)
@@ -130,13 +140,17 @@ def draw_overview(section: Section, cases: Sequence[CaseView]) -> None:
     for key in numeric:
         values[key] = [case.swept[key] for case in cases]
     keys = sorted(numeric, key=lambda key: -values[key].nunique()) or ["case"]
-    caption = f"The output agent's mean excess in every case. Values under {_SMALLEST:g} are drawn there."
+    shared = SharedAxis(cases)
+    caption = (
+        f"The output agent's mean excess in every case. Values under {shared.smallest:.2g} are drawn there."
+    )
     with section.figure("overview", caption, values, 0.45) as figure:
         axes = figure.add_subplot()
         colouring = {"hue": keys[1], "palette": "viridis"} if len(keys) > 1 else {}
-        drawn = values.assign(excess=values["excess"].clip(lower=_SMALLEST))
+        heights = values["excess"] / [shared.divisor(case) for case in cases]
+        drawn = values.assign(excess=heights.clip(lower=shared.smallest))
         sns.scatterplot(drawn, x=keys[0], y="excess", ax=axes, **colouring)
-        axes.set_ylabel("Excess (nats)")
+        axes.set_ylabel(shared.label)
         log_axis(axes, "y")
         if colouring:
             sns.move_legend(axes, "upper left", bbox_to_anchor=(1, 1))

@@ -7,7 +7,7 @@ import numpy as np
 import pandas as pd
 import seaborn as sns
 
-from netagg.report.relay.cases import MEASURES, CaseView, sample_note, spread, thinned
+from netagg.report.relay.cases import MEASURES, CaseView, SharedAxis, sample_note, spread, thinned
 from netagg.report.runs import span, whole
 from netagg.report.section import Section
 from netagg.report.style import INK, as_label, colours, log_axis
@@ -66,7 +66,7 @@ def _fits(case: CaseView) -> Iterator[_Fit]:
     floored = case.has("lower_bound")
     for replicate, ends in case.pass_ends.groupby("replicate"):
         excess = ends[_measure(case)].to_numpy(float)
-        usable = (excess > 1e-12) & (ends["lower_bound"].to_numpy(float) != 0)
+        usable = (excess > 1e-12 * case.unit) & (ends["lower_bound"].to_numpy(float) != 0)
         excess = excess[np.logical_and.accumulate(usable)]
         yield _Fit(replicate, excess, decay_of(excess, floored))
 
@@ -112,7 +112,7 @@ def _draw(section: Section, fits: Sequence[tuple[CaseView, _Fit]], total: int) -
         run = {"case": case.index, "replicate": fit.replicate, "measure": _measure(case)}
         points = {"pass": kept + 1, "excess": fit.excess[kept], "rate": fit.decay.value}
         frames.append(pd.DataFrame(run | points))
-    values = pd.concat(frames)
+    values, shared = pd.concat(frames), SharedAxis([case for case, _ in fits])
     caption = (
         "Exact excess at the end of each pass of the first replicate, where it follows a power law. Both "
         "reference slopes start from the first pass." + sample_note(len(fits), total)
@@ -121,11 +121,13 @@ def _draw(section: Section, fits: Sequence[tuple[CaseView, _Fit]], total: int) -
         axes = figure.add_subplot()
         for (case, fit), frame, colour in reversed(list(zip(fits, frames, colours(len(fits)), strict=True))):
             label = f"{as_label(case.label) or 'Exact'} (rate {fit.decay.value:.2f})"
-            sns.lineplot(frame, x="pass", y="excess", estimator=None, color=colour, label=label, ax=axes)
-        ends, start = np.array([1.0, values["pass"].max()]), values["excess"].iloc[0]
+            drawn = frame.assign(excess=frame["excess"] / shared.divisor(case))
+            sns.lineplot(drawn, x="pass", y="excess", estimator=None, color=colour, label=label, ax=axes)
+        ends = np.array([1.0, values["pass"].max()])
+        start = values["excess"].iloc[0] / shared.divisor(fits[0][0])
         axes.plot(ends, start / np.sqrt(ends), color=INK, linestyle="--", linewidth=1, label="sqrt(k/D)")
         axes.plot(ends, start / ends, color=INK, linestyle=":", linewidth=1, label="k/D")
-        axes.set(xlabel="Passes, D/k", ylabel="Excess (nats)")
+        axes.set(xlabel="Passes, D/k", ylabel=shared.label)
         log_axis(axes, "x", whole=True)
         log_axis(axes, "y")
         axes.legend(loc="lower left")

@@ -7,7 +7,7 @@ import numpy as np
 import pandas as pd
 import seaborn as sns
 
-from netagg.report.relay.cases import MEASURES, CaseView, in_words, sample_note, spread, thinned
+from netagg.report.relay.cases import MEASURES, CaseView, SharedAxis, in_words, sample_note, spread, thinned
 from netagg.report.relay.panels import shared_legend
 from netagg.report.runs import share
 from netagg.report.section import Section
@@ -82,7 +82,7 @@ def write_designs(section: Section, results: StudyResults, cases: Sequence[CaseV
 def _cheapest(setting: str, designs: Sequence[_Design]) -> str:
     """A design counts if every run of it gets there."""
     runs = designs[0].case.runs
-    goal = f"the {MEASURES[designs[0].measure]} to {designs[0].case.tolerance:g} or less"
+    goal = f"the {MEASURES[designs[0].measure]} to {designs[0].case.tolerance_words} or less"
     every, typical = (" in every run", " in its median run") if runs > 1 else ("", "")
     sure = [design for design in designs if design.reached == runs]
     likeliest = max(designs, key=lambda design: design.reached)
@@ -127,23 +127,27 @@ def _progress(design: _Design) -> pd.DataFrame:
 def _draw(section: Section, designs: Sequence[_Design], total: int) -> None:
     frames = [_progress(design) for design in designs]
     labels = [design.case.label for design in designs]
-    tolerances = sorted({design.case.tolerance for design in designs})
+    shared = SharedAxis([design.case for design in designs])
+    divisors = [shared.divisor(design.case) for design in designs]
+    tolerances = np.unique(np.divide([design.case.tolerance for design in designs], divisors))
     caption = (
         f"The least {in_words(design.measure for design in designs)} of any agent so far in each design's "
-        "median run, against the agents used and the logit columns sent. "
-        f"Values under {tolerances[0] / 100:g} are drawn there.{sample_note(len(designs), total)}"
+        "median run, against the agents used and the columns sent. "
+        f"Values under {tolerances[0] / 100:.3g} are drawn there.{sample_note(len(designs), total)}"
     )
     look = {"drawstyle": "steps-post", "marker": "o", "markevery": [-1], "estimator": None, "sort": False}
     with section.figure("designs", caption, pd.concat(frames), 0.45 + 0.03 * len(designs)) as figure:
         pair = figure.subplots(1, 2, sharey=True)
         for axes, column in zip(pair, ("agents", "columns_sent"), strict=True):
-            for label, frame, colour in zip(labels, frames, colours(len(designs)), strict=True):
+            for label, frame, divisor, colour in zip(
+                labels, frames, divisors, colours(len(frames)), strict=True
+            ):
                 x = frame[column].clip(lower=1).to_numpy()
-                y = frame["excess"].clip(lower=tolerances[0] / 100).to_numpy()
+                y = (frame["excess"] / divisor).clip(lower=tolerances[0] / 100).to_numpy()
                 sns.lineplot(x=x, y=y, color=colour, label=as_label(label, 95), legend=False, ax=axes, **look)
             for tolerance in tolerances:
                 axes.axhline(tolerance, color=INK, linestyle=":", linewidth=1, label="Tolerance")
-            axes.set(xlabel=column.replace("_", " ").capitalize(), ylabel="Excess (nats)")
+            axes.set(xlabel=column.replace("_", " ").capitalize(), ylabel=shared.label)
             log_axis(axes, "x", whole=True)
             log_axis(axes, "y")
         shared_legend(figure, 2 if max(map(len, labels)) <= 42 else 1)

@@ -53,5 +53,5 @@ def _write_theory(section: Section, results: StudyResults, cases: Sequence[CaseV
     write_decay(section, cases)
     write_networks(section, cases)
     if "usage" in results:
-        write_usage(section, results["usage"], results.labels)
-    write_audit(section, results["claims"])
+        write_usage(section, results["usage"], cases)
+    write_audit(section, results["claims"], cases)

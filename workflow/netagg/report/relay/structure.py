@@ -1,4 +1,4 @@
-"""Pictures of a run: its network, and the features that its logits use."""
+"""Pictures of a run: its network, and the features that its agents' scores use."""
 
 from collections.abc import Sequence
 from typing import Any
@@ -11,7 +11,7 @@ from matplotlib.cm import ScalarMappable
 from matplotlib.colors import LogNorm
 from matplotlib.figure import Figure
 
-from netagg.report.relay.cases import CaseView, in_words, sample_note, spread
+from netagg.report.relay.cases import CaseView, SharedAxis, in_words, sample_note, spread
 from netagg.report.relay.panels import grid_shape, panels, title
 from netagg.report.section import Section
 from netagg.report.style import as_label, log_axis, room
@@ -24,21 +24,37 @@ def _colour_bar(figure: Figure, scale: ScalarMappable, label: str) -> None:
     log_axis(bar.ax, "y")
 
 
-def write_usage(section: Section, usage: pd.DataFrame, labels: Sequence[str]) -> None:
-    """A withheld feature is a row with no coefficients."""
+def _sizes(usage: pd.DataFrame, case: CaseView) -> np.ndarray:
+    """A row for each term and a column for each agent: the range over classes, of which the first has 0."""
+    terms = usage.groupby(["agent", "term"], sort=False)["coefficient"]
+    sizes = terms.max().clip(lower=0) - terms.min().clip(upper=0)
+    return sizes.to_numpy().reshape(usage["agent"].nunique(), -1).T / np.sqrt(case.unit)
+
+
+def write_usage(section: Section, usage: pd.DataFrame, cases: Sequence[CaseView]) -> None:
+    """A withheld feature is a row with no coefficients. A case whose models have none has no panel."""
     usage = usage[usage["replicate"] == 0]
     have = usage["case"].unique()
     long_names = usage["term"].str.len().max() > 8
     shown = have[-max(1, int((1.5 if long_names else 2.5) * room())) :][-3:]
-    values = usage.loc[usage["case"].isin(shown), ["case", "agent", "pass", "term", "coefficient"]]
-    if not (top := values["coefficient"].abs().max()) > 0:
+    values = usage[usage["case"].isin(shown)].filter(
+        ["case", "agent", "pass", "class", "term", "coefficient"]
+    )
+    grids = {case: _sizes(values[values["case"] == case], cases[case]) for case in shown}
+    if not (top := max((np.nan_to_num(sizes).max() for sizes in grids.values()), default=0)) > 0:
         return
-    section.heading("What each logit uses")
+    targets = {cases[case].target for case in shown}
+    score = "prediction" if "number" in targets else "logit"
+    section.heading(f"What each {score} uses")
     caption = (
-        "The size of each feature's coefficient in an agent's logit, with its parents' logits multiplied "
+        f"The size of each feature's coefficient in an agent's {score}, with its parents' {score}s multiplied "
         "out, in the first replicate. White is under a thousandth of the "
         f"largest.{sample_note(len(shown), len(have))}"
     )
+    if "classes" in targets:
+        caption += " With several classes, the size is the largest difference between two classes."
+    if "number" in targets:
+        caption += " For a number, it is in units of the label's spread."
     if values["coefficient"].isna().any():
         caption += " A hatched row stands for a column's withheld terms."
     norm = LogNorm(top / 1000, top)
@@ -47,8 +63,7 @@ def write_usage(section: Section, usage: pd.DataFrame, labels: Sequence[str]) ->
         for axes, case in zip(panels(figure, len(shown)), shown, strict=True):
             own = values[values["case"] == case]
             agents = own.drop_duplicates("agent")
-            terms = own["term"][: len(own) // len(agents)]
-            sizes = own["coefficient"].abs().to_numpy().reshape(len(agents), len(terms)).T
+            terms, sizes = own["term"].unique(), grids[case]
             visible = np.ma.masked_less(sizes, top / 1000)
             axes.imshow(visible, scale.cmap, norm, aspect="auto", interpolation="none")
             for row in np.flatnonzero(np.isnan(sizes[:, 0])).tolist():
@@ -63,7 +78,7 @@ def write_usage(section: Section, usage: pd.DataFrame, labels: Sequence[str]) ->
                 axis.set_ticks(places, [as_label(names[place], 22) for place in places])
             axes.set_xlabel("End of pass" if by_pass else "Agent")
             axes.grid(False)
-            title(axes, labels[case], len(shown))
+            title(axes, cases[case].label, len(shown))
         _colour_bar(figure, scale, "Size of coefficient")
 
 
@@ -81,8 +96,14 @@ def write_networks(section: Section, cases: Sequence[CaseView]) -> None:
         for case in shown
     ]
     values = pd.concat(frames)[["case", "agent", "parents", "depth", "excess"]]
-    top = max(values["excess"].max(), 1e-9)
-    bottom = min(max(values["excess"].min(), top * 1e-3), top / 2)
+    shared = SharedAxis(shown)
+    frames = [
+        frame.assign(excess=frame["excess"] / shared.divisor(case))
+        for case, frame in zip(shown, frames, strict=True)
+    ]
+    drawn = pd.concat(frames)["excess"]
+    top = max(drawn.max(), shared.smallest)
+    bottom = min(max(drawn.min(), top * 1e-3), top / 2)
     scale = ScalarMappable(LogNorm(bottom, top, clip=True), "viridis_r")
     section.heading("The network")
     measures = in_words(case.bounded for case in shown)
@@ -95,7 +116,7 @@ def write_networks(section: Section, cases: Sequence[CaseView]) -> None:
         for axes, case, frame in zip(panels(figure, len(shown)), shown, frames, strict=True):
             _draw_network(axes, frame, scale, across=columns, font_size=0.7 * section.font_size)
             title(axes, case.label, len(shown))
-        _colour_bar(figure, scale, "Excess (nats)")
+        _colour_bar(figure, scale, shared.label)
 
 
 def _positions(depth: np.ndarray) -> tuple[np.ndarray, int]:

@@ -5,7 +5,6 @@ from collections.abc import Callable, Sequence
 import numpy as np
 import pandas as pd
 
-from netagg.relay.theory.audit import TOLERANCE
 from netagg.report.relay.cases import MEASURES, CaseView, in_words
 from netagg.report.runs import share, span, whole
 from netagg.report.style import number
@@ -23,11 +22,21 @@ def _depth(case: CaseView) -> str:
 
 
 def _tolerance(cases: Sequence[CaseView]) -> str:
-    tolerances = {case.tolerance for case in cases}
-    return f"the tolerance of {tolerances.pop():g}" if len(tolerances) == 1 else "the case's tolerance"
+    tolerances = {case.tolerance_words for case in cases}
+    return f"the tolerance of {tolerances.pop()}" if len(tolerances) == 1 else "the case's tolerance"
 
 
 def _of_sweep(cases: Sequence[CaseView]) -> str:
+    """Nats and squared errors are ranked apart."""
+    kinds = list(dict.fromkeys(case.loss_words for case in cases))
+    if len(kinds) == 1:
+        return f"Over {len(cases):,} cases, {_span_of(cases)}."
+    return " ".join(
+        f"In {kind}, {_span_of([case for case in cases if case.loss_words == kind])}." for kind in kinds
+    )
+
+
+def _span_of(cases: Sequence[CaseView]) -> str:
     ranked = sorted(cases, key=lambda case: case.final(case.bounded))
     least, most = (
         f"{number(case.final(case.bounded))} at depth {_depth(case)} ({case.label})"
@@ -35,7 +44,8 @@ def _of_sweep(cases: Sequence[CaseView]) -> str:
     )
     measure = in_words(case.bounded for case in cases)
     mean = "mean " if any(case.runs > 1 for case in cases) else ""
-    return f"Over {len(cases):,} cases, the output agent's {mean}{measure} runs from {least} to {most}."
+    reach = f"runs from {least} to {most}" if len(cases) > 1 else f"is {least}"
+    return f"the output agent's {mean}{measure} {reach}"
 
 
 def _of_case(case: CaseView) -> str:
@@ -58,8 +68,8 @@ def _of_case(case: CaseView) -> str:
 def _ends(cases: Sequence[CaseView]) -> str:
     """How the output agents stand to the tolerance. One that beats the pooled model is counted apart."""
     excess = np.concatenate([case.finals(case.bounded) for case in cases])
-    below, within = int(np.sum(excess < -TOLERANCE)), sum(case.ends_within for case in cases)
-    why = "which a network can do when it is not linear in the features"
+    below, within = int(np.sum(excess < 0)), sum(case.ends_within for case in cases)
+    why = "which a network can do when it is penalised or not linear in the features"
     if len(excess) == 1:
         if below:
             return f"That is below the pooled loss, {why}."
@@ -83,19 +93,23 @@ def _first_depth(case: CaseView) -> str:
         return "No other agent comes within it." if len(case.agents) > case.runs else ""
     where = f"In {share(len(found), case.runs)} some" if case.runs > 1 else "Some"
     return (
-        f"{where} agent's {MEASURES[case.bounded]} is {case.tolerance:g} or less, "
+        f"{where} agent's {MEASURES[case.bounded]} is {case.tolerance_words} or less, "
         f"first at depth {span(found, whole)}."
     )
 
 
 def bounds_verdict(cases: Sequence[CaseView], claims: pd.DataFrame) -> str:
+    if all(case.departs for case in cases) and not (claims["verdict"] == "violated").any():
+        reasons = ", or ".join(claims.loc[claims["claim"] == "Theorem 3.8", "reason"].unique())
+        return f"The paper's bounds, such as Theorem 3.8, do not apply ({reasons})."
     bounded = [case for case in cases if case.has("upper_bound")]
     least = min((case.agents["upper_bound"].min() for case in bounded), default=np.nan)
-    ceiling = max((np.log(2) - case.finals("pooled_loss").min() for case in bounded), default=np.nan)
+    ceiling = max((case.ceilings.max() for case in bounded), default=np.nan)
     # The least bound and the largest ceiling can be those of different runs.
     why = f": it never falls below {number(least)}, and no excess can exceed {number(ceiling)}"
+    comparable = len({case.loss_words for case in bounded}) == 1
     sentences = [
-        _outcome(claims, "Theorem 3.8", "Theorem 3.8", why=why if least >= ceiling else ""),
+        _outcome(claims, "Theorem 3.8", "Theorem 3.8", why=why if comparable and least >= ceiling else ""),
         _misses_output(bounded),
         _outcome(claims, "Lemma 3.6", "The bound of Lemma 3.6"),
         _outcome(claims, "Theorem 4.5", "The floor behind Theorem 4.5", holds="holds on the exact values"),
@@ -153,7 +167,7 @@ def outcome_table(cases: Sequence[CaseView]) -> pd.DataFrame:
             "Case": case.index,
             "Settings": case.label or None,
             "Depth": _depth(case),
-            "Pooled loss": f"{case.final('pooled_loss'):.6f}",
+            "Pooled loss": format(case.final("pooled_loss"), ".6g" if case.target == "number" else ".6f"),
             **{words.capitalize(): case.final(name) for name, words in MEASURES.items()},
             "Runs that end within the tolerance": f"{case.ends_within:,} of {case.runs:,}",
             "Theorem 3.8": _range(case.finals("upper_bound"), number),
