@@ -52,7 +52,7 @@ def random_network(seed, count=8):
 
 
 @pytest.mark.parametrize("scale", SCALES[1:])
-@pytest.mark.parametrize("seed", range(390, 395))
+@pytest.mark.parametrize("seed", range(390, 398))
 def test_a_number_gets_the_same_audit_and_bounds_in_any_unit(seed, scale):
     (features, label), agents, (spread, mean) = table(seed), random_network(seed), scale
     label = label if seed % 2 == 0 else features @ [1, -2, 0.5]
@@ -64,7 +64,7 @@ def test_a_number_gets_the_same_audit_and_bounds_in_any_unit(seed, scale):
     )
 
 
-@pytest.mark.parametrize("seed", [0, 1, 3, 4])
+@pytest.mark.parametrize("seed", range(12))
 def test_the_claims_hold_for_classes_on_any_network(seed):
     (features, number), count, intercept = table(seed), 3 + seed % 4, seed % 3 < 2
     fit = netagg.fit(features, in_classes(number, count), random_network(seed), intercept, target="classes")

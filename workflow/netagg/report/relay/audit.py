@@ -10,11 +10,11 @@ from netagg.report.section import Section
 
 _MOST_REASONS = 4
 _SCOPE = (
-    "The paper's proofs need each agent to minimise the plain loss over the weighted sums of its inputs, and "
-    "to send that sum itself. A penalty holds a fit back from that minimum, trees and other estimators are no "
-    "weighted sums, and a probability is not the sum itself. A claim that does not apply for such a reason is "
-    "no fault of the run. But then nothing bounds the excess, and an agent can even beat the pooled model, so "
-    "judge the network on new rows."
+    "The paper's proofs need each agent to minimise the plain loss over the weighted sums of its inputs, "
+    "and to send that sum itself. A penalty holds a fit back from that minimum, trees and other estimators "
+    "are no weighted sums, and a probability is not the sum itself. A claim that does not apply for such a "
+    "reason is no fault of the run. But then nothing bounds the excess, and an agent can even beat the "
+    "pooled model, so judge the network on new rows."
 )
 
 
@@ -30,7 +30,8 @@ def write_audit(section: Section, claims: pd.DataFrame, cases: Sequence[CaseView
         section.table(
             _summary(own),
             f"{opening}Slack is the margin by which a claim holds where it is tightest, and checks allow "
-            f"{allowed} for rounding. Section 3 is checked on the training rows, and section 4 on exact values.",
+            f"{allowed} for rounding. Section 3 is checked on the training rows, and section 4 on "
+            "exact values.",
         )
 
 

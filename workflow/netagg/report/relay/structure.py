@@ -47,8 +47,8 @@ def write_usage(section: Section, usage: pd.DataFrame, cases: Sequence[CaseView]
     score = "prediction" if "number" in targets else "logit"
     section.heading(f"What each {score} uses")
     caption = (
-        f"The size of each feature's coefficient in an agent's {score}, with its parents' {score}s multiplied "
-        "out, in the first replicate. White is under a thousandth of the "
+        f"The size of each feature's coefficient in an agent's {score}, with its parents' {score}s "
+        "multiplied out, in the first replicate. White is under a thousandth of the "
         f"largest.{sample_note(len(shown), len(have))}"
     )
     if "classes" in targets:
