@@ -163,4 +163,4 @@ def test_the_tables_hold_the_plain_loss_and_no_standard_errors():
     np.testing.assert_allclose(slopes["estimate"], expected.coef_ / features.std(ddof=0))
     assert fit.coefficients["std_error"].isna().all()
     assert set(fit.claims["verdict"]) == {"not applicable"}
-    assert all("penalty" in reason for reason in fit.claims["reason"])
+    assert all("penalty" in reason for reason in fit.claims.query("claim != 'Descent'")["reason"])

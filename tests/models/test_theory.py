@@ -21,7 +21,8 @@ from netagg.relay.layout import Layout
 from netagg.relay.pooled import fit_pooled
 from netagg.relay.records import Records
 from netagg.relay.sample import assemble
-from netagg.relay.theory.targets import UPPER
+from netagg.relay.theory.audit import audit_descent
+from netagg.relay.theory.targets import UPPER, form_of
 from reference import assert_claims_hold, cyclic_path
 
 BOUNDS = ["upper_bound", "rate_bound", "window_bound"]
@@ -154,3 +155,22 @@ def test_the_evidence_for_classes_is_what_the_lemmas_define():
     assert found.residual_term == pytest.approx(
         abs(((p - np.eye(4)[label].T)[1:] * pooled).sum(axis=0).mean())
     )
+
+
+@pytest.mark.parametrize("seed", range(9))
+def test_a_fixed_penalty_s_objective_never_rises_on_any_network(seed):
+    (features, number), (spread, mean) = table(seed), SCALES[seed % 5]
+    target = ("number", "binary", "number", "classes")[seed % 4]
+    label = mean + spread * number if target == "number" else in_classes(number, 2 + (target == "classes"))
+    fit = netagg.fit(features, label, random_network(seed, 12), target=target, penalty=10.0 ** (seed % 3))
+    assert fit.claims.query("verdict != 'not applicable'")[["claim", "verdict"]].values.tolist() == [
+        ["Descent", "holds"]
+    ]
+
+
+def test_a_rise_in_the_objective_is_caught():
+    agents = [Agent("a", (), ()), Agent("b", (), ()), Agent("c", (), ("a", "b"))]
+    claim = audit_descent(
+        agents, {"objective": np.array([3, 2, 2.1]) * 1e-12}, form_of("number", 0, 1e-12, 4e-12)
+    )
+    assert (claim.verdict, claim.agent) == ("violated", "c")

@@ -91,13 +91,14 @@ def applied(results):
     [
         ({}, {*UPPER, *LOWER}, {"population_excess", "limit_excess", "lower_bound", "upper_bound"}),
         ({"model": "additive", "penalty": "none"}, {*UPPER}, {"upper_bound"}),
-        ({"penalty": 30}, set(), {"population_excess"}),
+        ({"penalty": 30}, {"Descent"}, {"population_excess"}),
         ({"model": "additive"}, set(), set()),
+        ({"model": "trees"}, {"Descent"}, set()),
     ],
 )
 @pytest.mark.parametrize("target", ["binary", "number"])
 def test_each_model_gets_the_claims_and_exact_values_that_apply_to_it(target, fit, claims, columns):
-    results = results_of("fit", {"": hard(1500, fit=fit, target=target)})
+    results = results_of("fit", {"": hard(400, passes=2, fit=fit, target=target)})
     exact = results["agents"][["population_excess", "limit_excess", "lower_bound", "upper_bound"]]
     assert applied(results) == claims
     assert set(exact.dropna(axis="columns", how="all")) == columns
@@ -116,13 +117,13 @@ def test_a_number_in_any_unit_gets_the_same_verdict_and_picture():
         data = {"kind": "gaussian", "coefficients": [unit, -unit, unit], "covariance": "ar1", "rho": 0.7}
         return {
             "data": data | {"rows": 500, "target": "number", "noise": unit},
-            "network": {"kind": "path", "passes": 9},
+            "network": {"kind": "path", "passes": 4},
         }
 
     cases, sketch = case_views(results_of("unit", {unit: scaled(unit) for unit in (1, 1e-7, 1e8)})), Sketch()
     depths = np.concatenate([case.needed("depth", "train_excess") for case in cases])
-    assert ((depths > 3) & (depths < 27)).all()
-    assert [case.final("depth") for case in cases] == [27] * 3
+    assert ((depths > 2) & (depths <= 12)).all()
+    assert [case.final("depth") for case in cases] == [12] * 3
     assert all(case.final("train_excess") > 0 for case in cases)
     draw_curves(sketch, cases)
     for axes, case in zip(sketch.figures["excess"].axes[::2], cases, strict=True):

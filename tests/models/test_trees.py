@@ -46,7 +46,7 @@ def test_a_child_finds_what_needs_both_parties_and_no_line_can_show():
     fit = netagg.fit(features[:1500], label[:1500], PAIR, model="trees")
     held_out = log_loss(label[1500:], fit.predict(features[1500:])["probability"])
     assert held_out < log_loss(label[1500:], expit(signal[1500:])) + 0.06
-    assert set(fit.claims["reason"]) == {"agents fit trees"}
+    assert all("agents fit trees" in reason for reason in fit.claims.query("claim != 'Descent'")["reason"])
 
 
 @pytest.mark.parametrize("target", TARGETS)

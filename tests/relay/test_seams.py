@@ -139,7 +139,7 @@ class Stump(NamedTuple):
 
 
 class Stumps:
-    loss, departure = LogLoss(), "agents fit stumps"
+    loss, departure, descends = LogLoss(), "agents fit stumps", ""
 
     def fit(self, inputs, label):
         fits = []
@@ -160,6 +160,8 @@ def test_a_learner_without_coefficients_runs_and_is_held_to_no_claim(monkeypatch
     np.testing.assert_array_equal(fit.predict(FEATURES)["logit"], fit.logits["a5"])
     np.testing.assert_allclose(fit.agents["train_loss"], fit.logits.apply(log_loss, label=LABEL))
     assert fit.coefficients.empty
-    assert set(fit.claims["verdict"] + ": " + fit.claims["reason"]) == {"not applicable: agents fit stumps"}
+    assert set(fit.claims["verdict"] + ": " + fit.claims["reason"]) == {
+        "not applicable: the proof needs plain linear fits, but agents fit stumps"
+    }
     with pytest.raises(netagg.InputError, match="no logistic regression"):
         fit.summary()

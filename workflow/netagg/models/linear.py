@@ -36,7 +36,7 @@ def pass_through(inputs: Inputs, loss: Loss) -> np.ndarray:
 class MaximumLikelihood:
     """A linear model without a penalty, by a function that is called as `solver.minimise` is."""
 
-    departure = ""
+    departure = descends = ""
 
     def __init__(self, minimise: Callable[..., Solution], loss: Loss) -> None:
         self.minimise, self.loss = minimise, loss

@@ -17,7 +17,7 @@ from netagg.relay.pooled import Pooled
 from netagg.relay.records import Records
 from netagg.relay.theory.bounds import longest_paths
 from netagg.relay.theory.claims import audit, bounds_of, enforce_bounds, floor_of
-from netagg.relay.theory.scope import exemptions
+from netagg.relay.theory.scope import descends, exemptions
 from netagg.relay.theory.targets import Form, form_of
 from netagg.relay.theory.truth import Truth
 from netagg.relay.units import input_terms
@@ -52,6 +52,7 @@ class _Outcome(NamedTuple):
     exempt: Mapping[str, str]
     heard: Quantity
     form: Form
+    descends: str = ""
 
 
 def evaluate_sample(
@@ -64,7 +65,10 @@ def evaluate_sample(
 ) -> dict[str, ResultTable]:
     """Raises if training excess is above a bound that applies, which only a bug can cause."""
     agents = records.agents()
-    values = {field: records.numbers(field) for field in (*Evidence._fields, "holdout_loss", "holdout_auc")}
+    values = {
+        field: records.numbers(field)
+        for field in (*Evidence._fields, "objective", "holdout_loss", "holdout_auc")
+    }
     values["silent"] = records.numbers("silent") > 0
     if method.penalised:
         values["penalty"] = records.numbers("penalty")
@@ -86,6 +90,7 @@ def evaluate_sample(
         std_errors=[pooled.std_errors, *records.fields["std_errors"]],
         exempt=exempt,
         heard=method.channel.quantity,
+        descends=descends(method),
         form=form_of(design.target, len(design.classes), pooled.null_loss - pooled.loss, pooled.null_loss),
     )
     tables = _tables(layout, design, pooled, outcome, truth)
@@ -146,7 +151,7 @@ def _tables(
     if truth is not None and truth.hard and "Theorem 4.5" not in outcome.exempt:
         values["lower_bound"] = floor_of(agents, truth)
     enforce_bounds(agents, values, outcome.form)
-    tables["claims"] = audit(agents, values, outcome.form, outcome.exempt, unbounded, truth)
+    tables["claims"] = audit(agents, values, outcome.form, outcome.exempt, unbounded, truth, outcome.descends)
 
     positions, missing = np.arange(len(agents)), np.full(len(agents), np.nan)
     tables["agents"] = {

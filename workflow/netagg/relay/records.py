@@ -28,7 +28,7 @@ _FIELDS = (
     *("loss", "constant", "noise"),
     *Evidence._fields,
     *("silent", "weights", "estimates", "std_errors", "holdout_loss", "holdout_auc", "peak"),
-    *("penalty", "effective"),
+    *("penalty", "objective", "effective"),
 )
 
 
@@ -58,6 +58,7 @@ class Records:
             *holdout_scores(sample, logit),
             largest_size(logit[..., : len(sample.label)]),
             fitted.trained.penalty.strength if fitted.trained.penalty else np.nan,
+            fitted.trained.penalty.criterion if fitted.trained.penalty else evidence.train_loss,
             fitted.effective.save() if fitted.effective else "",
         )
         for column, value in zip(self.fields.values(), values, strict=True):

@@ -85,6 +85,8 @@ class Learner(Protocol):
     loss: Loss
     departure: str
     """Why the paper's claims do not hold for its models, or nothing if they do."""
+    descends: str
+    """If they do not: what a fit still never raises above the best parent's, in words, or nothing."""
 
     def fit(self, inputs: Inputs, label: np.ndarray) -> Trained:
         """On the first len(label) rows."""

@@ -81,6 +81,7 @@ class Estimators:
 
 class EstimatorLearner:
     departure = "agents fit a scikit-learn estimator"
+    descends = "out-of-fold loss"
 
     def __init__(self, use: Use, loss: Loss) -> None:
         self.loss, self._use = loss, use

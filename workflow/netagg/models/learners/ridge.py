@@ -30,6 +30,7 @@ class Ridge:
 
     def __init__(self, strength: float | Literal["auto"], intercept: bool, loss: Loss) -> None:
         self.strength, self.free, self.loss = strength, int(intercept), loss
+        self.descends = "" if strength == "auto" else "loss plus penalty"
 
     def fit(self, inputs: Inputs, label: np.ndarray) -> Trained:
         rows, free, unit = len(label), self.free, np.sqrt(self.loss.unit(label)) or 1.0

@@ -53,6 +53,7 @@ class Boosters:
 class Trees:
     loss: Loss
     departure = "agents fit trees"
+    descends = "out-of-fold loss"
 
     def fit(self, inputs: Inputs, label: np.ndarray) -> Trained:
         task = Task(inputs, label, self.loss)

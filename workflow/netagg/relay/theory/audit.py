@@ -46,6 +46,18 @@ def _judge(
     return Claim(claim, verdict, float(slack[worst]) + 0.0, names[worst], reason)
 
 
+def _best_parent(agents: Sequence[Agent], values: np.ndarray, default: float) -> np.ndarray:
+    by_name = dict(zip((agent.name for agent in agents), values.tolist(), strict=True))
+    return np.array([min((by_name[name] for name in agent.parents), default=default) for agent in agents])
+
+
+def audit_descent(agents: Sequence[Agent], values: Mapping[str, np.ndarray], form: Form) -> Claim:
+    """An agent can always pass its best parent on, so whatever `objective` it minimises cannot rise."""
+    slack = _best_parent(agents, values["objective"], np.nan) - values["objective"]
+    names, allowed = [agent.name for agent in agents], form.tolerance + rounding(values)[1]
+    return _judge("Descent", slack, names, "no agent has a parent", allowed)
+
+
 def audit_upper(
     agents: Sequence[Agent], values: Mapping[str, np.ndarray], form: Form, unbounded: str
 ) -> Iterator[Claim]:
@@ -55,13 +67,9 @@ def audit_upper(
     """
     names = [agent.name for agent in agents]
     excess = np.where(values["silent"], np.nan, values["excess"])
-    by_name = dict(zip(names, values["excess"].tolist(), strict=True))
-    best_parent = np.array(
-        [min((by_name[name] for name in agent.parents), default=np.inf) for agent in agents]
-    )
     in_excess, in_product = (form.tolerance + error for error in rounding(values))
     allowed = dict.fromkeys(("Lemma 3.1", "Lemma 3.3", "Lemma 3.5", "Lemma 3.6"), in_product)
-    slacks = {"Monotonicity": np.minimum(excess, best_parent - excess)}
+    slacks = {"Monotonicity": np.minimum(excess, _best_parent(agents, values["excess"], np.inf) - excess)}
     if "kl" in values:
         spare = values["residual_term"] - excess
         slacks |= {

@@ -70,6 +70,7 @@ def audit(
     exempt: Mapping[str, str],
     unbounded: str,
     truth: Truth | None,
+    descends: str,
 ) -> ResultTable:
     claims = list(checks.audit_upper(agents, values, form, unbounded))
     if truth is None or not truth.hard or "limit_excess" not in values:
@@ -86,8 +87,12 @@ def audit(
     judged = {claim.claim: claim for claim in claims}
     judged |= {name: checks.not_applicable(name, why) for name, why in exempt.items()}
     rows = [judged.get(name) or checks.not_applicable(name, reason) for name in form.statements]
+    statements = list(form.statements.values())
+    if descends:
+        rows.insert(0, checks.audit_descent(agents, values, form))
+        statements.insert(0, f"An agent's {descends} is at most its best parent's")
     columns = dict(zip(checks.Claim._fields, zip(*rows, strict=True), strict=True))
-    return columns | {"slack": np.array(columns["slack"]), "statement": list(form.statements.values())}
+    return columns | {"slack": np.array(columns["slack"]), "statement": statements}
 
 
 def _audit_passes(agents: list[Agent], excess: np.ndarray, truth: Truth) -> list[checks.Claim]:

@@ -10,10 +10,13 @@ def exemptions(method: Method, expanded: bool = False) -> dict[str, str]:
     Lemma 3.1 asks only that an agent minimise its loss. The others also need every message to be linear in
     the fitted columns. Section 4 needs those to be the features themselves, and not `expanded` into curves.
     """
-    learner, channel = method.learner.departure, method.channel.departure
-    reasons = dict.fromkeys(STATEMENTS, learner or channel) | {"Lemma 3.1": learner}
-    if expanded:
-        reasons |= dict.fromkeys(
-            LOWER, learner or channel or "agents fit curves, and the floor is for straight lines"
-        )
-    return {claim: reason for claim, reason in reasons.items() if reason}
+    if departure := method.learner.departure:
+        return dict.fromkeys(STATEMENTS, f"the proof needs plain linear fits, but {departure}")
+    if departure := method.channel.departure:
+        return {claim: departure for claim in STATEMENTS if claim != "Lemma 3.1"}
+    return dict.fromkeys(LOWER, "the proof needs straight lines, but agents fit curves") if expanded else {}
+
+
+def descends(method: Method) -> str:
+    """What is left of monotonicity outside the paper: the words for what no agent raises, or nothing."""
+    return "" if method.channel.departure else method.learner.descends

@@ -129,7 +129,11 @@ def _draw(section: Section, designs: Sequence[_Design], total: int) -> None:
     labels = [design.case.label for design in designs]
     shared = SharedAxis([design.case for design in designs])
     divisors = [shared.divisor(design.case) for design in designs]
-    tolerances = np.unique(np.divide([design.case.tolerance for design in designs], divisors))
+    levels = {
+        design.case.tolerance / each: design.case.target
+        for design, each in zip(designs, divisors, strict=True)
+    }
+    tolerances, targets = sorted(levels), sorted(set(levels.values()))
     caption = (
         f"The least {in_words(design.measure for design in designs)} of any agent so far in each design's "
         "median run, against the agents used and the columns sent. "
@@ -145,8 +149,10 @@ def _draw(section: Section, designs: Sequence[_Design], total: int) -> None:
                 x = frame[column].clip(lower=1).to_numpy()
                 y = (frame["excess"] / divisor).clip(lower=tolerances[0] / 100).to_numpy()
                 sns.lineplot(x=x, y=y, color=colour, label=as_label(label, 95), legend=False, ax=axes, **look)
-            for tolerance in tolerances:
-                axes.axhline(tolerance, color=INK, linestyle=":", linewidth=1, label="Tolerance")
+            for tolerance, target in levels.items():
+                label = f"Tolerance ({target})" if len(targets) > 1 else "Tolerance"
+                dashes = (":", "-.", "--")[targets.index(target)]
+                axes.axhline(tolerance, color=INK, linestyle=dashes, linewidth=1, label=label)
             axes.set(xlabel=column.replace("_", " ").capitalize(), ylabel=shared.label)
             log_axis(axes, "x", whole=True)
             log_axis(axes, "y")

@@ -101,7 +101,7 @@ def _first_depth(case: CaseView) -> str:
 def bounds_verdict(cases: Sequence[CaseView], claims: pd.DataFrame) -> str:
     if all(case.departs for case in cases) and not (claims["verdict"] == "violated").any():
         reasons = ", or ".join(claims.loc[claims["claim"] == "Theorem 3.8", "reason"].unique())
-        return f"The paper's bounds, such as Theorem 3.8, do not apply ({reasons})."
+        return f"The paper's bounds, such as Theorem 3.8, do not apply: {reasons}."
     bounded = [case for case in cases if case.has("upper_bound")]
     least = min((case.agents["upper_bound"].min() for case in bounded), default=np.nan)
     ceiling = max((case.ceilings.max() for case in bounded), default=np.nan)
