@@ -42,6 +42,11 @@ STUDIES = {
         "network": {"kind": "path", "depth": 1},
         "fit": {"penalty": 1},
     },
+    "losses": {
+        "data": {"kind": "hard", "k": 3, "rows": "infinite"},
+        "network": {"kind": "path", "passes": 2},
+        "sweep": {"data.target": ["binary", "number"]},
+    },
 }
 
 

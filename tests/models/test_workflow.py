@@ -38,3 +38,10 @@ def test_predict_gives_what_a_stock_model_does(models_run, target):
 def test_text_past_the_limit_on_levels_is_fitted_under_a_penalty(models_run):
     found = models_run.load().predict("postcodes", pd.DataFrame({"code": ["AB0", "AB1"]}))
     assert found["prediction"].tolist() == pytest.approx([0, 1], abs=0.02)
+
+
+def test_a_sweep_over_targets_gives_each_its_exact_values_and_its_audit(models_run):
+    ends = models_run.table("losses", "agents").query("position == 6")
+    assert list(ends["limit_excess"]) == pytest.approx([3.3261836901e-02, 1 / 3], abs=1e-11)
+    assert "For target: binary." in models_run.report
+    assert "For target: number." in models_run.report

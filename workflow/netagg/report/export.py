@@ -99,13 +99,14 @@ def _redraw(
     stored: dict[str, Any], results: "StudyResults", out: Draft, figures: Mapping[str, float]
 ) -> None:
     """The stored section, with its figure of terms drawn again and a word on what is withheld."""
+    from netagg.report.relay.cases import case_views
     from netagg.report.relay.structure import write_usage
     from netagg.report.section import Section
     from netagg.report.withheld import write_withheld
 
     with Section(results.name, out, **figures) as section:
         if "usage" in results:
-            write_usage(section, results["usage"], results.labels)
+            write_usage(section, results["usage"], case_views(results))
         write_withheld(section, results["withheld"])
     blocks, fresh = stored["blocks"], json.loads(out.path("section.json").read_bytes())["blocks"]
     figure = next((place for place, block in enumerate(blocks) if block.get("name") == "feature-use"), None)

@@ -31,7 +31,7 @@ class CaseView(Case):
 
     @property
     def target(self) -> str:
-        return self.settings["data"]["target"]
+        return self.settings["data"].get("target", "binary")  # Format 1 has no other.
 
     @property
     def loss_words(self) -> str:
