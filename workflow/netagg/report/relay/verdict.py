@@ -93,14 +93,14 @@ def _first_depth(case: CaseView) -> str:
         return "No other agent comes within it." if len(case.agents) > case.runs else ""
     where = f"In {share(len(found), case.runs)} some" if case.runs > 1 else "Some"
     return (
-        f"{where} agent's {MEASURES[case.bounded]} is {case.tolerance_words} or less, "
+        f"{where} agent's {MEASURES[case.bounded]} is {case.tolerance:.3g} or less, "
         f"first at depth {span(found, whole)}."
     )
 
 
 def bounds_verdict(cases: Sequence[CaseView], claims: pd.DataFrame) -> str:
     if all(case.departs for case in cases) and not (claims["verdict"] == "violated").any():
-        reasons = ", or ".join(claims.loc[claims["claim"] == "Theorem 3.8", "reason"].unique())
+        reasons = "; or ".join(claims.loc[claims["claim"] == "Theorem 3.8", "reason"].unique())
         return f"The paper's bounds, such as Theorem 3.8, do not apply: {reasons}."
     bounded = [case for case in cases if case.has("upper_bound")]
     least = min((case.agents["upper_bound"].min() for case in bounded), default=np.nan)
@@ -136,7 +136,7 @@ def _outcome(claims: pd.DataFrame, claim: str, subject: str, holds: str = "holds
     absent, vacuous, violated = (
         int((rows["verdict"] == verdict).sum()) for verdict in ("not applicable", "vacuous", "violated")
     )
-    reasons = ", or ".join(rows.loc[rows["verdict"] == "not applicable", "reason"].unique())
+    reasons = "; or ".join(rows.loc[rows["verdict"] == "not applicable", "reason"].unique())
     applies = len(rows) - absent
     if not applies:
         return f"{subject} does not apply ({reasons})."
