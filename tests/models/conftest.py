@@ -47,6 +47,12 @@ STUDIES = {
         "network": {"kind": "path", "passes": 2},
         "sweep": {"data.target": ["binary", "number"]},
     },
+    "additive": study("classes", model="additive") | {"sweep": {"fit.penalty": ["auto", 1]}},
+    "additive-generated": {
+        "data": {"kind": "hard", "k": 2, "rows": 2000, "target": "number"},
+        "network": {"kind": "path", "passes": 1},
+        "fit": {"model": "additive", "penalty": "none"},
+    },
 }
 
 

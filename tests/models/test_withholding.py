@@ -103,11 +103,11 @@ def test_a_label_that_rests_on_few_rows_withholds_every_coefficient(tmp_path, la
 
 
 def test_the_few_levels_that_stay_out_of_a_pool_are_withheld(tmp_path):
-    frame = pd.DataFrame({"post": [f"P{number}" for number in range(1100)] * 2 + ["Q", "R"] * 100})
-    table = table_from_frame(frame.assign(post=0.0), np.arange(len(frame)) // 7 % 2)
-    table.features["post"] = pd.Categorical(frame["post"])
-    table.notations.clear()
-    draft = Draft(tmp_path, {})
+    frame = pd.DataFrame({"post": [f"P{number}" for number in range(1100)] * 3 + ["Q", "R"] * 100})
+    table, draft = (
+        table_from_frame(frame, np.arange(len(frame)) // 7 % 2, "binary", True),
+        Draft(tmp_path, {}),
+    )
     prepare_table(table, 0, True, penalised=True).write(draft, 0)
     draft.seal()
     assert withheld_terms(Artefact(tmp_path), 0)["term"].to_pylist() == ["post=Q", "post=R", "post (other)"]

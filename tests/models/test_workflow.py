@@ -1,5 +1,6 @@
 """Each target and model, through the real workflow."""
 
+import numpy as np
 import pandas as pd
 import pytest
 import statsmodels.formula.api as smf
@@ -45,3 +46,32 @@ def test_a_sweep_over_targets_gives_each_its_exact_values_and_its_audit(models_r
     assert list(ends["limit_excess"]) == pytest.approx([3.3261836901e-02, 1 / 3], abs=1e-11)
     assert "For target: binary." in models_run.report
     assert "For target: number." in models_run.report
+
+
+def test_stored_curves_add_up_to_the_predictions_and_are_drawn(models_run):
+    curve = models_run.table("additive", "curves").query(
+        "case == 1 and feature == 'debt' and `class` == 'top'"
+    )
+    for agent, rows in curve.groupby("agent"):
+        new = pd.DataFrame({"debt": rows["value"], "income": 0.0, "visits": 0.0, "region": "east"})
+        given = models_run.load().predict("additive", new, agent, case=1)
+        logits = np.log(given["probability[top]"] / given["probability[low]"])
+        assert np.ptp(logits - rows["effect"]) < 1e-9
+        assert min(rows["effect"].iloc[[0, -1]]) > 1 > 0 > rows["effect"].min()
+    assert set(curve["agent"]) == {"a4", "pooled"}
+    drawn = pd.read_csv(models_run.results / "studies/additive/column-curves-1.csv")
+    assert set(drawn["feature"]) == {"income", "debt", "visits"}
+
+
+def test_cases_with_one_coding_share_their_columns(models_run):
+    first, second = (models_run.load().stored_run("additive", case) for case in (0, 1))
+    assert first.pooled.loss != second.pooled.loss
+    files = [list(run.dataset.read_json(f"{run.place}/terms.json")) for run in (first, second)]
+    assert (first.dataset.folder, files[0]) == (second.dataset.folder, files[1])
+
+
+def test_additive_agents_find_generated_lines_and_get_no_population_values(models_run):
+    curves = models_run.table("additive-generated", "curves").query("agent == 'pooled'")
+    assert (curves["effect"] - curves["value"]).abs().max() < 1e-9
+    assert set(curves["feature"]) == {"x1", "x2"}
+    assert models_run.table("additive-generated")["population_excess"].isna().all()

@@ -1,6 +1,7 @@
 """A prepared data set, in memory and in the store. Training rows come first."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
+from shutil import copyfile
 from typing import NamedTuple
 
 import numpy as np
@@ -31,3 +32,12 @@ class Dataset(NamedTuple):
             writer.close()
         if self.identity is not None:
             write_table(out, f"{index}/rows.parquet", self.identity)
+
+
+def share_datasets(out: Draft, firsts: Sequence[int]) -> None:
+    """Let each place use the columns that were written at the place in `firsts`, by a copy of their index."""
+    for place, first in enumerate(firsts):
+        if first != place:
+            for file in sorted((out.folder / str(first)).iterdir()):
+                if file.suffix == ".json" or file.name == "rows.parquet":
+                    copyfile(file, out.path(f"{place}/{file.name}"))

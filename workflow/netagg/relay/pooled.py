@@ -101,7 +101,7 @@ def fit_pooled(
         holdout_loss=holdout_loss,
         holdout_auc=holdout_auc,
         coefficient_norm=_norm(solution.weights[..., design.intercept :]) if solution else np.nan,
-        feature_norm=float(np.sqrt(max(mean_squares, default=0.0))),
+        feature_norm=float(np.sqrt(max(mean_squares, default=0.0))) if solution else np.nan,
         noise=noise,
         peak=largest_size(logit[..., :count]),
         narrowed=narrowed,

@@ -5,6 +5,14 @@ import pandas as pd
 from netagg.relay.withholding import MAX_LEVELS, MIN_ROWS
 from netagg.report.section import Section
 
+_PARTS = {
+    "all": "a term",
+    "std_error": "a standard error",
+    "curve": "its curve",
+    "class": "a class's coefficients and curves",
+    "label": "every coefficient and curve",
+}
+
 
 def write_withheld(section: Section, withheld: pd.DataFrame) -> None:
     section.heading("What is withheld")
@@ -15,6 +23,6 @@ def write_withheld(section: Section, withheld: pd.DataFrame) -> None:
         "tables in the results folder show them all, so share an export and not that folder."
     )
     rows = withheld[["feature", "part", "reason"]].drop_duplicates()
-    parts = rows["part"].map({"all": "a term", "std_error": "a standard error"})
+    parts = rows["part"].map(_PARTS)
     table = pd.DataFrame({"Column": rows["feature"], "Withheld": parts, "Because": rows["reason"]})
     section.table(table, "The columns of which something is withheld, in any run.", folded=len(table) > 16)

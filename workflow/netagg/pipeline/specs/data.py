@@ -26,6 +26,12 @@ class Split(Generic[Data]):
 class DataSpec(Generic[Data]):
     seed: int
     datasets: list[Split[Data]]
+    """One for each pooled model. Those of cases that differ only in how they fit are equal."""
+
+    def firsts(self) -> list[int]:
+        """For each data set, the place of the first that is equal to it."""
+        places: dict[str, int] = {}
+        return [places.setdefault(repr(split), place) for place, split in enumerate(self.datasets)]
 
 
 @dataclass(frozen=True)

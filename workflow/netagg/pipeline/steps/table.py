@@ -3,6 +3,7 @@
 from itertools import groupby
 
 from netagg.config.table import StatsmodelsData, TableData
+from netagg.data.dataset import share_datasets
 from netagg.data.prepare_table import prepare_table
 from netagg.data.table import load_table
 from netagg.pipeline.specs.data import DataSpec
@@ -13,7 +14,9 @@ from netagg.store.job import Job
 
 def run(job: Job, store: Store, out: Draft) -> None:
     spec = job.spec(DataSpec[TableData | StatsmodelsData])
-    for _, group in groupby(enumerate(spec.datasets), key=lambda item: repr(item[1].data)):
+    firsts = spec.firsts()
+    distinct = {index: spec.datasets[index] for index in firsts}
+    for _, group in groupby(distinct.items(), key=lambda item: repr(item[1].data)):
         splits = list(group)
         table = load_table(splits[0][1].data, all(split.pools_levels for _, split in splits))
         for index, split in splits:
@@ -27,3 +30,4 @@ def run(job: Job, store: Store, out: Draft) -> None:
                 split.penalised,
             ).write(out, index)
         del table  # Before the next one is read.
+    share_datasets(out, firsts)

@@ -27,8 +27,7 @@ _LOOKS: dict[bool, dict[str, Any]] = {
 
 def write_column_curves(section: Section, results: StudyResults) -> None:
     """Of the first run that has any, with the columns that matter most first."""
-    curves = results["curves"]
-    if curves.empty:
+    if "curves" not in results or (curves := results["curves"]).empty:
         return
     case, replicate = curves.iloc[0][["case", "replicate"]]
     run = curves[(curves["case"] == case) & (curves["replicate"] == replicate)]
@@ -45,9 +44,9 @@ def write_column_curves(section: Section, results: StudyResults) -> None:
     where = f" in the case {results.labels[case]}" if results.labels[case] else ""
     section.text(
         f"What each number or date adds to the {unit}, beside its average effect, in the first "
-        f"replicate{where}. The columns with the largest effects come first, and the panels of a figure share "
-        "their vertical scale. A curve leaves out about ten rows at each end. Where far values would squash "
-        "it, its knots are spaced evenly, and its title ends in *. The table `curves` has every run."
+        f"replicate{where}. The largest effects come first, and the panels of a figure share their "
+        "vertical scale. A curve stops short of the column's extremes. Where far values would squash it, "
+        "its knots are spaced evenly, and its title ends in *. The table of curves has every run."
         + _left_out(len(features), MOST_COLUMNS, "columns")
         + _left_out(len(classes), len(PALETTE), "classes")
     )

@@ -4,6 +4,7 @@ from collections.abc import Sequence
 
 from netagg.report.relay.audit import write_audit
 from netagg.report.relay.cases import MEASURES, CaseView, case_views, sample_note, spread
+from netagg.report.relay.column_curves import write_column_curves
 from netagg.report.relay.comparison import write_comparison
 from netagg.report.relay.curves import MOST_PANELS, draw_curves, draw_overview
 from netagg.report.relay.decay import write_decay
@@ -31,10 +32,12 @@ def write_relay(section: Section, results: StudyResults) -> None:
                 "prior's pseudo-rows were added there."
             )
         _write_theory(section, results, cases)
+        write_column_curves(section, results)
         return
     write_comparison(section, results, cases)
     if (results["claims"]["verdict"] == "violated").any():
         section.verdict(findings[-1])
+    write_column_curves(section, results)
     with section.folded("The theory: training excess, its bounds, and the audit of the paper's claims"):
         section.text("Excess is a model's loss minus that of the pooled model.", *findings)
         _write_theory(section, results, cases)
