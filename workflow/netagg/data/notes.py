@@ -3,6 +3,7 @@
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 
+from netagg.data.terms import Term
 from netagg.files.notation import Notation
 from netagg.words import counted, first_few
 
@@ -53,7 +54,7 @@ def describe_columns(notations: Mapping[str, Notation]) -> list[str]:
     matched = [name for name, each in notations.items() if each.match_case]
     ignored = [name for name, each in notations.items() if each.match_case is False]
     groups = {
-        "Read as categories, with indicators for their levels": text,
+        "Read as categories": text,
         "Letter case tells levels apart in": matched,
         "Spellings that differ in letter case are one level in": ignored,
         "Read as dates, in days since 1970-01-01": dates,
@@ -67,8 +68,9 @@ def describe_missing(missing: Mapping[str, int]) -> list[str]:
     return [f"Missing values are imputed in: {counts}."] if missing else []
 
 
-def describe_unseen(unseen: Mapping[str, int], rows: str) -> list[str]:
+def describe_unseen(unseen: Mapping[str, int], rows: str, terms: Sequence[Term]) -> list[str]:
     """A sentence for `Encoding.unseen`, if there is anything to say. `rows` says which rows are meant."""
     counts = first_few(f"{name} ({counted(count, 'row')})" for name, count in unseen.items())
-    sentence = f"{rows} have categories unseen in training, which count as the average category: {counts}."
+    taken = "missing" if any(term.coded for term in terms) else "the average category"
+    sentence = f"{rows} have categories unseen in training, which count as {taken}: {counts}."
     return [sentence] if unseen else []

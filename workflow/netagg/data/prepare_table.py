@@ -41,7 +41,9 @@ def prepare_table(
         prior_values=encoding.prior_values(),
         label=table.label_name,
         parties=table.parties,
-        notes=table.notes + _describe_pooled(encoding) + describe_unseen(unseen, "The held-out rows"),
+        notes=table.notes
+        + _describe_pooled(encoding)
+        + describe_unseen(unseen, "The held-out rows", encoding.terms),
         encoding=encoding.to_json(),
         curves=encoding.curves(),
         target=table.target,

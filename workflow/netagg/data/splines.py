@@ -12,7 +12,7 @@ _SHARED = 10
 _ROWS_PER_KNOT = 25
 _GAP = 5
 """A value is far if it is this many times further from the median than the next one in."""
-_MARGIN = 0.25
+_MARGIN = 0.5
 """How far the line goes on past the training values, as a share of their range."""
 _DECAY = 1.5
 """The k-th wave is k to this power times smaller than the first, which is about as large as the line."""

@@ -28,7 +28,7 @@ def predict_frame(models: Models, agent: str | None, frame: pd.DataFrame) -> pd.
     rows, gaps = prepare_frame(models.design, _used(models, agent), frame)
     scores = pd.DataFrame(_score(models, agent, rows), index=frame.index)
     scores.attrs |= {name: counts for name, counts in gaps._asdict().items() if counts}
-    if sentences := gaps.sentences():
+    if sentences := gaps.sentences(models.design):
         warnings.warn(" ".join(sentences), stacklevel=3)
     return scores
 

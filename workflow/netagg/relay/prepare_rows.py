@@ -33,8 +33,8 @@ class Gaps(NamedTuple):
     """Those with a category that training did not see."""
     missing: dict[str, int]
 
-    def sentences(self) -> list[str]:
-        return describe_unseen(self.unseen, "The new rows") + describe_missing(self.missing)
+    def sentences(self, design: Design) -> list[str]:
+        return describe_unseen(self.unseen, "The new rows", design.terms) + describe_missing(self.missing)
 
 
 def prepare_frame(design: Design, used: Collection[str], frame: pd.DataFrame) -> tuple[Rows, Gaps]:
@@ -54,7 +54,7 @@ def prepare_files(
     encoding = _encoding(design, used)
     new = read_new_rows(table_settings(data), files, encoding.notations, overrides, design.features)
     rows, gaps = _encoded(design, encoding, new.features)
-    return FileRows(rows, new.rows, new.notes + gaps.sentences())
+    return FileRows(rows, new.rows, new.notes + gaps.sentences(design))
 
 
 def _encoding(design: Design, used: Collection[str]) -> Encoding:

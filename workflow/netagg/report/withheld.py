@@ -18,7 +18,8 @@ def write_withheld(section: Section, withheld: pd.DataFrame) -> None:
     section.heading("What is withheld")
     section.text(
         f"This report, its figures and an export withhold every term that rests on fewer than {MIN_ROWS} "
-        f"training rows, and the level names of a column with more than {MAX_LEVELS} levels. An export also "
+        f"training rows, and the level names of a column with more than {MAX_LEVELS} levels. "
+        "The same goes for the coefficients and curves of a rare class or a far label. An export also "
         "withholds the intercept of each agent that has such a term. The models use every term, and the "
         "tables in the results folder show them all, so share an export and not that folder."
     )

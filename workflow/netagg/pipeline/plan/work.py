@@ -21,13 +21,14 @@ JOB_SECONDS = 10.0
 MAX_STAGES = 5_000
 _COLUMNS_PER_FILE = 20
 _BYTES_PER_CELL = 3
+_TERMS_PER_CURVE = 11
 
 
 @dataclass(frozen=True)
 class Work:
     rows: float
     width: float
-    """Features."""
+    """Features, or the terms of their curves."""
     agents: int
     """Where `open_ended`, the fewest that there can be."""
     open_ended: bool
@@ -146,7 +147,9 @@ def measure(study: RelayStudy) -> Work:
         heard, parents = 2 * most_parents, float(most_parents)
     else:
         heard, parents = agents, edges / agents
-    return Work(rows, width, agents, open_ended, heard, own + parents + study.fit.intercept, trials, study)
+    terms = _TERMS_PER_CURVE if study.fit.coding == "additive" else 1
+    inputs = own * terms + parents + study.fit.intercept
+    return Work(rows, width * terms, agents, open_ended, heard, inputs, trials, study)
 
 
 @cache
