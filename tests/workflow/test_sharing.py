@@ -108,7 +108,9 @@ def clinic(tmp_path_factory):
         "data": {"kind": "table", "path": "t.csv", "label": "y"},
         "network": {"kind": "path", "depth": 5},
     }
-    project.configure({"s": study | {"sweep": {"holdout": [0, 0.25]}}}).run()
+    far = {"kind": "table", "path": "t.csv", "label": "grant", "target": "number", "drop": ["doctor", "y"]}
+    curved = study | {"data": far, "holdout": 0, "fit": {"model": "additive"}}
+    project.configure({"s": study | {"sweep": {"holdout": [0, 0.25]}}, "far": curved}).run()
     project.command("export", "current", "out")
     return project
 
@@ -167,3 +169,10 @@ def test_a_version_of_format_1_is_exported_by_the_same_rule(tmp_path):
         terms = set(pd.read_csv(tmp_path / f"out/studies/s/{name}.csv").dropna(subset=values)["term"])
         assert {term for term in terms if not term.startswith(("logit", "intercept"))} == {"age", "ward=west"}
     project.command("verify")
+
+
+def test_a_far_label_leaves_curves_and_coefficients_to_the_owner(clinic):
+    for table, column in (("curves", "effect"), ("coefficients", "estimate"), ("usage", "coefficient")):
+        assert clinic.table("far", table)[column].count() > 10
+        assert pd.read_parquet(clinic.folder / f"out/studies/far/{table}.parquet")[column].count() == 0
+    assert not list(clinic.results.glob("studies/far/column-curves*"))

@@ -38,7 +38,7 @@ def write_column_curves(section: Section, results: StudyResults) -> None:
     features = list(
         run["effect"].abs().groupby(run["feature"]).median().sort_values(ascending=False, kind="stable").index
     )
-    is_number = results.settings(case)["data"].get("target") == "number"
+    is_number = results.cases[case]["settings"]["data"].get("target") == "number"
     unit = "prediction" if is_number else "logit against the first class" if classes else "logit"
     section.heading("Each column's curve")
     where = f" in the case {results.labels[case]}" if results.labels[case] else ""
