@@ -1,5 +1,6 @@
 """The files of a table, each with its own options, and what the names in the settings mean in each."""
 
+from collections.abc import Iterable
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -33,6 +34,10 @@ class Party:
     def find(self, sheet: Sheet, name: str) -> str | None:
         """The column of this party's file that `column` or `party.column` names."""
         return sheet.find(self.bare(name)) or sheet.find(name)
+
+    def find_all(self, sheet: Sheet, names: Iterable[str]) -> set[str]:
+        """The columns of this party's file among those named."""
+        return {column for name in names if (column := self.find(sheet, name))}
 
     def require(self, sheet: Sheet, name: str, option: str) -> str:
         """As `find`, for a column that must be there."""
