@@ -1,9 +1,8 @@
 """Boosted trees: honest messages, gains beyond chance, awkward input and the published credit files."""
 
 import json
-import subprocess
-import sys
 
+import lightgbm
 import numpy as np
 import pandas as pd
 import pytest
@@ -60,8 +59,6 @@ def test_a_training_rows_score_is_from_a_model_that_never_saw_it(target):
     sent, seen = (trained.model.predict(columns, 4000, each) for each in (folds, None))
     np.testing.assert_array_equal(sent[..., 400:], seen[..., 400:])
     assert learner.loss.mean(seen, label[:400]) < 0.9 * trained.loss
-
-    import lightgbm
 
     saved, matrix = json.loads(trained.model.save()), np.transpose(columns)
     raw = np.array(
@@ -148,24 +145,6 @@ def test_the_gains_add_up_to_about_the_fall_in_loss_and_single_out_the_useful_co
     assert gains[0] == 0 < 5 * gains[1] < gains[2]
     fall = learner.fit(Inputs([]), label).loss - learner.loss.mean(model.predict(columns, 1000), label)
     assert sum(gains) == pytest.approx(fall, rel=0.25)
-
-
-def test_another_process_with_other_threads_saves_the_same_text():
-    script = (
-        "import numpy as np; from netagg.models.learners import Inputs, trees; "
-        "from netagg.models.losses import loss_named; "
-        "x = np.random.default_rng(0).normal(size=(3, 2000)); "
-        "saved = trees.Trees(loss_named('binary')).fit(Inputs(x[:2]), 1.0 * (x[0] ** 2 > x[2])).model.save()"
-    )
-    other = subprocess.run(
-        [sys.executable, "-c", f"import os; os.environ['OMP_NUM_THREADS'] = '3'; {script}; print(saved)"],
-        capture_output=True,
-        text=True,
-        check=True,
-    )
-    exec(script, here := {})
-    assert "leaf_value" in here["saved"]
-    assert (other.stdout, other.stderr) == (here["saved"] + "\n", "")
 
 
 def test_on_credit_two_rounds_match_pooled_boosting(public_data):

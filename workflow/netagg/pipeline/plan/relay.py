@@ -13,7 +13,7 @@ from netagg.config.network import ExplicitNetwork, LayeredNetwork, PathNetwork
 from netagg.config.relay import RelayStudy
 from netagg.errors import InputError
 from netagg.pipeline.plan.jobs import Batch, Planner
-from netagg.pipeline.plan.work import JOB_SECONDS, Work, fit_seconds, measure
+from netagg.pipeline.plan.work import JOB_SECONDS, Work, measure
 from netagg.pipeline.specs.data import DataSpec, EvaluateRun, PartitionRun, Split
 from netagg.pipeline.specs.fit import CompareRun, StageRun
 from netagg.pipeline.specs.results import DiskNeed
@@ -115,7 +115,7 @@ def plan_batch(planner: Planner, name: str, runs: list[_Run]) -> Batch:
     if not is_table:
         first = {place: index for index, place in reversed(list(enumerate(places)))}
         planner.space[dataset] = [
-            DiskNeed(name, partition, index, columns=runs[index].work.width + 2) for index in first.values()
+            DiskNeed(name, partition, index, columns=runs[index].work.columns + 2) for index in first.values()
         ]
 
     scored = [
@@ -123,19 +123,20 @@ def plan_batch(planner: Planner, name: str, runs: list[_Run]) -> Batch:
     ]
     # It goes through a table's columns a few at a time, to find the terms that are withheld.
     rows, width = max((run.work.rows, run.work.width) for run in runs) if is_table else (0, 0)
-    cost = Cost(light.seconds + 2e-8 * rows * width * len(set(places)), light.memory + 80 * rows)
+    models = max((run.work.likely_agents + 1) * run.work.cost.model_bytes for run in runs)
+    cost = Cost(light.seconds + 2e-8 * rows * width * len(set(places)), light.memory + 80 * rows + models)
     tables = [planner.add("evaluate", name, scored, parents, cost=cost)]
     if compared := [
         CompareRun(index, places[index], run.study.fit, isinstance(run.study.features, RandomFeatures))
         for index, run in enumerate(runs)
         if is_table and run.study.holdout
     ]:
-        work = max((run.work for run in runs), key=lambda work: work.column_bytes(work.width))
-        seconds = sum(
-            (len(run.study.party_names()) / 2 + 2) * fit_seconds(run.work.rows, run.work.width)
-            for run in runs
+        seconds = sum((len(run.study.party_names()) / 4 + 1) * run.work.pooled_seconds for run in runs)
+        memory = max(
+            work.column_bytes(2 * work.columns + (work.heard + 16) * work.cost.message) + work.pooled_bytes
+            for work in (run.work for run in runs)
         )
-        cost = Cost(seconds, work.column_bytes(2 * work.width + work.heard + 16) + light.memory)
+        cost = Cost(seconds, memory + light.memory + models)
         tables.append(planner.add("compare", name, compared, parents, cost=cost))
     return Batch([key | {"dataset": place} for key, place in zip(keys, places, strict=True)], tables, parents)
 
@@ -163,7 +164,7 @@ def _plan_data(planner: Planner, name: str, runs: list[_Run]) -> tuple[list[int]
         for run in distinct.values()
     ]
     works = [run.work for run in distinct.values()]
-    size = max(work.column_bytes(work.width + 4) for work in works)
+    size = max(work.column_bytes(work.columns + 4) for work in works)
     is_table = runs[0].source == "table"
     reading = Cost(
         sum(work.rows * work.width for work in works) * (2e-7 if is_table else 3e-8),
@@ -174,10 +175,13 @@ def _plan_data(planner: Planner, name: str, runs: list[_Run]) -> tuple[list[int]
     )
     redundant = any(run.study.data.kind != "hard" for run in runs)  # Such columns are copied into a basis.
     fitting = Cost(
-        sum(2 * fit_seconds(work.rows, work.width) for work in works), size * (2.2 if redundant else 1.2)
+        sum(work.pooled_seconds for work in works),
+        size * (2.2 if redundant else 1.2) + max(work.pooled_bytes for work in works),
     )
     fits = [run.study.fit.for_pooled() for run in distinct.values()]
-    pooled = planner.add("pooled", name, fits, {"dataset": [dataset]}, cost=fitting)
+    # Only a job can try a user's estimator, so this one does before any agent is fitted.
+    tries = any(fit.learner == "estimator" for fit in fits)
+    pooled = planner.add("pooled", name, fits, {"dataset": [dataset]}, cost=fitting, check=tries)
     return [place[of_case[run.case], run.replicate] for run in runs], dataset, pooled
 
 
@@ -204,10 +208,9 @@ def _plan_stages(
         cost = Cost(
             sum(count * run.work.agent_seconds() for run, count in zip(runs, counts, strict=True)),
             max(
-                run.work.column_bytes(run.work.width + 2 * (run.work.heard + run.work.inputs) + 8)
-                for run in runs
-            )
-            + _RECORD_BYTES * max(counts),
+                run.work.stage_bytes + (_RECORD_BYTES + run.work.cost.model_bytes) * count
+                for run, count in zip(runs, counts, strict=True)
+            ),
         )
         stage = planner.add(
             "stage",

@@ -9,7 +9,7 @@ from netagg.config.social import SocialStudy
 from netagg.config.social_agents import FromStudy
 from netagg.errors import InputError
 from netagg.pipeline.plan.jobs import Batch, Planner
-from netagg.pipeline.plan.work import JOB_SECONDS, fit_seconds, measure
+from netagg.pipeline.plan.work import JOB_SECONDS, measure
 from netagg.pipeline.specs.social import PartiesSpec, SocialSpec
 from netagg.store.job import Cost
 from netagg.words import suggestion
@@ -88,7 +88,7 @@ def _plan_parties(
     )
     place = PartiesSpec(run, batch.runs[run]["dataset"], table.fit.solver)
     data = {role: batch.artefacts[role] for role in ("dataset", "partition")}
-    cost = Cost(2 * fit_seconds(work.rows, work.width), work.column_bytes(2 * work.width + 8))
+    cost = Cost(work.pooled_seconds, work.column_bytes(2 * work.columns + 8) + work.pooled_bytes)
     parties = planner.add(
         "social_parties", name, place, data | {"pooled": batch.artefacts["pooled"]}, cost=cost
     )

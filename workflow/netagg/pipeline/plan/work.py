@@ -1,6 +1,8 @@
 """How large a case of logit passing is, as far as its settings and file sizes tell."""
 
+import csv
 from collections.abc import Sequence
+from contextlib import suppress
 from dataclasses import dataclass
 from functools import cache, cached_property
 from math import ceil
@@ -12,6 +14,8 @@ from netagg.config.network import MAX_PARENTS, ExplicitNetwork, FileNetwork, Pat
 from netagg.config.relay import RelayStudy
 from netagg.config.table import TableData
 from netagg.errors import InputError
+from netagg.files.limits import MAX_CLASSES
+from netagg.pipeline.plan.fit_cost import FitCost
 from netagg.relay.topology import file_wiring
 from netagg.store.inputs import input_files, signature
 
@@ -21,7 +25,7 @@ JOB_SECONDS = 10.0
 MAX_STAGES = 5_000
 _COLUMNS_PER_FILE = 20
 _BYTES_PER_CELL = 3
-_TERMS_PER_CURVE = 11
+_USUAL_CLASSES = 10
 
 
 @dataclass(frozen=True)
@@ -34,27 +38,47 @@ class Work:
     open_ended: bool
     """Whether the depth depends on a file's columns."""
     heard: int
-    """Logit columns that a stage holds at once."""
+    """Messages that a stage holds at once."""
     inputs: float
     """Columns that one agent fits."""
     trials: float
     """Fits for one agent."""
     study: RelayStudy
+    cost: FitCost
+
+    @property
+    def columns(self) -> float:
+        """That the pooled model fits."""
+        return self.cost.columns(self.width)
 
     def agent_seconds(self, inputs: float | None = None) -> float:
         inputs = self.inputs if inputs is None else inputs
         if self.study.exact:
             return 8e-5 + self.trials * (3e-6 + 2e-9 * self.width * inputs**2)
-        return 2e-4 + self.rows * 1.2e-8 + self.trials * fit_seconds(self.rows, inputs)
+        return 2e-4 + self.rows * 1.2e-8 * self.cost.message + self.trials * self.cost.seconds(inputs)
 
     @property
     def likely_agents(self) -> float:
         return self.agents * (self.width if self.open_ended else 1)
 
     @property
+    def pooled_seconds(self) -> float:
+        return 2 * self.cost.seconds(self.columns)
+
+    @property
+    def pooled_bytes(self) -> float:
+        """What a fit on all columns needs besides them."""
+        return self.cost.memory(self.columns) + self.cost.model_bytes
+
+    @property
     def seconds(self) -> float:
-        setup = 0.01 + 3e-8 * self.rows * self.width + 2 * fit_seconds(self.rows, self.width)
+        setup = 0.01 + 3e-8 * self.rows * self.columns + self.pooled_seconds
         return setup + self.likely_agents * self.agent_seconds()
+
+    @property
+    def stage_bytes(self) -> float:
+        held = self.columns + 2 * self.inputs + (2 * self.heard + 8) * self.cost.message
+        return self.column_bytes(held) + self.cost.memory(self.inputs)
 
     def column_bytes(self, columns: float) -> float:
         return 8 * self.rows * columns
@@ -80,12 +104,8 @@ class Work:
             if spent >= JOB_SECONDS:
                 starts.append(index)
                 spent = 0.0
-            spent += self.agent_seconds(len(agent.features) + len(agent.parents))
+            spent += self.agent_seconds(self.cost.columns(len(agent.features), len(agent.parents)))
         return starts
-
-
-def fit_seconds(rows: float, columns: float) -> float:
-    return 3e-5 + rows * (4e-9 + 1e-9 * columns + 2e-10 * columns**2)
 
 
 def _shape(study: RelayStudy) -> tuple[float, float]:
@@ -95,21 +115,52 @@ def _shape(study: RelayStudy) -> tuple[float, float]:
         return 0 if data.rows == "infinite" else data.rows, data.width
     if not isinstance(data, TableData):
         return 20_000, _COLUMNS_PER_FILE
-    files = [data.path] if isinstance(data.path, Path) else [party.path for party in data.path.values()]
-    rows, widths = zip(*(_file_shape(file, signature(file)) for file in files), strict=True)
+    rows, widths = zip(*(_file_shape(file, signature(file)) for file in _files(data)), strict=True)
     return max(rows), sum(widths)
+
+
+def _files(data: TableData) -> list[Path]:
+    return [data.path] if isinstance(data.path, Path) else [party.path for party in data.path.values()]
+
+
+def _head(file: Path) -> bytes:
+    """The start of a file of plain text, or else nothing."""
+    if not file.is_file():
+        return b""
+    with file.open("rb") as stream:
+        head = stream.read(1 << 18)
+    return b"" if b"\0" in head else head
 
 
 @cache
 def _file_shape(file: Path, _signature: str) -> tuple[float, float]:
     """A guess at rows and columns: from the first lines of plain text, and otherwise from the size alone."""
     size = sum(part.stat().st_size for part in input_files(file))
-    if file.is_file():
-        with file.open("rb") as stream:
-            head = stream.read(1 << 18)
-        if b"\0" not in head and (lines := max(head.count(b"\n"), head.count(b"\r"))):
-            return size * lines / len(head), 1 + max(map(head.count, b",;\t|")) // lines
+    head = _head(file)
+    if lines := max(head.count(b"\n"), head.count(b"\r")):
+        return size * lines / len(head), 1 + max(map(head.count, b",;\t|")) // lines
     return size / _BYTES_PER_CELL / _COLUMNS_PER_FILE, _COLUMNS_PER_FILE
+
+
+def _classes(study: RelayStudy) -> int:
+    """A guess, or 0 for another target."""
+    data = study.data
+    if data.target != "classes":
+        return 0
+    if not isinstance(data, TableData):
+        return _USUAL_CLASSES
+    seen = max(_labels_seen(file, signature(file), str(data.label)) for file in _files(data))
+    return min(seen, MAX_CLASSES) if seen > 2 else _USUAL_CLASSES  # Fewer are a sign of a sorted file.
+
+
+@cache
+def _labels_seen(file: Path, _signature: str, label: str) -> int:
+    """How many values the first lines of plain text have in the column of that name."""
+    text, names = _head(file).decode("utf-8-sig", "replace"), (label, label.partition(".")[2])
+    with suppress(csv.Error):
+        rows = csv.DictReader(text.splitlines()[:-1], delimiter=max(",;\t|", key=text.count))
+        return len({row.get(names[0]) or row.get(names[1]) for row in rows} - {None, ""})
+    return 0
 
 
 def measure(study: RelayStudy) -> Work:
@@ -147,9 +198,9 @@ def measure(study: RelayStudy) -> Work:
         heard, parents = 2 * most_parents, float(most_parents)
     else:
         heard, parents = agents, edges / agents
-    terms = _TERMS_PER_CURVE if study.fit.coding == "additive" else 1
-    inputs = own * terms + parents + study.fit.intercept
-    return Work(rows, width * terms, agents, open_ended, heard, inputs, trials, study)
+    cost = FitCost(study.fit, rows, _classes(study))
+    inputs = cost.columns(own, parents) + study.fit.intercept
+    return Work(rows, width, agents, open_ended, heard, inputs, trials, study, cost)
 
 
 @cache
