@@ -5,9 +5,10 @@ import sys
 import grimp
 import pytest
 
+from netagg.config.imports import imports_in
 from netagg.config.load import parse_config
 from netagg.pipeline.plan.build import make_plan
-from netagg.pipeline.plan.code import PACKAGE, code_hash, imports_in, package_names, sources
+from netagg.pipeline.plan.code import PACKAGE, code_hash, package_names, sources
 from netagg.store.folder import Store
 
 RULES = sorted(

@@ -8,6 +8,16 @@ from scipy.special import expit
 from project import Project
 
 PARTIES = {"bank": ["income", "debt"], "shop": ["visits", "region"]}
+OWN = """
+from sklearn.linear_model import LogisticRegression
+from sklearn.model_selection import GridSearchCV
+
+class Logistic(LogisticRegression):
+    pass
+
+def search(strengths):
+    return GridSearchCV(Logistic(), {"C": strengths}, cv=2, scoring="neg_log_loss")
+"""
 
 
 def customers(rows=800, seed=0):
@@ -53,6 +63,9 @@ STUDIES = {
         "network": {"kind": "path", "passes": 1},
         "fit": {"model": "additive", "penalty": "none"},
     },
+    "trees": study("classes", model="trees") | {"stage_agents": 2},
+    "estimator": study("binary", model={"use": "own.py:search", "with": {"strengths": [0.1, 10]}})
+    | {"keep_logits": "needed"},
 }
 
 
@@ -64,5 +77,6 @@ def models_run(tmp_path_factory):
     noise = np.random.default_rng(0).normal(0, 0.1, len(codes))
     postcodes = pd.DataFrame({"code": [f"AB{code}" for code in codes], "y": (codes == 1) + noise})
     postcodes.to_csv(project.folder / "postcodes.csv", index=False)
+    (project.folder / "own.py").write_text(OWN)
     project.run()
     return project

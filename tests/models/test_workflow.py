@@ -1,14 +1,18 @@
 """Each target and model, through the real workflow."""
 
+import re
+
 import numpy as np
 import pandas as pd
 import pytest
 import statsmodels.formula.api as smf
 
+import netagg
+
 
 def training_rows(project, study):
     table = pd.read_csv(project.folder / "customers.csv")
-    return table[project.load().logits(study)["split"] == "train"]
+    return table[project.load().logits(study, agents=["pooled"])["split"] == "train"]
 
 
 def test_a_number_is_pooled_as_stock_least_squares_does(models_run):
@@ -75,3 +79,55 @@ def test_additive_agents_find_generated_lines_and_get_no_population_values(model
     assert (curves["effect"] - curves["value"]).abs().max() < 1e-9
     assert set(curves["feature"]) == {"x1", "x2"}
     assert models_run.table("additive-generated")["population_excess"].isna().all()
+
+
+def test_trees_in_stages_give_the_bits_of_one_fit_in_this_process(models_run):
+    rows, results = training_rows(models_run, "trees"), models_run.load()
+    agents = results.agents("trees").set_index("agent")[["features", "parents"]].map(list).to_dict("index")
+    features = rows[["income", "debt", "visits", "region"]]
+    fit = netagg.fit(features, rows["classes"], agents, target="classes", model="trees")
+    stored = results.logits("trees").query("split == 'train'")
+    np.testing.assert_array_equal(stored[fit.logits.columns], fit.logits)
+    pd.testing.assert_frame_equal(results.predict("trees", features), fit.predict(features), check_exact=True)
+    losses = [results.agents(name)["holdout_loss"].iloc[-1] for name in ("trees", "classes")]
+    assert losses[0] < losses[1] - 0.02
+
+
+def test_a_stored_estimator_runs_only_with_trust(models_run, tmp_path, monkeypatch):
+    rows, results = training_rows(models_run, "estimator"), models_run.load()
+    predict = [
+        "predict",
+        "estimator",
+        "--data",
+        f"{models_run.folder}/customers.csv",
+        "--out",
+        f"{tmp_path}/p.csv",
+    ]
+    with monkeypatch.context() as patched:
+        patched.setattr("cloudpickle.loads", lambda _: pytest.fail("unpickled"))
+        stored = results.logits("estimator", agents=["a4", "pooled"])
+        for command in (["log"], ["diff", "current"], ["verify"], ["export", "current", f"{tmp_path}/out"]):
+            models_run.call(*command)
+        for refused in (
+            lambda: results.logits("estimator", agents=["a1"]),
+            lambda: results.predict("estimator", rows),
+            lambda: models_run.call(*predict),
+        ):
+            with pytest.raises(netagg.InputError, match=r"own\.py:search.*--trust"):
+                refused()
+    assert "GridSearchCV" not in (tmp_path / "out/manifest.json").read_text()
+    assert "own.py" in results.manifest["inputs"]
+
+    models_run.call(*predict, "--trust")
+    held = stored["split"] == "holdout"
+    np.testing.assert_allclose(pd.read_csv(tmp_path / "p.csv")["logit"][held], stored["a4"][held], atol=1e-12)
+    rebuilt = netagg.load(models_run.results, trust=True).logits("estimator", agents=["a1"])[~held]
+    loss = np.mean(np.logaddexp(0, rebuilt["a1"]) - rows["binary"] * rebuilt["a1"])
+    assert loss == pytest.approx(results.agents("estimator")["train_loss"][0], abs=1e-12)
+
+
+def test_recomputing_an_estimator_needs_trust(models_run):
+    with pytest.raises(netagg.InputError, match="--trust"):
+        models_run.call("verify", "--recompute")
+    tally = models_run.call("verify", "--recompute", "--trust").splitlines()[-1]
+    assert re.search(r": \d+ equal, \d+ identical\.$", tally)  # The search's pickle holds its timings.

@@ -6,7 +6,7 @@ from typing import Annotated
 
 import typer
 
-from netagg.cli.options import ResultsFolder
+from netagg.cli.options import ResultsFolder, Trust
 from netagg.errors import NetaggError
 from netagg.store.folder import RESULTS, Store
 from netagg.store.lock import locked
@@ -25,6 +25,7 @@ def verify(
     version: Annotated[
         str | None, typer.Option(help="The version to recompute, if not the current one.")
     ] = None,
+    trust: Trust = False,
     results: ResultsFolder = RESULTS,
 ) -> None:
     """Check every stored file against its hash."""
@@ -46,16 +47,16 @@ def verify(
                 f"{len(problems):,} problem(s). Run `netagg verify --repair`, then the workflow."
             )
         if recompute:
-            _recompute(store, find_version(store, version)["version"])
+            _recompute(store, find_version(store, version)["version"], trust)
 
 
-def _recompute(store: Store, version: str) -> None:
+def _recompute(store: Store, version: str, trust: bool) -> None:
     from netagg.pipeline.recompute import recompute
 
     counts: Counter[str] = Counter()
     absolute = Store(store.root.absolute())
     with chdir(absolute.root.parent):  # Jobs name their input files from there.
-        for ref, outcome in recompute(absolute, version):
+        for ref, outcome in recompute(absolute, version, trust):
             counts[outcome.partition(":")[0]] += 1
             if ":" in outcome:
                 print(ref, outcome)

@@ -42,7 +42,7 @@ class Frame(NamedTuple):
             base = np.log(counts[1:] / counts[0]).tolist()
             return cls(inputs.start, base, used, [0.0] * len(used), [1.0] * len(used))
         mean, spread = float(label.mean()), spread_of(label - label.mean())
-        heard = {place for place, noise in enumerate(inputs.noises) if noise.heard}
+        heard = range(len(inputs.columns) - inputs.heard, len(inputs.columns))
         centres = [mean if place in heard else 0.0 for place in used]
         return cls(inputs.start, [mean], used, centres, [spread if place in heard else 1.0 for place in used])
 

@@ -50,7 +50,13 @@ class Own(NamedTuple):
         """With the columns of messages, among which the best parent's begin at `best`."""
         start = None if best is None else len(self.columns) + best
         return Inputs(
-            [*self.columns, *heard], [*self.noises, *noises], start, self.coded, self.folds, self.carried
+            [*self.columns, *heard],
+            [*self.noises, *noises],
+            start,
+            self.coded,
+            self.folds,
+            self.carried,
+            len(heard),
         )
 
 

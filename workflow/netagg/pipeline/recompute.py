@@ -1,7 +1,9 @@
 """Compute a version's artefacts again from their stored parents, and compare."""
 
 import json
+import re
 from collections.abc import Iterator
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -19,9 +21,11 @@ from netagg.store.parquet import read_table
 from netagg.store.versions.version_files import JOBS, LOST_JOBS
 
 TOLERANCE = 1e-9
+_PICKLE = re.compile(r'"pickle": "[^"]*"')
+"""An estimator may hold anything, as a search holds its timings, so it is judged by its scores."""
 
 
-def recompute(store: Store, version: str) -> Iterator[tuple[str, str]]:
+def recompute(store: Store, version: str, trust: bool = False) -> Iterator[tuple[str, str]]:
     """Each artefact's ref, and `identical`, `equal`, `skipped: ...` or `differs: ...`.
 
     Pages and figures are left out: they hold no numbers but those of the tables.
@@ -31,7 +35,7 @@ def recompute(store: Store, version: str) -> Iterator[tuple[str, str]]:
         raise NetaggError(f"version {version} has lost its {JOBS}. A run of its config writes it again.")
     for job in map(Job.from_json, read_record(folder / JOBS)["jobs"]):
         if job.rule not in ("summarise", "report"):
-            yield job.ref, _outcome(store, job)
+            yield job.ref, _outcome(store, replace(job, trusted=trust))
 
 
 def _outcome(store: Store, job: Job) -> str:
@@ -70,9 +74,13 @@ def _close(old: Any, new: Any) -> bool:
     if isinstance(old, pa.ChunkedArray) and old.type == new.type:
         if pa.types.is_list(old.type):
             return _close(pc.list_flatten(old), pc.list_flatten(new))
+        if pa.types.is_string(old.type) and not old.equals(new):
+            return _close(old.to_pylist(), new.to_pylist())
         if not pa.types.is_floating(old.type):
             return bool(old.equals(new))
         old, new = old.to_numpy(), new.to_numpy()
     if isinstance(old, float | np.ndarray) and isinstance(new, float | np.ndarray):
         return np.shape(old) == np.shape(new) and np.allclose(old, new, TOLERANCE, TOLERANCE, equal_nan=True)
+    if isinstance(old, str) and isinstance(new, str):
+        return _PICKLE.sub("", old) == _PICKLE.sub("", new)
     return bool(old == new)

@@ -5,6 +5,7 @@ from typing import NamedTuple
 
 import numpy as np
 
+from netagg.errors import on_behalf_of
 from netagg.models.learners import Inputs, Learner
 from netagg.models.losses import columns_of
 from netagg.relay.sample import Sample
@@ -50,8 +51,9 @@ class Alternatives:
     def _scored(self, inputs: Inputs) -> tuple[Scored, np.ndarray, bool]:
         """Also the scores on all rows, and whether they are linear. Other models' are out of fold already."""
         sample = self._sample
-        model = self._learner.fit(inputs, sample.label).model
-        scores = model.predict(inputs.columns, sample.rows.count, inputs.folds)
+        with on_behalf_of("a model that the network is compared with"):
+            model = self._learner.fit(inputs, sample.label).model
+            scores = model.predict(inputs.columns, sample.rows.count, inputs.folds)
         scored = Scored(sample.held_out(scores).copy(), sample.loss.mean(scores, sample.label))
         return scored, scores, model.coefficients is not None
 

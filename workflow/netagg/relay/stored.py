@@ -79,7 +79,7 @@ class StoredRun:
                 yield name, bare.without_prior_rows(logit)
         if "pooled" in missing:
             missing.remove("pooled")
-            yield "pooled", bare.without_prior_rows(read_pooled_logit(self._pooled, self.place, self.design))
+            yield "pooled", bare.without_prior_rows(self.pooled_scores())
         needed = ancestry(self.models.agents, list(missing))
         flow = self.models.replay(needed, self.sample(needed).rows)
         for agent, (_, logit) in zip(needed, flow, strict=True):

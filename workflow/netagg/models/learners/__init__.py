@@ -49,6 +49,8 @@ class Inputs(NamedTuple):
     """The places of the columns that hold a text's levels as codes."""
     folds: Folds | None = None
     carried: Carried | None = None
+    heard: int = 0
+    """How many of the columns are messages."""
 
 
 class Model(Protocol):

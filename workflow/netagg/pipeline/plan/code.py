@@ -1,45 +1,29 @@
 """The source and the packages that compute each rule's output, found by following imports."""
 
-import ast
 import hashlib
 import json
 import re
 import sys
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterable
 from contextlib import suppress
 from functools import cache
 from importlib import metadata
 from pathlib import Path
 from typing import Any
 
+from netagg.config.imports import imports_in
 from netagg.store.integrity import digest, file_hash, write_atomically
 
 PACKAGE = Path(__file__).resolve().parents[2]
-_THIS_FILE = file_hash(Path(__file__))
-
-installed_version = cache(metadata.version)
+_SCANNER = [file_hash(path) for path in (Path(__file__), PACKAGE / "config/imports.py")]
 
 
-def imports_in(source: bytes, package: str) -> list[str]:
-    """The dotted names that a module of `package` can import. Some are attributes, and not modules."""
-    return sorted(set(_imports(ast.parse(source), package)))
-
-
-def _imports(node: ast.AST, package: str) -> Iterator[str]:
-    match node:
-        case ast.If(test=ast.Name("TYPE_CHECKING")):
-            return
-        case ast.Import(names):
-            yield from (alias.name for alias in names)
-        case ast.ImportFrom(module, names, level):
-            origin = [package.rsplit(".", level - 1)[0] if level else None, module]
-            yield from (".".join(filter(None, [*origin, alias.name])) for alias in names)
-        case ast.Call(ast.Name("import_module") | ast.Attribute(attr="import_module"), [name, *_]):
-            start = name.values[0] if isinstance(name, ast.JoinedStr) else name
-            if isinstance(start, ast.Constant):
-                yield f"{start.value!s}{'' if start is name else '*'}"
-    for child in ast.iter_child_nodes(node):
-        yield from _imports(child, package)
+@cache
+def installed_version(package: str) -> str:
+    try:
+        return metadata.version(package)
+    except metadata.PackageNotFoundError:  # As one that a stored version's estimator needed may be.
+        return "none"
 
 
 @cache
@@ -94,10 +78,13 @@ def code_hash(rule: str) -> str:
 
 def package_names(rule: str, required: bool = False) -> list[str]:
     """The installed packages that the rule's step imports, and with `required` those that they require."""
+    return packages_of({module for file in sources(rule) for module in _scan(file)[2]}, required)
+
+
+def packages_of(modules: Iterable[str], required: bool) -> list[str]:
+    """The same for some top-level modules."""
     providers, requirements = _installed()
-    names = {
-        name for file in sources(rule) for module in _scan(file)[2] for name in providers.get(module, [])
-    }
+    names = {name for module in modules for name in providers.get(module, [])}
     return closure(names, lambda name: requirements[name] if required else [])
 
 
@@ -125,7 +112,7 @@ def _installed() -> Any:
 def _remembered(name: str, key: str, compute: Callable[[], Any]) -> Any:
     """Kept beside Python's own compiled files, since parsing takes longer than a run with nothing to do."""
     file = PACKAGE / "__pycache__" / "imports" / f"{name}.json"
-    key = digest([key, _THIS_FILE])
+    key = digest([key, _SCANNER])
     with suppress(OSError, ValueError, KeyError):
         return json.loads(file.read_bytes())[key]
     value = compute()

@@ -9,23 +9,28 @@ from typing import Any
 
 from pydantic import BaseModel
 
-from netagg.pipeline.plan.code import code_hash, package_names
+from netagg.config.use import Reference
+from netagg.pipeline.plan.code import code_hash, package_names, packages_of
 from netagg.pipeline.specs.results import DiskNeed
 from netagg.store.inputs import InputHashes
 from netagg.store.integrity import FORMAT, digest
 from netagg.store.job import Cost, Job
 
 
-def plain(value: Any, spell: Callable[[Path], str]) -> Any:
-    """Settings as JSON data, with each file spelled as given."""
+def plain(value: Any, spell: Callable[[Path], str], imported: set[str] | None = None) -> Any:
+    """Settings as JSON data, with each file spelled as given. What a `use` imports is added to `imported`."""
     if isinstance(value, BaseModel):
         value = value.model_dump(by_alias=True)
     elif is_dataclass(value):
         value = vars(value)
     if isinstance(value, dict):
-        return {key: plain(item, spell) for key, item in value.items()}
+        return {key: plain(item, spell, imported) for key, item in value.items()}
     if isinstance(value, list | tuple):
-        return [plain(item, spell) for item in value]
+        return [plain(item, spell, imported) for item in value]
+    if isinstance(value, Reference):
+        if imported is not None:
+            imported |= value.imports
+        return f"{spell(value.file) if value.file else value.module}:{value.name}"
     return spell(value) if isinstance(value, Path) else value
 
 
@@ -59,11 +64,15 @@ class Planner:
     def software(self, rule: str) -> tuple[str, dict[str, str]]:
         """The hash of a rule's code, and the versions of its packages."""
         if rule not in self._packages:
-            self._packages[rule] = {}
-            for name in package_names(rule, required=True):
-                with suppress(KeyError):  # A conda environment pins only some of what its packages require.
-                    self._packages[rule][name] = self._version_of(name)
+            self._packages[rule] = self._versions(package_names(rule, required=True))
         return code_hash(rule), self._packages[rule]
+
+    def _versions(self, packages: list[str]) -> dict[str, str]:
+        versions = {}
+        for name in packages:
+            with suppress(KeyError):  # A conda environment pins only some of what its packages require.
+                versions[name] = self._version_of(name)
+        return versions
 
     def job(
         self,
@@ -85,9 +94,10 @@ class Planner:
             inputs[place] = self.hashes.of(path)
             return place
 
-        spelled = plain(spec, remember)
+        spelled = plain(spec, remember, imported := set[str]())
         roles = {role: list(refs) for role, refs in (parents or {}).items()}
         code, packages = self.software(rule)
+        packages = packages | self._versions(packages_of(imported, required=True))
         hashed = {role: refs for role, refs in roles.items() if role not in unhashed}
         identity = self.without_paths(spec) if inputs else spelled
         key = digest([FORMAT, rule, identity, self.without_paths(also), hashed, code, packages])

@@ -21,7 +21,7 @@ def act(job: Job, store: Store) -> None:
         else:
             agents = (need.stop or size["agents"]) - need.start
             key = "stage_agents" if need.most else "keep_logits"
-            needed[need.study, key] += 8 * size["rows"] * min(agents, need.most or agents)
+            needed[need.study, key] += 8 * size["rows"] * size["width"] * min(agents, need.most or agents)
     free = shutil.disk_usage(store.root).free
     if needed.total() > free:
         (study, key), _ = needed.most_common(1)[0]
