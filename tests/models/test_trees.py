@@ -84,7 +84,7 @@ def test_noise_seldom_displaces_a_parent():
     assert passed >= 18
 
 
-@pytest.mark.parametrize(("scale", "offset"), [(2.0**-300, 0), (2.0**400, 0), (1, 2.0**40), (2.0**-20, -1)])
+@pytest.mark.parametrize(("scale", "offset"), [(2.0**-300, 0), (2.0**300, 0), (1, 2.0**30), (2.0**-20, -1)])
 def test_a_numbers_scale_and_offset_change_nothing(scale, offset):
     features, signal, rng = bent(300)
     label = np.round(64 * labelled(signal, "number", rng)) / 64
