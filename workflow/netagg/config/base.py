@@ -60,9 +60,7 @@ def holds_parquet(folder: Path) -> bool:
 
 
 def _locate(path: Path, info: ValidationInfo, folders: bool = False) -> Path:
-    if (
-        not info.context or "folder" not in info.context
-    ):  # A job reads settings whose paths the plan has resolved.
+    if not info.context or "folder" not in info.context:  # The plan has resolved a job's paths.
         return path
     located: Path = info.context["folder"] / path.expanduser()
     if not (located.is_file() or (folders and holds_parquet(located))):
