@@ -47,6 +47,15 @@ def study(target, **fit):
 STUDIES = {
     "number": study("number"),
     "classes": study("classes"),
+    "social": {
+        "protocol": "social",
+        "agents": {"from_study": "classes"},
+        "graph": {"kind": "complete"},
+        "policies": ["uniform"],
+        "step_sizes": [0.3],
+        "transient": {"runs": 64, "truths": [3, 1]},
+        "simulation": {"precision": 0.1},
+    },
     "postcodes": {
         "data": {"kind": "table", "path": "postcodes.csv", "label": "y", "target": "number"},
         "network": {"kind": "path", "depth": 1},

@@ -6,6 +6,7 @@ import numpy as np
 import pandas as pd
 import pytest
 import statsmodels.formula.api as smf
+from scipy.signal import lfilter
 
 import netagg
 
@@ -131,3 +132,21 @@ def test_recomputing_an_estimator_needs_trust(models_run):
         models_run.call("verify", "--recompute")
     tally = models_run.call("verify", "--recompute", "--trust").splitlines()[-1]
     assert re.search(r": \d+ equal, \d+ identical\.$", tally)  # The search's pickle holds its timings.
+
+
+def test_classes_are_a_social_study_s_hypotheses(models_run):
+    train, new, logs = training_rows(models_run, "classes"), models_run.folder / "customers.csv", 0
+    train = train.assign(code=pd.Categorical(train["classes"]).codes)
+    for own in ("income + debt", "visits + region"):
+        shares = smf.mnlogit(f"code ~ {own}", train).fit(disp=0).predict(pd.read_csv(new))
+        logs = logs + np.log(shares / np.bincount(train["code"])) / 2
+    # On a complete graph with uniform weights, every agent holds a moving average of the parties' mean.
+    expected = lfilter([0.3], [1, -0.7], logs.sub(logs[0], axis=0), axis=0)
+    models_run.call(
+        "predict", "social", "--data", str(new), "--out", str(out := new.with_name("beliefs.csv"))
+    )
+    beliefs = pd.read_csv(out).query("name == 'shop'")
+    found = beliefs.filter(like="log_belief").to_numpy()
+    np.testing.assert_allclose(found - found[:, :1], expected, atol=1e-6)
+    assert beliefs["decision_name"].tolist() == [["low", "middle", "top"][row.argmax()] for row in expected]
+    assert "hypothesis 3 (top)" in models_run.report

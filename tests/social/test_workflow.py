@@ -228,6 +228,7 @@ def test_a_bad_graph_stops_the_run_before_any_fit(project, tmp_path):
         (TABLE, {"from_study": "tabel"}, "no study 'tabel'. Did you mean 'table'"),
         (TABLE | {"holdout": 0}, {"from_study": "table"}, "holdout: 0"),
         (TABLE | {"features": {"kind": "cyclic"}}, {"from_study": "table"}, "has no parties"),
+        (TABLE | {"data": TABLE["data"] | {"target": "number"}}, {"from_study": "table"}, "`target: number`"),
         (TABLE, {"from_study": "social"}, "does not read a table"),
         (TABLE, {"from_study": "table", "replicate": 1}, "agents.replicate"),
     ],

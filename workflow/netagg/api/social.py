@@ -8,11 +8,12 @@ from typing import Any
 import pyarrow as pa
 
 from netagg.api.results import Results
+from netagg.config.fit import Fit
 from netagg.config.social import SocialStudy
 from netagg.config.social_agents import FromStudy
 from netagg.config.table import FileOptions
 from netagg.errors import InputError
-from netagg.social.study.parties import PartyModels
+from netagg.social.study.parties import PartyModels, class_names
 from netagg.social.study.predict import belief_table
 from netagg.social.study.readings import read_party_rows, read_readings
 from netagg.social.study.roster import agent_names, agent_positions, hypothesis_names
@@ -40,19 +41,22 @@ def predict_readings(
     policy, step_size = _choose(settings, policy, step_size)
     if isinstance(source := settings.agents, FromStudy):
         (parties,) = results.locate(study, case)[0]["artefacts"]["parties"]
-        models = PartyModels.read(results.store.open(parties))
-        data = results.settings(source.from_study, source.case)["data"]
+        table = results.settings(source.from_study, source.case)
+        fit = Fit.model_validate(table["fit"], context={"trust": results.trust})
+        models, data = PartyModels.read(results.store.open(parties), fit), table["data"]
+        hypotheses = settings.hypotheses or class_names(models.design)
         names, readings = list(models.features), read_party_rows(models, data, files, overrides or {})
     elif list(files) != [""]:
         raise InputError("this study's readings come in one file: --data FILE.")
     else:
         options = FileOptions().model_copy(update=overrides or {})
         names, readings = agent_names(settings), read_readings(settings, files[""], options)
+        hypotheses = hypothesis_names(settings)
     weights = results.table(study, "combination")
     weights = weights[
         (weights["case"] == case) & (weights["policy"] == policy) & (weights["step_size"] == step_size)
     ]
-    beliefs = belief_table(readings, weights, step_size, learning, names, hypothesis_names(settings))
+    beliefs = belief_table(readings, weights, step_size, learning, names, hypotheses)
     if agent is not None:
         beliefs = beliefs[beliefs["agent"] == agent_positions([agent], names, "")[0] + 1]
     used = "" if learning == "non-cooperative" else f" with the {policy} weights"

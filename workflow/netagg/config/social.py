@@ -12,6 +12,7 @@ from netagg.words import suggestion
 
 POLICIES = ("recommended", "optimal", "uniform", "averaging")
 MAX_AGENTS = 5000
+MAX_TABLE_HYPOTHESES = 12
 MIN_STEP_SIZE = 1e-6
 COLUMN_SUM_TOLERANCE = 1e-6
 
@@ -155,24 +156,28 @@ class SocialStudy(Study):
         _check_unique(self.policy_names, "policies")
         _check_unique(self.hypotheses or [], "hypotheses")
         _check_unique([group.name for group in groups if group.name is not None], "agents")
-        count = self.hypothesis_count
-        if self.hypotheses is not None and len(self.hypotheses) != count:
-            raise InputError(
-                f"unequal numbers of hypotheses: {len(self.hypotheses)} names, but the agents have {count}.",
-                "hypotheses",
-            )
-        if max(self.transient.truths or [1]) > self.truth_count:
-            raise InputError(
-                f"the agents' signals describe only the first {self.truth_count} of the {count} hypotheses."
-                if self.truth_count < count
-                else f"there are only {count} hypotheses.",
-                "transient.truths",
-            )
+        if groups:
+            self.check_hypotheses(self.hypothesis_count, self.truth_count)
         if (self.agent_count or 0) > MAX_AGENTS:
             raise InputError(
                 f"{self.agent_count:,} agents are more than the limit of {MAX_AGENTS:,}.", "agents"
             )
         return self
+
+    def check_hypotheses(self, count: int, truths: int) -> None:
+        """Against the agents' hypotheses, of which the first `truths` can be true."""
+        if self.hypotheses is not None and len(self.hypotheses) != count:
+            raise InputError(
+                f"unequal numbers of hypotheses: {len(self.hypotheses)} names, but the agents have {count}.",
+                "hypotheses",
+            )
+        if max(self.transient.truths or [1]) > truths:
+            raise InputError(
+                f"the agents' signals describe only the first {truths} of the {count} hypotheses."
+                if truths < count
+                else f"there are only {count} hypotheses.",
+                "transient.truths",
+            )
 
     @property
     def policy_names(self) -> list[str]:
@@ -185,14 +190,15 @@ class SocialStudy(Study):
 
     @property
     def hypothesis_count(self) -> int:
-        return 2 if isinstance(self.agents, FromStudy) else count_hypotheses(self.agents)
+        """Of agents that the settings describe. A table study's are the classes of its label."""
+        assert isinstance(self.agents, list)
+        return count_hypotheses(self.agents)
 
     @property
     def truth_count(self) -> int:
         """How many hypotheses, from the first, the study can take as the truth."""
-        if isinstance(self.agents, FromStudy) or all(group.describes_every_truth for group in self.agents):
-            return self.hypothesis_count
-        return 1
+        assert isinstance(self.agents, list)
+        return self.hypothesis_count if all(group.describes_every_truth for group in self.agents) else 1
 
 
 def _check_unique(values: list[Any], key: str) -> None:

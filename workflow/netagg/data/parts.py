@@ -68,7 +68,7 @@ def read_part(
         for name in getattr(party.own, option):
             party.require(sheet, name, option)
         part.found |= {name for name in getattr(settings, option) if party.find(sheet, name)}
-        listed[option] = {column for name in getattr(options, option) if (column := party.find(sheet, name))}
+        listed[option] = party.find_all(sheet, getattr(options, option))
     for first, second in (("categorical", "numeric"), ("match_case", "ignore_case")):
         if both := listed[first] & listed[second]:
             cause = f": {some(sorted(both))} cannot be both `{first}` and `{second}`."

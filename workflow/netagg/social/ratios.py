@@ -62,6 +62,14 @@ def sample_ratios(sample: np.ndarray) -> Ratios:
     return _from_atoms(Atoms(np.log(counts / counts.sum()), values[None]), np.array([np.inf]))
 
 
+def joint_ratios(sample: np.ndarray) -> Ratios:
+    """The ratios of an agent that draws a column of a sample, which has a row for each wrong hypothesis."""
+    if len(sample) == 1:
+        return sample_ratios(sample[0])
+    values, counts = np.unique(sample, axis=1, return_counts=True)
+    return _from_atoms(Atoms(np.log(counts / counts.sum()), values), np.full(len(sample), np.inf))
+
+
 def _as_normal(family: Family) -> tuple[np.ndarray, float] | None:
     """Locations and a common scale, where the signal or its logarithm is normal."""
     given = {name: rows[:, 0] for name, rows in family.parameters.items()}

@@ -19,44 +19,52 @@ from netagg.social.importance import Proposals, proposals_for
 from netagg.social.lmgf import is_saddlepoint, newton_step, solve_exponents
 from netagg.social.optimum import optimal_perron
 from netagg.social.quadrature import Atoms
-from netagg.social.ratios import Agents, sample_ratios
+from netagg.social.ratios import Agents, joint_ratios, sample_ratios
 from netagg.social.recursions import AliasTables, alias_cells
 from netagg.social.sampler import Signals, plain_tables
 from netagg.social.steady import SteadyState
 
 _BINS = 512
 _SHARPNESS = 500.0
-"""How closely a smooth minimum follows the worse truth."""
+"""How closely a smooth minimum follows the worst pair of hypotheses."""
 _NODES, _WEIGHTS = np.polynomial.legendre.leggauss(16)
 
 
 class SharedRows(Agents):
-    """Two hypotheses. `rows[truth]` has the ratios of that class's rows, with a column for each agent."""
+    """`rows[truth]` has the ratios of that class's rows, by wrong hypothesis, row and agent."""
 
     def __init__(self, rows: Sequence[np.ndarray]) -> None:
-        ratios = [[sample_ratios(column) for column in sample.T] for sample in rows]
-        super().__init__(ratios, np.arange(rows[0].shape[1]))
+        ratios = [[joint_ratios(own) for own in sample.transpose(2, 0, 1)] for sample in rows]
+        super().__init__(ratios, np.arange(rows[0].shape[2]))
         self.rows, self.gaussian = rows, False
+        self.pairs = [against for sample in rows for against in sample]
+        """By row and agent, for each pair of truth and wrong hypothesis."""
+        if self.rivals > 1:  # Each ratio alone can be gathered into bins, which is far quicker.
+            each = [sample_ratios(x) for sample in rows for own in sample.transpose(2, 0, 1) for x in own]
+            self.lmgfs = Agents([each], np.zeros(1)).lmgfs
 
     @cached_property
     def between(self) -> np.ndarray:
-        """The covariance between agents, by truth."""
-        return np.array([np.atleast_2d(np.cov(sample.T, bias=True)) for sample in self.rows])
+        """The covariance, by truth and then twice by wrong hypothesis and agent."""
+        flat = (sample.transpose(0, 2, 1).reshape(-1, sample.shape[1]) for sample in self.rows)
+        shape = self.truths, *(self.rivals, len(self)) * 2
+        return np.array([np.cov(sample, bias=True) for sample in flat]).reshape(shape)
 
     def correlation(self) -> np.ndarray:
-        deviation = np.sqrt(np.maximum(np.diagonal(self.between, axis1=1, axis2=2), 1e-100))
-        return self.between / deviation[:, :, None] / deviation[:, None, :]
+        between = np.einsum("trarb->trab", self.between).reshape(-1, len(self), len(self))
+        deviation = np.sqrt(np.maximum(np.diagonal(between, axis1=1, axis2=2), 1e-100))
+        return between / deviation[:, :, None] / deviation[:, None, :]
 
     def merged(self, weights: np.ndarray) -> Agents:
-        """One agent whose ratio is this weighted sum."""
-        return Agents([[sample_ratios(sample @ weights)] for sample in self.rows], np.zeros(1))
+        """One agent whose ratio is this weighted sum. Each pair counts as a truth with one rival."""
+        return Agents([[sample_ratios(sample @ weights)] for sample in self.pairs], np.zeros(1))
 
 
 @plain_tables.register
 def _plain_tables(agents: SharedRows, truth: int) -> AliasTables:
     rows = agents.rows[truth]
-    log_mass = np.full(len(rows), -math.log(len(rows)))
-    return Signals([Atoms(log_mass, column[None]) for column in rows.T]).plain._replace(shared=True)
+    log_mass = np.full(rows.shape[1], -math.log(rows.shape[1]))
+    return Signals([Atoms(log_mass, own) for own in rows.transpose(2, 0, 1)]).plain._replace(shared=True)
 
 
 def _blocks(sums: WeightSums) -> Iterator[tuple[np.ndarray, np.ndarray]]:
@@ -69,18 +77,21 @@ def _blocks(sums: WeightSums) -> Iterator[tuple[np.ndarray, np.ndarray]]:
 
 @moments.register
 def _moments(agents: SharedRows, sums: WeightSums) -> tuple[np.ndarray, np.ndarray]:
-    variance = [(weights @ agents.between * weights).sum(axis=2) @ steps for steps, weights in _blocks(sums)]
-    return sums.first.sum(axis=0).T @ agents.mean, np.maximum(variance, 0).T[:, :, None, None]
+    products = [weights.T * steps @ weights for steps, weights in _blocks(sums)]
+    covariance = np.stack([np.einsum("trasb,ab->trs", agents.between, each) for each in products], axis=1)
+    own = np.arange(agents.rivals)
+    covariance[:, :, own, own] = np.maximum(covariance[:, :, own, own], 0)
+    return sums.first.sum(axis=0).T @ agents.mean, covariance
 
 
 @saddlepoints.register
 def _saddlepoints(agents: SharedRows, sums: WeightSums, guesses: np.ndarray) -> np.ndarray:
     found = np.zeros((3, *guesses.shape))
     for listener, (steps, weights) in enumerate(_blocks(sums)):
-        for truth, rows in enumerate(agents.rows):
-            terms, guess = weights @ rows.T, guesses[truth, listener, 0]
+        for truth, rival in np.ndindex(agents.truths, agents.rivals):
+            terms, guess = weights @ agents.rows[truth][rival].T, guesses[truth, listener, rival]
             if guess > 0 and steps @ terms.min(axis=1) < 0:
-                found[:, truth, listener, 0] = _saddlepoint(*_binned(terms), steps, guess)
+                found[:, truth, listener, rival] = _saddlepoint(*_binned(terms), steps, guess)
     return found
 
 
@@ -125,19 +136,24 @@ def sampling_error(agents: SharedRows, matrix: csr_array, step_size: float, expe
     """The standard error of each log error that comes from having these rows and not others.
 
     It is the delta method on the saddlepoint: a row counts by how much more often it is drawn in an error.
+    Each wrong hypothesis counts by its share of the errors.
     """
-    z, deviation = expected.z[:, :, 0], np.sqrt(expected.variance[:, :, 0])
-    relative_se = np.zeros(z.shape)
+    z, deviation = expected.z, np.sqrt(expected.variance)
+    relative_se = np.zeros(z.shape[:2])
     groups = (weight_sums(agents, matrix, step_size, group) for group in in_groups(np.arange(len(agents))))
     for listener, (steps, weights) in enumerate(block for sums in groups for block in _blocks(sums)):
-        for truth in np.flatnonzero(np.isfinite(z[:, listener])).tolist():
-            rows, place = agents.rows[truth], (truth, listener)
-            # Near and below a score of 0, a slight tilt gives the limit.
-            root = math.sqrt(max(-2 * expected.cumulant[place].item(), 0.0))
-            tilt = expected.tilt[place].item() if root > 0.01 else 0.01 / deviation[place]
-            draws = steps @ special.softmax(-tilt * weights @ rows.T, axis=1)
-            hazard = math.sqrt(2 / math.pi) / special.erfcx(max(z[place], -30) / math.sqrt(2))
-            relative_se[place] = hazard / max(root, 0.01) * math.sqrt(len(rows)) * draws.std()
+        for truth, rows in enumerate(agents.rows):
+            shares = special.softmax(special.log_ndtr(-z[truth, listener].clip(max=1e100)))
+            pull = np.zeros(rows.shape[1])
+            for rival in np.flatnonzero(np.isfinite(z[truth, listener]) & (shares > 1e-6)).tolist():
+                place = truth, listener, rival
+                # Near and below a score of 0, a slight tilt gives the limit.
+                root = math.sqrt(max(-2 * expected.cumulant[place], 0.0))
+                tilt = expected.tilt[place] if root > 0.01 else 0.01 / deviation[place]
+                draws = steps @ special.softmax(-tilt * weights @ rows[rival].T, axis=1)
+                hazard = math.sqrt(2 / math.pi) / special.erfcx(max(z[place], -30) / math.sqrt(2))
+                pull += shares[rival] * hazard / max(root, 0.01) * draws
+            relative_se[truth, listener] = math.sqrt(len(pull)) * pull.std()
     return relative_se
 
 
@@ -145,11 +161,12 @@ def sampling_error(agents: SharedRows, matrix: csr_array, step_size: float, expe
 class _RowProposals(Proposals):
     def __init__(self, agents: SharedRows, steady: SteadyState, who: np.ndarray) -> None:
         super().__init__(steady, who)
-        self.sample, self.x = agents.rows[steady.truth], agents.rows[steady.truth].T.ravel()[None]
+        self.sample = agents.rows[steady.truth]
+        self.x = np.ascontiguousarray(self.sample.transpose(0, 2, 1).reshape(agents.rivals, -1))
 
     def tables(self, index: int, weights: np.ndarray) -> tuple[AliasTables, np.ndarray]:
         """Rows are tilted by what they add to the agent's belief, with one table for each block of time."""
-        (steps, agents), size = weights.shape, len(self.sample)
+        (steps, agents), size, rival = weights.shape, self.sample.shape[1], int(self.rivals[index])
         longest = min(0.25, 0.7 / math.sqrt(1 - self.cumulants[index])) / self.steady.step_size
         lags = [0]
         while lags[-1] < steps:
@@ -158,7 +175,7 @@ class _RowProposals(Proposals):
         lengths, blocks = np.diff(edges), len(edges) - 1
         tilts = self.tilts[index] * np.add.reduceat(weights, edges[:-1]) / lengths[:, None]
         starts, sizes = size * np.arange(blocks), np.full(blocks, size)
-        terms = (tilts @ self.sample.T).ravel()
+        terms = (tilts @ self.sample[rival].T).ravel()
         log_mass = np.full(len(terms), -math.log(size))
         cells, normalisers = alias_cells(log_mass, terms, starts, sizes, np.ones(blocks))
         layout = [starts.repeat(agents), sizes.repeat(agents), np.tile(size * np.arange(agents), blocks)]
@@ -167,9 +184,9 @@ class _RowProposals(Proposals):
             shared=True,
             cells=cells,
             layout=np.column_stack(layout).astype(np.uint64),
-            lines=np.tile([0.0, 1.0], (tilts.size, 1, 1)),
+            lines=np.tile([0.0, 1.0], (tilts.size, len(self.x), 1)),
             tilts=tilts.ravel(),
-            rival=0,
+            rival=rival,
             log_normalisers=normalisers.repeat(agents) / agents,
         )
         return tables, np.arange(tilts.size).reshape(tilts.shape).repeat(lengths, axis=0)
@@ -178,13 +195,15 @@ class _RowProposals(Proposals):
 @network_exponents.register
 def _exponents(agents: SharedRows, perron: np.ndarray) -> Exponents:
     """As the step size goes to 0, the network acts as one agent that sees the Perron-weighted row."""
-    return network_exponents(agents.merged(perron), np.ones(1))
+    by_pair = network_exponents(agents.merged(perron), np.ones(1))
+    return Exponents(*(values.reshape(agents.truths, agents.rivals) for values in vars(by_pair).values()))
 
 
 @bounds.register
 def _bounds(agents: SharedRows, classes: Classes) -> tuple[np.ndarray, np.ndarray]:
     """Theorem 2 needs independent agents."""
-    return np.full((2, 1), np.nan), np.full((2, 1), np.nan)
+    unknown = np.full((agents.truths, agents.rivals), np.nan)
+    return unknown, unknown
 
 
 @optimal_perron.register
@@ -197,11 +216,11 @@ def _optimum(agents: SharedRows, classes: Classes) -> np.ndarray:
     unit = reached.exponent.min()
 
     def objective(weights: np.ndarray) -> tuple[float, np.ndarray]:
-        agent, no_caps = agents.merged(weights), np.full(2, np.inf)
+        agent, no_caps = agents.merged(weights), np.full(len(agents.pairs), np.inf)
         roots, exponents, _, _ = solve_exponents(agent.lmgfs, agent.lmgf_index[:, 0], np.ones(1), no_caps)
         scaled = -_SHARPNESS * exponents / unit
         gradient = np.zeros(len(weights))
-        for rows, root, share in zip(agents.rows, roots, special.softmax(scaled), strict=True):
+        for rows, root, share in zip(agents.pairs, roots, special.softmax(scaled), strict=True):
             # The exponent is an integral over tilts, and each adds its mean row to the gradient.
             tilted = special.softmax(np.outer(-root * (1 + _NODES) / 2, rows @ weights), axis=1)
             gradient -= share * root / unit * (_WEIGHTS / 2 @ tilted @ rows)

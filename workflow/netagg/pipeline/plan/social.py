@@ -15,6 +15,8 @@ from netagg.store.job import Cost
 from netagg.words import suggestion
 
 _KEY = "agents.from_study"
+_GUESSED_CLASSES = 6
+"""Planning reads no label."""
 
 
 def plan_social(
@@ -34,7 +36,10 @@ def plan_social(
             costs = {number: _party_cost(study, table) for number, study in cases.items()}
             place, data, parties = _plan_parties(planner, name, source, table, planned[source.from_study])
         else:
-            costs = {number: _cost(study, study.agent_count or 1) for number, study in cases.items()}
+            costs = {
+                number: _cost(study, study.agent_count or 1, study.hypothesis_count, study.truth_count)
+                for number, study in cases.items()
+            }
             place, data, parties = None, {}, {}
         for numbers, cost in _pack(costs):
             studies = [_as_computed(cases[number]) for number in numbers]
@@ -61,6 +66,8 @@ def _table_study(source: FromStudy, config: Config) -> RelayStudy:
     study = cases[source.case].settings
     if not isinstance(study, RelayStudy) or isinstance(study.data, Generated):
         raise InputError(f"study {name!r} does not read a table, so it has no parties to take.", _KEY)
+    if study.data.target == "number":
+        raise InputError(f"hypotheses are a label's classes, and study {name!r} has `target: number`.", _KEY)
     if not study.party_names():
         raise InputError(
             f"study {name!r} has no parties. Give data.path a file per party, or set features.columns.",
@@ -86,7 +93,7 @@ def _plan_parties(
         for run, key in enumerate(batch.runs)
         if (key["case"], key["replicate"]) == (source.case, source.replicate)
     )
-    place = PartiesSpec(run, batch.runs[run]["dataset"], table.fit.solver)
+    place = PartiesSpec(run, batch.runs[run]["dataset"], table.fit.for_pooled())
     data = {role: batch.artefacts[role] for role in ("dataset", "partition")}
     cost = Cost(work.pooled_seconds, work.column_bytes(2 * work.columns + 8) + work.pooled_bytes)
     parties = planner.add(
@@ -95,13 +102,13 @@ def _plan_parties(
     return place, data, {"parties": [parties]}
 
 
-def _cost(study: SocialStudy, agents: int) -> Cost:
+def _cost(study: SocialStudy, agents: int, hypotheses: int, truths: int) -> Cost:
     """Simulation grows with agents and steps until its budget stops it. Exact errors grow without limit."""
-    rivals, matrices = study.hypothesis_count - 1, len(study.policies) + 1
+    rivals, matrices = hypotheses - 1, len(study.policies) + 1
     heard = agents if study.graph.kind == "complete" else max(8, agents * (study.graph.edge_probability or 0))
     groups = study.agents if isinstance(study.agents, list) else []
     gaussian = bool(groups) and all(group.family == "norm" and not group.signal_family for group in groups)
-    simulated = 0 if gaussian and study.simulation.method == "auto" else study.truth_count
+    simulated = 0 if gaussian and study.simulation.method == "auto" else truths
     seconds = 0.2 + 2e-9 * matrices * agents**3
     for step_size in study.step_sizes:
         draws = agents * rivals / step_size
@@ -109,15 +116,17 @@ def _cost(study: SocialStudy, agents: int) -> Cost:
             matrices * study.simulation.effort * (min(0.5, 5e-5 * draws) + simulated * min(6, 3e-4 * draws))
         )
         seconds += matrices * 2e-9 * agents**2 * min(heard / step_size, 1e5)
-        seconds += min(3, 1e-3 * agents * study.truth_count * rivals**2) * (rivals > 2)
+        seconds += min(3, 1e-3 * agents * truths * rivals**2) * (rivals > 2)
     memory = 3e8 + 40 * agents**2 + 200 * agents * heard * matrices * len(study.step_sizes)
-    return Cost(seconds, memory + 3e4 * len(groups) * study.truth_count * rivals)
+    return Cost(seconds, memory + 3e4 * len(groups) * truths * rivals)
 
 
 def _party_cost(study: SocialStudy, table: RelayStudy) -> Cost:
     """Errors are found on training rows, on held-out rows and for independent draws."""
     parties = len(table.party_names())
-    once, ratios = _cost(study, parties), min(measure(table).rows, 240_000) * parties
+    classes = 2 if table.data.target == "binary" else len(study.hypotheses or ()) or _GUESSED_CLASSES
+    once = _cost(study, parties, classes, classes)
+    ratios = min(measure(table).rows * (classes - 1), 120_000 * classes) * parties
     weighing = 2e-8 * ratios * (parties + 100) * len(study.step_sizes)
     return Cost(3 * once.seconds + weighing, once.memory + 100 * min(ratios, 2.4e7))
 

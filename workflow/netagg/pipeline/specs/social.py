@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass
 
+from netagg.config.fit import Fit
 from netagg.config.social import SocialStudy
 
 
@@ -11,7 +12,7 @@ class PartiesSpec:
 
     run: int
     dataset: int
-    solver: str
+    fit: Fit
 
 
 @dataclass(frozen=True)

@@ -1,6 +1,5 @@
-"""Fit each party's own logistic model, and keep its log-likelihood ratios on rows of both classes."""
+"""Fit each party's own model, and keep its log-likelihood ratios on rows of every class."""
 
-from netagg.config.fit import Fit
 from netagg.models.learners import learner_of
 from netagg.pipeline.specs.social import PartiesSpec
 from netagg.relay.layout import Layout
@@ -17,10 +16,7 @@ def run(job: Job, store: Store, out: Draft) -> None:
     spec = job.spec(PartiesSpec)
     model = Pooled.read(pooled, spec.dataset)
     sample = read_sample(dataset, spec.dataset, model.prior, narrowed=model.narrowed)
-    models, ratios = fit_parties(
-        sample,
-        Layout.read(partition, spec.run).parties,
-        learner_of(Fit.model_validate({"solver": spec.solver}), sample.loss),
-    )
+    parties = Layout.read(partition, spec.run).parties
+    models, ratios = fit_parties(sample, parties, learner_of(spec.fit, sample.loss))
     models.write(out)
     ratios.write(out)

@@ -236,11 +236,11 @@ def _assumptions(case: CaseTables) -> str:
         )
     words = f"Designs and errors are for the worst of the {len(hypotheses)} truths."
     if isinstance(source := case.settings["agents"], dict):
-        negative, positive = hypotheses["rows"]
+        rows = listing((f"{row.rows:,} for {row.name}" for row in hypotheses.itertuples()), 12)
         words += (
-            f" Each agent is a party of study {source['from_study']} with its own logistic model. At each "
+            f" Each agent is a party of study {source['from_study']} with a model of its own. At each "
             "step all parties see the same row of the true class, as in predict. The weights are designed "
-            f"on training rows, and scored on {negative:,} negative and {positive:,} positive held-out rows. "
+            f"on training rows, and scored on held-out rows: {rows}. "
             "Standard errors cover the choice of those rows, though not a kind of row that they lack."
         )
     return words

@@ -93,7 +93,11 @@ def combination(matrix: csr_array) -> pd.DataFrame:
 def hypotheses(names: list[str], agents: Agents) -> pd.DataFrame:
     number = np.arange(len(names)) + 1
     frame = pd.DataFrame({"hypothesis": number, "name": names, "has_signal": number <= agents.truths})
-    return frame.assign(rows=list(map(len, agents.rows))) if isinstance(agents, SharedRows) else frame
+    return (
+        frame.assign(rows=[each.shape[1] for each in agents.rows])
+        if isinstance(agents, SharedRows)
+        else frame
+    )
 
 
 def exponents(agents: Agents, classes: Classes, network: Exponents) -> pd.DataFrame:

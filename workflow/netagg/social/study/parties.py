@@ -1,110 +1,122 @@
-"""A table study's parties as agents: each one's own logit, less the prior log-odds, is its ratio."""
+"""A table study's parties as agents: each one's own logits, less the prior log-odds, are its ratios."""
 
 from collections.abc import Mapping
 from dataclasses import dataclass
 
 import numpy as np
-from scipy.special import expit
 
+from netagg.config.fit import Fit
 from netagg.data.design import Design
-from netagg.errors import InputError
-from netagg.models.learners import Inputs, Learner
-from netagg.models.solver import Solution, combine
+from netagg.errors import InputError, on_behalf_of
+from netagg.models.learners import Learner, Model, learner_of
 from netagg.relay.network import Rows
-from netagg.relay.sample import Sample
+from netagg.relay.sample import Sample, loss_of
+from netagg.social.study.left_out import left_out_scores
 from netagg.store.artefact import Artefact, Draft
 from netagg.store.parquet import ColumnWriter, read_columns
+from netagg.words import some
 
 _MOST_HELD_OUT, _MOST_TRAINING = 100_000, 20_000
-"""Rows that are kept of each class. Beyond 100 parties they are fewer in proportion, down to a tenth."""
-_SAMPLES = ("held-out-negative", "held-out-positive", "training-negative", "training-positive")
+"""Rows that are kept of each of two classes. They are divided among a row's ratios where it has several, and
+beyond 100 parties they are fewer in proportion, down to a tenth."""
 _ROUNDING = 1e-7
 """A model that learnt nothing gives the prior log-odds only to the precision of its fit."""
+
+
+def class_names(design: Design) -> list[str]:
+    return design.classes or ["negative", "positive"]
 
 
 @dataclass(frozen=True)
 class PartyModels:
     design: Design
     features: Mapping[str, list[str]]
-    weights: dict[str, list[float]]
-    prior_log_odds: float
+    models: Mapping[str, Model]
+    prior_log_odds: np.ndarray
+    """Of each class after the first."""
 
-    def ratios(self, party: str, rows: Rows) -> np.ndarray:
-        """log L(row | positive) - log L(row | negative)."""
-        logit = combine(rows.own(self.features[party]), np.array(self.weights[party]), rows.count)
-        ratios = logit - self.prior_log_odds
+    def scores(self, party: str, rows: Rows) -> np.ndarray:
+        with on_behalf_of(f"party {party!r}"):
+            columns = rows.own(self.features[party])
+            return np.atleast_2d(self.models[party].predict(columns, rows.count, rows.folds))
+
+    def ratios(self, scores: np.ndarray) -> np.ndarray:
+        """log L(row | class) - log L(row | first class), by class after the first and by row."""
+        ratios = scores - self.prior_log_odds[:, None]
         return np.where(np.abs(ratios) < _ROUNDING, 0.0, ratios)
 
     def write(self, out: Draft) -> None:
         self.design.write(out, 0)
-        out.write_json("models.json", [self.features, self.weights, self.prior_log_odds])
+        saved = {party: model.save() for party, model in self.models.items()}
+        out.write_json("models.json", [self.features, saved, self.prior_log_odds.tolist()])
 
     @classmethod
-    def read(cls, artefact: Artefact) -> "PartyModels":
-        return cls(Design.read(artefact, 0), *artefact.read_json("models.json"))
+    def read(cls, artefact: Artefact, fit: Fit) -> "PartyModels":
+        design, (features, saved, odds) = Design.read(artefact, 0), artefact.read_json("models.json")
+        load = learner_of(fit, loss_of(design)).load
+        return cls(design, features, {party: load(saved[party]) for party in features}, np.atleast_1d(odds))
 
 
 @dataclass(frozen=True)
 class PartyRatios:
-    """Ratios for the positive class among the negative and among the positive rows, with a column a party."""
+    """For each class, its rows' ratios. An array runs over classes after the first, rows and parties."""
 
     parties: list[str]
     held_out: list[np.ndarray]
     training: list[np.ndarray]
     """Each as if its row had been left out of the fit."""
+    classes: list[str]
 
     def write(self, out: Draft) -> None:
-        for name, rows in zip(_SAMPLES, [*self.held_out, *self.training], strict=True):
-            writer = ColumnWriter(out, name)
-            for party, column in zip(self.parties, rows.T, strict=True):
-                writer.add(party, np.ascontiguousarray(column))
+        out.write_json("ratios.json", [self.parties, self.classes])
+        for place, sample in enumerate([*self.held_out, *self.training]):
+            writer = ColumnWriter(out, f"ratios-{place}")
+            for party, ratios in zip(self.parties, sample.transpose(2, 0, 1), strict=True):
+                writer.add(party, ratios.ravel())
             writer.close()
 
     @classmethod
     def read(cls, artefact: Artefact) -> "PartyRatios":
-        parties = list(PartyModels.read(artefact).features)
-        samples = [np.column_stack(list(read_columns(artefact, name, parties).values())) for name in _SAMPLES]
-        return cls(parties, samples[:2], samples[2:])
+        parties, classes = artefact.read_json("ratios.json")
+        count, samples = len(classes), []
+        for place in range(2 * count):
+            columns = read_columns(artefact, f"ratios-{place}", parties)
+            samples.append(np.stack([columns[party].reshape(count - 1, -1) for party in parties], axis=2))
+        return cls(parties, samples[:count], samples[count:], classes)
 
 
 def fit_parties(
     sample: Sample, parties: Mapping[str, list[str]], learner: Learner
 ) -> tuple[PartyModels, PartyRatios]:
-    if len(np.unique(sample.holdout_label)) < 2:
+    names, label = class_names(sample.design), sample.label[: sample.design.train]
+    share = min(max(100 / len(parties), 0.1), 1) / (len(names) - 1)
+    scoring = _by_class(sample.holdout_label, len(names), round(share * _MOST_HELD_OUT))
+    designing = _by_class(label, len(names), round(share * _MOST_TRAINING))
+    if lacking := [name for name, rows in zip(names, scoring, strict=True) if not len(rows)]:
         raise InputError(
-            "the held-out rows lack one of the two classes. Raise `holdout`.", "agents.from_study"
+            f"signals are drawn from held-out rows, and none has the class {some(lacking)}. Raise `holdout`, "
+            "or merge the rare classes, or leave them out by `data.missing`.",
+            "agents.from_study",
         )
-    label = sample.label[: sample.design.train]
-    fits = {party: learner.fit(Inputs(sample.rows.own(own)), sample.label) for party, own in parties.items()}
-    weights = {party: fit.model.save() for party, fit in fits.items()}
-    models = PartyModels(sample.design, parties, weights, float(np.log(label.mean() / (1 - label.mean()))))
-    share = min(max(100 / len(parties), 0.1), 1)
-    scoring = _by_class(sample.holdout_label, round(share * _MOST_HELD_OUT))
-    designing = _by_class(label, round(share * _MOST_TRAINING))
-    found = []
+    counts, fitted = np.bincount(label.astype(int)), dict[str, Model]()
+    models, found = PartyModels(sample.design, parties, fitted, np.log(counts[1:] / counts[0])), []
     for party, features in parties.items():
-        ratios, columns = models.ratios(party, sample.rows), sample.rows.own(features)
-        solution = fits[party].solution
-        assert solution is not None
+        inputs = sample.rows.offer(features).inputs()
+        with on_behalf_of(f"party {party!r}"):
+            trained = learner.fit(inputs, sample.label)
+            fitted[party] = trained.model
+        scores = models.scores(party, sample.rows)
+        ratios = models.ratios(scores)
+        left_out = left_out_scores(learner, inputs, trained, scores, sample.label, len(label), designing)
         found.append(
-            [sample.held_out(ratios)[rows] for rows in scoring]
-            + [ratios[rows] - _own_pull(solution, columns, rows, label) * ratios.any() for rows in designing]
+            [sample.held_out(ratios)[:, rows] for rows in scoring]
+            + [models.ratios(each) * ratios.any() for each in left_out]
         )
-    samples = [np.column_stack(columns) for columns in zip(*found, strict=True)]
-    return models, PartyRatios(list(parties), samples[:2], samples[2:])
+    samples = [np.stack(by_party, axis=2) for by_party in zip(*found, strict=True)]
+    return models, PartyRatios(list(parties), samples[: len(names)], samples[len(names) :], names)
 
 
-def _by_class(label: np.ndarray, most: int) -> list[np.ndarray]:
+def _by_class(label: np.ndarray, count: int, most: int) -> list[np.ndarray]:
     """The rows of each class or, of too many, an evenly spaced choice."""
-    classes = [np.flatnonzero(label == value) for value in (0, 1)]
+    classes = [np.flatnonzero(label == value) for value in range(count)]
     return [rows[np.linspace(0, len(rows) - 1, min(len(rows), most)).astype(int)] for rows in classes]
-
-
-def _own_pull(fit: Solution, columns: list[np.ndarray], rows: np.ndarray, label: np.ndarray) -> np.ndarray:
-    """How far each training row moved its own logit, by Pregibon's one-step formula.
-
-    Were it left in, a party with many useless columns would look better than it is.
-    """
-    x = np.array([column[rows] for column in columns]).reshape(len(columns), len(rows)).T
-    variance, fitted = (x @ fit.covariance * x).sum(axis=1), expit(x @ fit.weights)
-    return variance * (label[rows] - fitted) / np.maximum(1 - fitted * (1 - fitted) * variance, 0.01)

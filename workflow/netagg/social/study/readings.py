@@ -141,7 +141,7 @@ def read_party_rows(
     """Rows of the parties' columns, each one a step, in the order of the first file."""
     used = {feature for features in models.features.values() for feature in features}
     rows, ids, notes = prepare_files(models.design, used, data, files, overrides)
-    logs = np.zeros((rows.count, len(models.features), 2))
+    logs = np.zeros((rows.count, len(models.features), 1 + len(models.prior_log_odds)))
     for agent, party in enumerate(models.features):
-        logs[:, agent, 1] = models.ratios(party, rows)
+        logs[:, agent, 1:] = models.ratios(models.scores(party, rows)).T
     return Readings(pd.Index(ids + 1 if ids.dtype.kind == "i" else ids), logs, notes)

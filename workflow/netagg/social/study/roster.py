@@ -6,14 +6,15 @@ from itertools import combinations
 
 import numpy as np
 
-from netagg.config.social import SocialStudy
+from netagg.config.social import MAX_TABLE_HYPOTHESES, SocialStudy
 from netagg.config.social_agents import CATEGORICAL, AgentGroup, parameters_under
+from netagg.data.design import Design
 from netagg.errors import InputError
 from netagg.social.families import Family, build_family
 from netagg.social.ratios import Agents, model_ratios
 from netagg.social.shared_rows import SharedRows
-from netagg.social.study.parties import PartyRatios
-from netagg.words import suggestion
+from netagg.social.study.parties import PartyRatios, class_names
+from netagg.words import quoted, suggestion
 
 
 @dataclass(frozen=True)
@@ -82,8 +83,6 @@ def agent_positions(labels: list[str], names: list[str], key: str) -> list[int]:
 
 
 def hypothesis_names(study: SocialStudy) -> list[str]:
-    if study.agent_count is None:
-        return study.hypotheses or ["negative", "positive"]
     return study.hypotheses or [str(number + 1) for number in range(study.hypothesis_count)]
 
 
@@ -98,11 +97,26 @@ def modelled_roster(study: SocialStudy) -> Roster:
     return Roster(agents, agents, agent_names(study), hypothesis_names(study))
 
 
+def check_classes(study: SocialStudy, design: Design) -> None:
+    """Refuse a table whose classes cannot be the study's hypotheses."""
+    if (count := len(class_names(design))) > MAX_TABLE_HYPOTHESES:
+        cause = f"the label has {count} classes, and the limit for hypotheses is {MAX_TABLE_HYPOTHESES}."
+        raise InputError(cause, "agents.from_study")
+    study.check_hypotheses(count, count)
+
+
 def party_roster(study: SocialStudy, ratios: PartyRatios) -> Roster:
-    held_out, training = (SharedRows([-rows[0], rows[1]]) for rows in (ratios.held_out, ratios.training))
-    if not (held_out.variance + np.abs(held_out.mean)).any(axis=(1, 2)).all():
-        raise InputError("no agent can tell the classes apart: no party's model says anything.", "agents")
-    return Roster(held_out, training, ratios.parties, hypothesis_names(study))
+    """The classes are the hypotheses."""
+
+    def shared(samples: list[np.ndarray]) -> SharedRows:
+        logs = (np.insert(sample, 0, 0.0, axis=0) for sample in samples)
+        return SharedRows([np.delete(each[truth] - each, truth, axis=0) for truth, each in enumerate(logs)])
+
+    names, held_out = study.hypotheses or ratios.classes, shared(ratios.held_out)
+    for truth, rival in np.argwhere(~(held_out.variance + np.abs(held_out.mean)).any(axis=1)):
+        pair = f"{quoted(names[truth])} and {quoted(names[rival + (rival >= truth)])}"
+        raise InputError(f"no agent can tell the classes {pair} apart: no party's model does.", "agents")
+    return Roster(held_out, shared(ratios.training), ratios.parties, names)
 
 
 def _kind(group: AgentGroup, hypotheses: int, truths: int, key: str) -> AgentKind:

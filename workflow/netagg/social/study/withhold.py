@@ -12,8 +12,10 @@ def without_single_rows(tables: dict[str, pd.DataFrame], agents: SharedRows) -> 
     """A mean can rest on the few rows that differ from the rest, and E exp(t x) on the few lowest."""
 
     def few(frame: pd.DataFrame, t: str) -> np.ndarray:
-        keys = zip(frame["truth"] - 1, frame["agent"] - 1, frame[t], strict=True)
-        return np.array([_rests_on_few(agents.rows[truth][:, agent], at) for truth, agent, at in keys], bool)
+        truths, rivals = frame["truth"] - 1, frame["hypothesis"] - 1 - (frame["hypothesis"] > frame["truth"])
+        keys = zip(truths, rivals, frame["agent"] - 1, frame[t], strict=True)
+        found = [_rests_on_few(agents.rows[truth][rival, :, agent], at) for truth, rival, agent, at in keys]
+        return np.array(found, bool)
 
     classes, lmgf, exponents = (tables[name].copy() for name in ("classes", "lmgf", "exponents"))
     hidden_mean, hidden_root = few(classes.assign(t=0.0), "t"), few(classes, "critical_value")
@@ -22,8 +24,8 @@ def without_single_rows(tables: dict[str, pd.DataFrame], agents: SharedRows) -> 
     exponents.loc[exponents["truth"].isin(classes.loc[hidden_mean, "truth"]), ["drift", "exponent"]] = np.nan
     policies = tables["policies"].assign(exponent=np.nan) if hidden_mean.any() else tables["policies"]
     # The points of a curve are multiples of its critical value, so it goes with that.
-    curves = pd.MultiIndex.from_frame(lmgf[["truth", "agent"]])
-    hidden = curves.isin(pd.MultiIndex.from_frame(classes.loc[hidden_root, ["truth", "agent"]]))
+    curves = pd.MultiIndex.from_frame(lmgf[["truth", "hypothesis", "agent"]])
+    hidden = curves.isin(pd.MultiIndex.from_frame(classes.loc[hidden_root, ["truth", "hypothesis", "agent"]]))
     lmgf = lmgf[~hidden & ~few(lmgf, "t")]
     return tables | {"classes": classes, "lmgf": lmgf, "exponents": exponents, "policies": policies}
 
