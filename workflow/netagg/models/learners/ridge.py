@@ -17,7 +17,7 @@ from netagg.models.losses import Loss
 from netagg.models.penalty.heard import others_part
 from netagg.models.penalty.newton import Curvature, minimise
 from netagg.models.penalty.objective import Point, Problem, against_first, symmetric
-from netagg.models.penalty.tuning import Tuned, relieve, tune
+from netagg.models.penalty.tuning import USUAL, Tuned, relieve, tune
 from netagg.models.solver import SETTLED, Solution
 from netagg.models.spread import typical
 
@@ -97,7 +97,7 @@ class Ridge:
     def _solve(
         self, problem: Problem, fixed: np.ndarray, is_own: np.ndarray, start: np.ndarray, carried: Carried
     ) -> tuple[Point, float, float, float]:
-        strength = (carried.strength or 10.0) if self.strength == "auto" else self.strength
+        strength = (carried.strength or USUAL) if self.strength == "auto" else self.strength
         point = min(
             map(problem.at, (0 * start, start)), key=lambda each: each.objective(fixed + strength * is_own)
         )

@@ -12,10 +12,11 @@ from scipy.linalg import solve_triangular
 
 from netagg.models.penalty.objective import Point, Problem, centred
 from netagg.models.rank import DATA_TOLERANCE, reciprocal
-from netagg.models.solver import Unconverged
+from netagg.models.solver import Unconverged, largest_size
 
 _STEPS = 1000
 """A row with a far value gains 1 in its logit a step, until that is the logarithm of the value."""
+_FLAT = 1e-13
 _STALE = 1.0
 """How far a score may move before the Hessian is made again."""
 
@@ -23,12 +24,13 @@ _STALE = 1.0
 class Curvature(NamedTuple):
     scores: np.ndarray
     """Where it was measured."""
+    by_row: np.ndarray
     roots: np.ndarray
     """For each row of scores, the triangle R for which R'R is the Hessian of the loss."""
 
     @classmethod
     def at(cls, problem: Problem, point: Point) -> "Curvature":
-        return cls(point.scores, np.array([_root(problem, np.sqrt(row)) for row in point.curvature]))
+        return cls(point.scores, point.curvature, np.array([_root(problem, np.sqrt(row)) for row in point.curvature]))
 
     def rounding(self) -> np.ndarray:
         """For each weight, the curvature that may be only rounding."""
@@ -64,13 +66,13 @@ def _root(problem: Problem, row_weights: np.ndarray) -> np.ndarray:
     return root
 
 
-def _distance(scores: np.ndarray, others: np.ndarray) -> float:
-    """The largest change in a score. In a very large one, only a share counts."""
-    return float((np.abs(scores - others) / (1 + np.abs(scores) / 100)).max())
+def _change(before: np.ndarray, after: np.ndarray) -> np.ndarray:
+    """In each score. In a very large one, only a share counts."""
+    return np.asarray((after - before) / (1 + np.abs(before) / 100))
 
 
 def refreshed(problem: Problem, point: Point, curvature: Curvature | None, within: float) -> Curvature:
-    if curvature and (problem.loss.target == "number" or _distance(point.scores, curvature.scores) < within):
+    if curvature and (problem.loss.target == "number" or largest_size(_change(curvature.scores, point.scores)) < within):
         return curvature
     return Curvature.at(problem, point)
 
@@ -79,22 +81,24 @@ def minimise(
     problem: Problem, strengths: np.ndarray, point: Point, curvature: Curvature | None, tolerance: float
 ) -> tuple[Point, Curvature]:
     """Go on from `point` until a step moves no score by the `tolerance`, or rounding ends the progress."""
-    whiteners, last = None, np.inf
+    whiteners, last = None, np.zeros_like(point.scores)
     for _ in range(_STEPS):
         known, curvature = curvature, refreshed(problem, point, curvature, _STALE)
         if whiteners is None or curvature is not known:
             whiteners, damped = curvature.whiteners(strengths), strengths + curvature.rounding()
         step = _solve(problem, point, -problem.gradient(point, strengths), damped, whiteners)
-        ceiling = point.objective(strengths) * (1 + 1e-13)
+        before = point.objective(strengths)
         while True:
             trial = problem.at(point.weights + step)
-            moved = _distance(point.scores, trial.scores)
-            if trial.objective(strengths) <= ceiling or moved < 1e-3:
+            change, after = _change(point.scores, trial.scores), trial.objective(strengths)
+            moved = largest_size(change)
+            if after <= before * (1 + _FLAT) or moved < 1e-3:
                 break
             step /= 2 if moved < 100 else 16
-        if moved < tolerance or 0.9 * last < moved < 1e-2:
+        # A flat objective alone is no end: it is flat while a far row fades, until the others can move.
+        if moved < tolerance or (after >= before * (1 - _FLAT) and np.vdot(change, last) < 0):
             return trial, curvature
-        point, last = trial, moved
+        point, last = trial, change
     raise Unconverged("the penalised fit did not converge")
 
 

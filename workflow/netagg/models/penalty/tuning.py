@@ -1,6 +1,6 @@
 """Strengths that are picked by approximate leave-one-out loss (Rad and Maleki, arXiv 1801.10243)."""
 
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -9,11 +9,16 @@ from netagg.models.penalty.objective import Point, Problem
 
 _RATIO = 10**0.5
 """Strengths are its powers."""
-_MOST_FITS = 8
+USUAL = 10.0
+"""The strength that tuning starts from. Below it, each step down must earn the toll."""
+import os
+_TOLL = float(os.environ.get("TIE",1))
+"""In summed log likelihood. Without it a column that separates a few rows takes its party's strength to 0."""
+_TIE = 0.01
+"""What each step down must earn in any case."""
 _CAP = 20.0
 """The most that leaving out a row adds to its loss, so that one far value cannot silence all columns."""
-_TIE = 0.02
-"""A smaller gain in summed log likelihood is no reason to lower a strength."""
+_MOST_FITS = 10
 
 
 class Tuned(NamedTuple):
@@ -27,18 +32,35 @@ class Tuned(NamedTuple):
 def tune(problem: Problem, fixed: np.ndarray, scaled: np.ndarray, start: Tuned, most: float) -> Tuned:
     """The best factor up to `most` in the strengths `fixed + factor * scaled`.
 
-    One fit predicts the loss at every factor, but less well at distant ones. So it fits again at the best.
+    One fit forecasts the loss at every factor. The best is then fitted, and stands only if it is better.
     """
-    power, top = (round(np.log(value) / np.log(_RATIO)) for value in (start.factor, most))
-    point, curvature, fits = start.point, start.curvature, dict[int, Tuned]()
-    while power not in fits and len(fits) < _MOST_FITS:
+    power, top, usual = (round(2 * np.log10(value)) for value in (start.factor, most, USUAL))
+    best, tried, least = start, [], np.inf
+
+    def cost(powers: Any, losses: Any) -> Any:
+        likelihood = losses
+        if problem.loss.target == "number":
+            likelihood = len(problem.label) / 2 * np.log(losses + 1e-24)
+        return likelihood + _TOLL * np.maximum(usual - powers, 0) - _TIE * powers
+
+    while power not in tried and len(tried) < _MOST_FITS:
+        tried.append(power)
         factor = 10 ** (power / 2)
-        point, curvature = minimise(problem, fixed + factor * scaled, point, curvature, 3e-2)
+        point, curvature = minimise(problem, fixed + factor * scaled, best.point, best.curvature, 3e-2)
         curvature = refreshed(problem, point, curvature, 0.1)
         shifts, losses = left_out(problem, point, curvature, fixed, factor * scaled, top - power)
-        fits[power] = Tuned(factor, losses[shifts == 0][0], point, curvature)
-        power += shifts[np.argmax(losses <= losses.min() + _TIE * dispersion(problem, losses.min()))]
-    return min(fits.values(), key=lambda fit: fit.loss)
+        loss = float(losses[shifts == 0][0])
+        if cost(power, loss) < least:
+            best, least, held = Tuned(factor, loss, point, curvature), cost(power, loss), power
+            powers, forecast = power + shifts, cost(power + shifts, losses)
+        # No further than half of the way to a factor that did worse.
+        worse = np.setdiff1d(tried, held)
+        near = np.abs(powers - held) <= np.abs(powers - worse[:, None]).min(axis=0, initial=1000)
+        power = int(powers[near][np.argmin(forecast[near])])
+        # Where classes are nearly separated, the forecast flatters weak strengths.
+        if power == held < top and problem.loss.target != "number" and best.loss > 1.05 * best.point.loss:
+            power += 1
+    return best
 
 
 def relieve(
@@ -105,7 +127,7 @@ def left_out(
     ]
     losses = np.zeros(len(shifts))
     for rows in problem.blocks():
-        scores, residual, bend = (each[:, rows] for each in (point.scores, point.residual, point.curvature))
+        scores, residual, bend = (each[:, rows] for each in (point.scores, point.residual, curvature.by_row))
         change, variance = np.empty((2, len(shifts), *scores.shape))
         for place, each in enumerate(spectra):
             columns = each.directions @ problem.columns[:, rows]
