@@ -10,15 +10,19 @@ from typing import NamedTuple
 
 import numpy as np
 
-from netagg.models.learners import Carried, Penalty
+from netagg.models.learners import Carried, Penalty, Vote
+
+_MOST_VOTES = 100
 
 
 class Effective(NamedTuple):
-    """Both mappings are by feature, and their last axis runs over its columns."""
+    """Coefficients and strengths are by feature, and their last axis runs over its columns."""
 
     coefficients: dict[str, np.ndarray]
     """With a row for each column of the message."""
     strengths: dict[str, np.ndarray]
+    votes: dict[str, Vote]
+    """The latest, by the list of features that each is for."""
     depth: int
 
     def save(self) -> str:
@@ -26,9 +30,9 @@ class Effective(NamedTuple):
 
     @classmethod
     def load(cls, text: str) -> "Effective":
-        *mappings, depth = json.loads(text)
+        *mappings, votes, depth = json.loads(text)
         coefficients, strengths = ({name: np.array(each[name]) for name in each} for each in mappings)
-        return cls(coefficients, strengths, depth)
+        return cls(coefficients, strengths, {key: Vote(*votes[key]) for key in votes}, depth)
 
 
 class Heard:
@@ -37,8 +41,10 @@ class Heard:
     def __init__(self, parents: Sequence[Effective], width: int) -> None:
         self._count, self._depth = len(parents) * width, max((each.depth for each in parents), default=0)
         self._strengths: dict[str, np.ndarray] = {}
+        self._votes: dict[str, Vote] = {}
         for parent in sorted(parents, key=lambda each: each.depth):  # The latest choice stands.
             self._strengths |= parent.strengths
+            self._votes |= parent.votes
         self._coefficients = {
             name: np.zeros((self._count, len(strengths))) for name, strengths in self._strengths.items()
         }
@@ -59,11 +65,10 @@ class Heard:
         before = max(
             (self._strengths[name].max(initial=0.0) for name in own if name in self._strengths), default=0.0
         )
+        root, votes = np.asarray(np.linalg.qr(others.T, mode="r")), dict(self._votes)
+        vote = votes.pop(json.dumps(list(own)), None)
         return Carried(
-            np.hstack([none, *held]),
-            np.asarray(np.linalg.qr(others.T, mode="r")),
-            others.shape[1],
-            float(before),
+            np.hstack([none, *held]), root, others.shape[1], float(before), vote, [*votes.values()]
         )
 
     def sent(self, own: Mapping[str, int], weights: np.ndarray, penalty: Penalty) -> Effective:
@@ -75,6 +80,7 @@ class Heard:
         start = 0
         for name, size in own.items():
             coefficients[name] = coefficients.get(name, 0.0) + on_own[:, start : start + size]
-            strengths[name] = penalty.by_column[start : start + size]
+            strengths[name] = penalty.strength * penalty.shares[start : start + size]
             start += size
-        return Effective(coefficients, strengths, self._depth + 1)
+        votes = self._votes | ({json.dumps(list(own)): penalty.vote} if penalty.vote else {})
+        return Effective(coefficients, strengths, dict(list(votes.items())[-_MOST_VOTES:]), self._depth + 1)

@@ -13,6 +13,15 @@ from netagg.models.noise import Noise, of_logit
 from netagg.models.solver import Columns, Solution
 
 
+class Vote(NamedTuple):
+    """How some columns fare without any message, at strengths that are half powers of ten."""
+
+    power: int
+    """The best."""
+    costs: list[float]
+    """What each of the highest powers loses against it."""
+
+
 class Carried(NamedTuple):
     """What the heard columns bring to a penalty. It holds no coefficient of another party."""
 
@@ -24,18 +33,23 @@ class Carried(NamedTuple):
     """How many columns of other parties are behind them."""
     strength: float = 0.0
     """What the own columns had before, if anything."""
+    vote: Vote | None = None
+    """Theirs, if they have been judged before."""
+    votes: Sequence[Vote] = ()
+    """Those of the other parties."""
 
 
 class Penalty(NamedTuple):
     """What a penalised fit settled on."""
 
     strength: float
-    by_column: np.ndarray
-    """The strength on each own column after the intercept."""
-    relief: float
-    """The factor by which it lowered the other parties' strengths."""
     criterion: float
     """The mean loss with the penalty or, if that was tuned, with each row left out."""
+    relief: float = 1.0
+    """The factor by which it lowered the other parties' strengths."""
+    vote: Vote | None = None
+    shares: np.ndarray = np.ones(0)
+    """The part of the strength that each own column after the intercept bears."""
 
 
 class Inputs(NamedTuple):

@@ -15,9 +15,9 @@ from netagg.models.learners import Carried, Inputs, Penalty, Trained
 from netagg.models.linear import LinearModel, pass_through
 from netagg.models.losses import Loss
 from netagg.models.penalty.heard import others_part
-from netagg.models.penalty.newton import Curvature, minimise
+from netagg.models.penalty.newton import minimise
 from netagg.models.penalty.objective import Point, Problem, against_first, symmetric
-from netagg.models.penalty.tuning import USUAL, Tuned, relieve, tune
+from netagg.models.penalty.tuning import choose
 from netagg.models.solver import SETTLED, Solution
 from netagg.models.spread import typical
 
@@ -64,7 +64,7 @@ class Ridge:
             [[self._on_intercept(label)] * free, others.strengths, np.zeros(len(columns))]
         )
         is_own = np.arange(len(strengths)) >= ends[1]
-        point, strength, relief, criterion = self._solve(problem, strengths, is_own, weights / unit, carried)
+        point, penalty = self._solve(problem, strengths, is_own, weights / unit, carried)
 
         intercept, on_others, on_own = np.hsplit(point.weights * unit, ends)
         on_heard = on_others @ others.to_heard
@@ -83,38 +83,27 @@ class Ridge:
             sizes,
             True,
         )
-        criterion *= self.loss.slope * unit**2 / rows
-        return Trained(
-            model,
-            loss,
-            solution,
-            Penalty(strength if len(own) else np.nan, strength * units**2, relief, criterion),
-        )
+        criterion = penalty.criterion * self.loss.slope * unit**2 / rows
+        return Trained(model, loss, solution, penalty._replace(criterion=criterion, shares=units**2))
 
     def load(self, saved: Sequence[Any]) -> LinearModel:
         return LinearModel(np.array(saved, dtype=float))
 
     def _solve(
-        self, problem: Problem, fixed: np.ndarray, is_own: np.ndarray, start: np.ndarray, carried: Carried
-    ) -> tuple[Point, float, float, float]:
-        strength = (carried.strength or USUAL) if self.strength == "auto" else self.strength
-        point = min(
-            map(problem.at, (0 * start, start)), key=lambda each: each.objective(fixed + strength * is_own)
-        )
-        if not len(fixed):
-            return point, np.nan, 1.0, point.loss
-        if self.strength != "auto":
-            point, _ = minimise(problem, fixed + strength * is_own, point, None, 1e-6)
-            return point, strength, 1.0, point.objective(fixed + strength * is_own)
-        tuned = Tuned(strength, np.inf, point, Curvature.at(problem, point))
-        tuned = tune(problem, fixed, 1.0 * is_own, tuned, 30.0 * len(problem.label))
-        strength, relief = tuned.factor, 1.0
-        strengths, scaled = fixed + strength * is_own, np.arange(len(fixed)) >= self.free
-        if carried.others and (lowered := relieve(problem, strengths, scaled, tuned, carried.others)):
-            tuned, relief = lowered, lowered.factor
-        strengths[scaled] *= relief
+        self, problem: Problem, fixed: np.ndarray, own: np.ndarray, start: np.ndarray, carried: Carried
+    ) -> tuple[Point, Penalty]:
+        """With `fixed` strengths on all weights but the `own`."""
+        strength = carried.strength if self.strength == "auto" else self.strength
+        strengths = fixed + strength * own
+        point = min(map(problem.at, (0 * start, start)), key=lambda each: each.objective(strengths))
+        if self.strength != "auto" or not own.any():
+            point = minimise(problem, strengths, point, None, 1e-6)[0] if len(fixed) else point
+            return point, Penalty(strength if own.any() else np.nan, point.objective(strengths))
+        heard = ~own & (np.arange(len(own)) >= self.free)
+        strength, relief, vote, tuned = choose(problem, fixed, own, heard, point, carried)
+        strengths = np.where(heard, relief * fixed, fixed) + strength * own
         point, _ = minimise(problem, strengths, tuned.point, tuned.curvature, 1e-6)
-        return point, strength * relief, relief, tuned.loss
+        return point, Penalty(strength, tuned.loss, relief, vote)
 
     def _on_intercept(self, label: np.ndarray) -> float:
         """No strength, unless a class has no rows and so no finite intercept."""

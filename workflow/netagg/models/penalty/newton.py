@@ -30,7 +30,9 @@ class Curvature(NamedTuple):
 
     @classmethod
     def at(cls, problem: Problem, point: Point) -> "Curvature":
-        return cls(point.scores, point.curvature, np.array([_root(problem, np.sqrt(row)) for row in point.curvature]))
+        return cls(
+            point.scores, point.curvature, np.array([_root(problem, np.sqrt(row)) for row in point.curvature])
+        )
 
     def rounding(self) -> np.ndarray:
         """For each weight, the curvature that may be only rounding."""
@@ -72,7 +74,9 @@ def _change(before: np.ndarray, after: np.ndarray) -> np.ndarray:
 
 
 def refreshed(problem: Problem, point: Point, curvature: Curvature | None, within: float) -> Curvature:
-    if curvature and (problem.loss.target == "number" or largest_size(_change(curvature.scores, point.scores)) < within):
+    if curvature and (
+        problem.loss.target == "number" or largest_size(_change(curvature.scores, point.scores)) < within
+    ):
         return curvature
     return Curvature.at(problem, point)
 

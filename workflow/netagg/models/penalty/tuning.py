@@ -1,141 +1,164 @@
-"""Strengths that are picked by approximate leave-one-out loss (Rad and Maleki, arXiv 1801.10243)."""
+"""How a party picks its strength. Strengths are tried at half powers of ten, and a `power` counts those.
 
-from typing import Any, NamedTuple
+Messages were fitted to the very rows that are left out. By leave-one-out loss alone, the first party to
+overfit would seem to leave nothing for the others. So each party also judges its columns without messages,
+which is honest, and shares that curve as its vote. Leaving what the votes suggest costs a toll.
+"""
+
+from collections.abc import Callable
+from typing import NamedTuple
 
 import numpy as np
 
+from netagg.models.learners import Carried, Vote
+from netagg.models.penalty.left_out import left_out
 from netagg.models.penalty.newton import Curvature, minimise, refreshed
 from netagg.models.penalty.objective import Point, Problem
 
-_RATIO = 10**0.5
-"""Strengths are its powers."""
-USUAL = 10.0
-"""The strength that tuning starts from. Below it, each step down must earn the toll."""
-import os
-_TOLL = float(os.environ.get("TIE",1))
-"""In summed log likelihood. Without it a column that separates a few rows takes its party's strength to 0."""
-_TIE = 0.01
-"""What each step down must earn in any case."""
-_CAP = 20.0
-"""The most that leaving out a row adds to its loss, so that one far value cannot silence all columns."""
+_USUAL = 2
+"""Alone, a party pays the toll below this power. Else a column that separates a few rows takes it to 0."""
+_TOLL = 1.0
+"""For each power, in summed log likelihood."""
+_VOTED = 10
+"""How many of the highest powers a vote covers."""
 _MOST_FITS = 10
 
 
 class Tuned(NamedTuple):
-    factor: float
+    power: int
     loss: float
     """Summed over the rows, each left out in turn."""
     point: Point
     curvature: Curvature
 
 
-def tune(problem: Problem, fixed: np.ndarray, scaled: np.ndarray, start: Tuned, most: float) -> Tuned:
-    """The best factor up to `most` in the strengths `fixed + factor * scaled`.
+class Choice(NamedTuple):
+    strength: float
+    relief: float
+    vote: Vote
+    tuned: Tuned
 
-    One fit forecasts the loss at every factor. The best is then fitted, and stands only if it is better.
+
+def choose(
+    problem: Problem, fixed: np.ndarray, own: np.ndarray, heard: np.ndarray, start: Point, carried: Carried
+) -> Choice:
+    """The strength on the `own` weights. The others have `fixed` ones, among them those that are `heard`."""
+    rows, vote = len(problem.label), carried.vote
+    top = _power(30.0 * rows)
+    if vote is None or not heard.any():
+        alone = problem._replace(columns=problem.columns[~heard]) if heard.any() else problem
+        begun = _begun(alone, alone.at(0 * start.weights[:, ~heard]), _USUAL)
+        tuned, costs = _tune(
+            alone,
+            fixed[~heard],
+            1.0 * own[~heard],
+            begun,
+            top,
+            lambda power: _TOLL * np.maximum(_USUAL - power, 0),
+        )
+        vote = Vote(tuned.power, costs)
+        if not heard.any():
+            return Choice(10 ** (tuned.power / 2), 1.0, vote, tuned)
+
+    powers = top - np.arange(_VOTED)
+    common = powers[np.argmin(np.sum([each.costs for each in (vote, *carried.votes)], axis=0))]
+    anchor = (
+        powers[np.argmin(vote.costs + _TOLL * np.abs(powers - common))]
+        if vote.power in powers
+        else vote.power
+    )
+    # How far the messages can have fitted noise: their columns against the rows that are still in doubt.
+    in_doubt = rows if problem.loss.target == "number" else 4 * start.curvature.mean(axis=0).sum()
+    toll = _TOLL * (1 + 8 * carried.others / max(in_doubt, carried.others, 1))
+    if common < top - 1 and carried.others > rows:
+        anchor -= 1  # Alone, each party took the others' signal for noise.
+    begun = _begun(problem, start, min(anchor, _power(carried.strength)) if carried.strength else anchor)
+    tuned, _ = _tune(problem, fixed, 1.0 * own, begun, top, lambda power: toll * np.abs(power - anchor))
+    strength = 10 ** (tuned.power / 2)
+    lowered = _relieve(problem, fixed + strength * own, own | heard, tuned, carried.others)
+    relief = 10 ** (lowered.power / 2) if lowered else 1.0
+    return Choice(strength * relief, relief, vote, lowered or tuned)
+
+
+def _power(strength: float) -> int:
+    return round(2 * float(np.log10(strength)))
+
+
+def _begun(problem: Problem, point: Point, power: int) -> Tuned:
+    return Tuned(int(power), np.inf, point, Curvature.at(problem, point))
+
+
+def _deviance(problem: Problem, loss: float | np.ndarray) -> np.ndarray:
+    """A summed loss as minus a log likelihood, whatever the noise in a number."""
+    return np.asarray(
+        len(problem.label) / 2 * np.log(loss + 1e-24) if problem.loss.target == "number" else loss
+    )
+
+
+def _tune(
+    problem: Problem,
+    fixed: np.ndarray,
+    scaled: np.ndarray,
+    best: Tuned,
+    top: int,
+    toll: Callable[[np.ndarray], np.ndarray],
+) -> tuple[Tuned, list[float]]:
+    """The best factor in the strengths `fixed + factor * scaled`, and what the highest ones cost beyond it.
+
+    One fit forecasts the loss at every factor. The best of them is fitted, and stands only if it is better.
     """
-    power, top, usual = (round(2 * np.log10(value)) for value in (start.factor, most, USUAL))
-    best, tried, least = start, [], np.inf
-
-    def cost(powers: Any, losses: Any) -> Any:
-        likelihood = losses
-        if problem.loss.target == "number":
-            likelihood = len(problem.label) / 2 * np.log(losses + 1e-24)
-        return likelihood + _TOLL * np.maximum(usual - powers, 0) - _TIE * powers
-
+    power, tried = best.power, dict[int, float]()
     while power not in tried and len(tried) < _MOST_FITS:
-        tried.append(power)
-        factor = 10 ** (power / 2)
-        point, curvature = minimise(problem, fixed + factor * scaled, best.point, best.curvature, 3e-2)
+        penalty = 10 ** (power / 2) * scaled
+        point, curvature = minimise(problem, fixed + penalty, best.point, best.curvature, 3e-2)
         curvature = refreshed(problem, point, curvature, 0.1)
-        shifts, losses = left_out(problem, point, curvature, fixed, factor * scaled, top - power)
-        loss = float(losses[shifts == 0][0])
-        if cost(power, loss) < least:
-            best, least, held = Tuned(factor, loss, point, curvature), cost(power, loss), power
-            powers, forecast = power + shifts, cost(power + shifts, losses)
+        shifts, losses = left_out(problem, point, curvature, fixed, penalty, top - power)
+        costs = _deviance(problem, losses) + toll(power + shifts) - 0.01 * (power + shifts)  # Ties go up.
+        tried[power] = costs[shifts == 0][0]
+        if tried[power] <= min(tried.values()):
+            best, powers, forecast = (
+                Tuned(power, losses[shifts == 0][0], point, curvature),
+                power + shifts,
+                costs,
+            )
         # No further than half of the way to a factor that did worse.
-        worse = np.setdiff1d(tried, held)
-        near = np.abs(powers - held) <= np.abs(powers - worse[:, None]).min(axis=0, initial=1000)
+        worse = np.setdiff1d(list(tried), best.power)
+        near = np.abs(powers - best.power) <= np.abs(powers - worse[:, None]).min(axis=0, initial=1000)
         power = int(powers[near][np.argmin(forecast[near])])
         # Where classes are nearly separated, the forecast flatters weak strengths.
-        if power == held < top and problem.loss.target != "number" and best.loss > 1.05 * best.point.loss:
+        if (
+            power == best.power < top
+            and problem.loss.target != "number"
+            and best.loss > 1.05 * best.point.loss
+        ):
             power += 1
-    return best
+    forecast = np.array([tried.get(power, cost) for power, cost in zip(powers, forecast, strict=True)])
+    weaker = powers <= best.power
+    forecast[weaker] = np.maximum.accumulate(forecast[weaker])
+    return best, np.interp(np.arange(_VOTED) - top, -powers, forecast - tried[best.power]).clip(0).tolist()
 
 
-def relieve(
+def _relieve(
     problem: Problem, strengths: np.ndarray, scaled: np.ndarray, now: Tuned, others: int
 ) -> Tuned | None:
     """A factor below 1 on the `scaled` strengths of all parties at once, if that gains beyond doubt.
 
     Columns of two parties may help only together, as a start and an end time do. Each party then shrinks its
-    own, and neither can afford the other's. But messages were fitted to these very rows, and leaving one out
-    does not undo that. So the gain must exceed what the `others` columns behind them could make from noise.
+    own, and neither can afford the other's. The gain must exceed what the `others` columns make from noise.
     """
-    needed = (2 * others * problem.loss.width + 10) * dispersion(problem, now.loss)
-    gradient = problem.gradient(now.point, 0 * strengths)
-    at_most = np.square(np.vecmat(gradient, now.curvature.whiteners(1e-28 * strengths))).sum() / 2
-    if not at_most > needed:
+    needed, before = 2 * others * problem.loss.width + 10, _deviance(problem, now.loss)
+    if not others or needed > len(problem.label) / 2:
         return None
-    lowered = tune(problem, strengths * ~scaled, strengths * scaled, now._replace(factor=1.0), 1.0)
-    return lowered if now.loss - lowered.loss > needed else None
-
-
-def dispersion(problem: Problem, loss: float) -> float:
-    """What a summed loss is divided by to be a log likelihood."""
-    return 2 * loss / len(problem.label) if problem.loss.target == "number" else 1.0
-
-
-class _Spectrum(NamedTuple):
-    """Directions in which the Hessian at any factor is diagonal: `rest + factor * scaled`."""
-
-    directions: np.ndarray
-    rest: np.ndarray
-    scaled: np.ndarray
-
-
-def _spectra(curvature: Curvature, fixed: np.ndarray, scaled: np.ndarray) -> list[_Spectrum]:
-    spectra, rounding = [], curvature.rounding()
-    for root, whitener in zip(curvature.roots, curvature.whiteners(fixed + scaled), strict=True):
-        rest = np.vstack([root @ whitener, (np.sqrt(fixed)[:, None] * whitener)[fixed > 0]])
-        _, values, vectors = np.linalg.svd(rest, full_matrices=False)
-        directions = vectors @ whitener.T
-        real = values**2 > 100 * np.square(directions) @ rounding + 1e-28
-        spectra.append(_Spectrum(directions[real], values[real] ** 2, np.square(directions[real]) @ scaled))
-    return spectra
-
-
-def left_out(
-    problem: Problem, point: Point, curvature: Curvature, fixed: np.ndarray, scaled: np.ndarray, top: int
-) -> tuple[np.ndarray, np.ndarray]:
-    """Powers of the ratio from `top` downwards, and the leave-one-out loss with `scaled` times each.
-
-    Both the new strengths and the missing row are taken as one Newton step, which is exact for a number.
-    """
-    spectra = _spectra(curvature, fixed, scaled)
-    weakest = min((each.rest / np.maximum(each.scaled, 1e-30)).min(initial=1.0) for each in spectra)
-    shifts = np.arange(np.clip(top, 0, 24), min(0, np.log(weakest / 100) // np.log(_RATIO)) - 1, -1).astype(
-        int
+    gradient = problem.gradient(now.point, 0 * strengths)
+    gain = np.square(np.vecmat(gradient, now.curvature.whiteners(1e-28 * strengths))).sum() / 2
+    if not before - _deviance(problem, max(0.0, now.loss - gain)) > needed:
+        return None
+    lowered, _ = _tune(
+        problem,
+        strengths * ~scaled,
+        strengths * scaled,
+        now._replace(power=0),
+        0,
+        lambda power: -_TOLL / 4 * power,
     )
-    factors = _RATIO ** shifts[:, None]
-    inverses = [1 / (each.rest + factors * each.scaled) for each in spectra]
-    steps = [
-        -inverse * (each.directions @ gradient + (factors - 1) * (each.directions @ (scaled * weights)))
-        for each, inverse, gradient, weights in zip(
-            spectra, inverses, problem.gradient(point, fixed + scaled), point.weights, strict=True
-        )
-    ]
-    losses = np.zeros(len(shifts))
-    for rows in problem.blocks():
-        scores, residual, bend = (each[:, rows] for each in (point.scores, point.residual, curvature.by_row))
-        change, variance = np.empty((2, len(shifts), *scores.shape))
-        for place, each in enumerate(spectra):
-            columns = each.directions @ problem.columns[:, rows]
-            change[:, place], variance[:, place] = (
-                steps[place] @ columns,
-                inverses[place] @ np.square(columns),
-            )
-        change += variance * (residual + bend * change) / np.maximum(1 - variance * bend, 1e-12)
-        cap = problem.row_losses(scores, rows) + _CAP
-        losses += [np.minimum(problem.row_losses(scores + each, rows), cap).sum() for each in change]
-    return shifts, losses
+    return lowered if before - _deviance(problem, lowered.loss) > needed else None

@@ -1,0 +1,72 @@
+"""Approximate leave-one-out loss at many strengths, from one fit (Rad and Maleki, arXiv 1801.10243)."""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from netagg.models.penalty.newton import Curvature
+from netagg.models.penalty.objective import Point, Problem
+
+_RATIO = 10**0.5
+_CAP = 20.0
+"""The most that leaving out a row adds to its loss, so that one far value cannot silence all columns."""
+_SPARE = 10
+"""A fit that leaves fewer degrees of freedom is judged by so few numbers that it can look good by luck."""
+
+
+class _Spectrum(NamedTuple):
+    """Directions in which the Hessian at any factor is diagonal: `rest + factor * scaled`."""
+
+    directions: np.ndarray
+    rest: np.ndarray
+    scaled: np.ndarray
+
+
+def _spectra(curvature: Curvature, fixed: np.ndarray, scaled: np.ndarray) -> list[_Spectrum]:
+    spectra, rounding = [], curvature.rounding()
+    for root, whitener in zip(curvature.roots, curvature.whiteners(fixed + scaled), strict=True):
+        rest = np.vstack([root @ whitener, (np.sqrt(fixed)[:, None] * whitener)[fixed > 0]])
+        _, values, vectors = np.linalg.svd(rest, full_matrices=False)
+        directions = vectors @ whitener.T
+        real = values**2 > 100 * np.square(directions) @ rounding + 1e-28
+        spectra.append(_Spectrum(directions[real], values[real] ** 2, np.square(directions[real]) @ scaled))
+    return spectra
+
+
+def left_out(
+    problem: Problem, point: Point, curvature: Curvature, fixed: np.ndarray, scaled: np.ndarray, top: int
+) -> tuple[np.ndarray, np.ndarray]:
+    """Powers of the ratio from `top` downwards, and the leave-one-out loss with `scaled` times each.
+
+    Both the new strengths and the missing row are taken as one Newton step, which is exact for a number.
+    """
+    spectra = _spectra(curvature, fixed, scaled)
+    weakest = min((each.rest / np.maximum(each.scaled, 1e-30)).min(initial=1.0) for each in spectra)
+    shifts = np.arange(np.clip(top, 0, 24), min(0, np.log(weakest / 100) // np.log(_RATIO)) - 1, -1).astype(
+        int
+    )
+    factors = _RATIO ** shifts[:, None]
+    inverses = [1 / (each.rest + factors * each.scaled) for each in spectra]
+    steps = [
+        -inverse * (each.directions @ gradient + (factors - 1) * (each.directions @ (scaled * weights)))
+        for each, inverse, gradient, weights in zip(
+            spectra, inverses, problem.gradient(point, fixed + scaled), point.weights, strict=True
+        )
+    ]
+    losses, spare = np.zeros((2, len(shifts)))
+    for rows in problem.blocks():
+        scores, residual, bend = (each[:, rows] for each in (point.scores, point.residual, curvature.by_row))
+        change, variance = np.empty((2, len(shifts), *scores.shape))
+        for place, each in enumerate(spectra):
+            columns = each.directions @ problem.columns[:, rows]
+            change[:, place], variance[:, place] = (
+                steps[place] @ columns,
+                inverses[place] @ np.square(columns),
+            )
+        free = np.maximum(1 - variance * bend, 1e-12)
+        spare += free.mean(axis=1).sum(axis=1)
+        change += variance * (residual + bend * change) / free
+        cap = problem.row_losses(scores, rows) + _CAP
+        losses += [np.minimum(problem.row_losses(scores + each, rows), cap).sum() for each in change]
+    judged = (shifts >= 0) | (spare >= min(_SPARE, len(problem.label) / 4))
+    return shifts[judged], losses[judged]
