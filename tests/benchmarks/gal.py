@@ -28,7 +28,10 @@ def one_split(features, label, target, seed):
     train, held, train_label, held_label = train_test_split(features, label, test_size=0.2, random_state=seed)
     parties = np.array_split(np.random.default_rng(seed).permutation(features.columns), PARTIES)
     agents = {
-        f"a{turn}": {"features": parties[turn % PARTIES].tolist(), "parents": [f"a{turn - 1}"] if turn else []}
+        f"a{turn}": {
+            "features": parties[turn % PARTIES].tolist(),
+            "parents": [f"a{turn - 1}"] if turn else [],
+        }
         for turn in range(PARTIES * ROUNDS)
     }
     fit = netagg.fit(train, train_label, agents, target=target, penalty="auto")

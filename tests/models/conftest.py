@@ -75,6 +75,7 @@ STUDIES = {
     "trees": study("classes", model="trees") | {"stage_agents": 2},
     "estimator": study("binary", model={"use": "own.py:search", "with": {"strengths": [0.1, 10]}})
     | {"keep_logits": "needed"},
+    "penalty": study("classes", penalty="auto") | {"stage_agents": 3},
 }
 
 

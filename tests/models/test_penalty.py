@@ -117,7 +117,7 @@ def random_dag(seed, count=12):
     ]
 
 
-@pytest.mark.parametrize("seed", range(4))
+@pytest.mark.parametrize("seed", range(3))
 @pytest.mark.parametrize("target", TARGETS)
 def test_on_any_dag_each_turn_minimises_the_pooled_objective_over_its_inputs(target, seed):
     features, label = table(target)

@@ -150,3 +150,10 @@ def test_classes_are_a_social_study_s_hypotheses(models_run):
     np.testing.assert_allclose(found - found[:, :1], expected, atol=1e-6)
     assert beliefs["decision_name"].tolist() == [["low", "middle", "top"][row.argmax()] for row in expected]
     assert "hypothesis 3 (top)" in models_run.report
+
+
+def test_each_agent_reports_the_strength_that_it_tuned(models_run):
+    agents = models_run.table("penalty", "agents")
+    assert (agents["penalty"] > 0).all()
+    assert abs(agents["holdout_excess"].iloc[-1]) < 0.01
+    assert models_run.table("classes", "agents")["penalty"].isna().all()

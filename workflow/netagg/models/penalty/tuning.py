@@ -5,7 +5,7 @@ overfit would seem to leave nothing for the others. So each party also judges it
 which is honest, and shares that curve as its vote. Leaving what the votes suggest costs a toll.
 """
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from typing import NamedTuple
 
 import numpy as np
@@ -60,24 +60,29 @@ def choose(
         if not heard.any():
             return Choice(10 ** (tuned.power / 2), 1.0, vote, tuned)
 
-    powers = top - np.arange(_VOTED)
-    common = powers[np.argmin(np.sum([each.costs for each in (vote, *carried.votes)], axis=0))]
-    anchor = (
-        powers[np.argmin(vote.costs + _TOLL * np.abs(powers - common))]
-        if vote.power in powers
-        else vote.power
-    )
+    anchor = _anchor(vote, carried.votes, top, wide=carried.others > rows)
     # How far the messages can have fitted noise: their columns against the rows that are still in doubt.
     in_doubt = rows if problem.loss.target == "number" else 4 * start.curvature.mean(axis=0).sum()
     toll = _TOLL * (1 + 8 * carried.others / max(in_doubt, carried.others, 1))
-    if common < top - 1 and carried.others > rows:
-        anchor -= 1  # Alone, each party took the others' signal for noise.
     begun = _begun(problem, start, min(anchor, _power(carried.strength)) if carried.strength else anchor)
     tuned, _ = _tune(problem, fixed, 1.0 * own, begun, top, lambda power: toll * np.abs(power - anchor))
     strength = 10 ** (tuned.power / 2)
     lowered = _relieve(problem, fixed + strength * own, own | heard, tuned, carried.others)
     relief = 10 ** (lowered.power / 2) if lowered else 1.0
     return Choice(strength * relief, relief, vote, lowered or tuned)
+
+
+def _anchor(own: Vote, others: Sequence[Vote], top: int, wide: bool) -> int:
+    """The power that suits all parties together, unless the party's own vote pays the toll to another."""
+    powers, votes = top - np.arange(_VOTED), [own, *others]
+    common = powers[np.argmin(np.sum([vote.costs for vote in votes], axis=0))]
+    anchor = (
+        powers[np.argmin(own.costs + _TOLL * np.abs(powers - common))] if own.power in powers else own.power
+    )
+    if wide and common < top - 1:  # Alone, each party took the others' signal for noise.
+        anchor -= 1
+    # Alone, a party may need large weights to piece together what another simply holds.
+    return int(max(anchor, min(_USUAL, np.ceil(np.median([vote.power for vote in votes])))))
 
 
 def _power(strength: float) -> int:
