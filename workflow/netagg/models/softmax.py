@@ -15,6 +15,8 @@ from netagg.models.solver import Columns, Descent, Solution, Unconverged, combin
 
 MOST_DENSE = 1_500
 """With more weights than this, the Hessian is not formed, and so there are no standard errors."""
+_MOST_STEPS = 50
+"""In one basis. A fit that takes more is held up by far rows, which `solver` then draws in."""
 
 
 class Separated(Unconverged):
@@ -50,7 +52,10 @@ def dense(
     # A message is often of low rank, which this shows for far less than a Hessian costs.
     if 0 < free == len(columns) and not kernels.invert(gram, peaks, np.empty((free, free))):
         return given_up(start, free)
-    return descend(_Dense(columns, label, where, peaks), start, steps, propose)
+    run = descend(_Dense(columns, label, where, peaks), start, min(steps, _MOST_STEPS), propose)
+    return (
+        run._replace(outcome=kernels.FLAT) if run.outcome == kernels.UNFINISHED and run.steps < steps else run
+    )
 
 
 class _Dense:

@@ -122,6 +122,9 @@ def minimise(
     """
     start = np.zeros(len(columns)) if start is None else np.asarray(start, dtype=float)
     noises = noises or [EXACT] * len(columns)
+    if start.ndim == 2 and sum(noise.heard for noise in noises) == len(start):
+        # The columns of one message are no parents that converge. Far rows can make them nearly equal.
+        noises = [noise._replace(relayed=False) if noise.relayed else noise for noise in noises]
     run = descend(columns, label, start, len(columns), steps)
     if hears_noise(run.root, noises):
         return _minimise_carefully(_Problem(columns, label, noises, descend), start, steps)

@@ -88,7 +88,9 @@ class Records:
         if design.target == "number":  # The scores' error is multiplied by a residual, in the label's unit.
             residual = 2 * pooled.null_loss**0.5
             return excess * residual, noise * residual
-        return excess, excess + 1e-11 * max(pooled.peak, *self.fields["peak"])
+        peak = max(pooled.peak, *self.fields["peak"])
+        # Two classes can tie at a far logit, whose rounding is then in a residual that it also multiplies.
+        return excess, excess + peak * (1e-11 + (1e-15 * peak if design.classes else 0.0))
 
     def standings(self) -> dict[str, Standing]:
         standings = map(Standing, self.fields["loss"], self.fields["constant"], self.noises().values())

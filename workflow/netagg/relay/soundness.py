@@ -8,10 +8,10 @@ from netagg.errors import NetaggError
 from netagg.models import kernels
 from netagg.models.losses import Loss
 from netagg.models.metrics import orthogonality
-from netagg.models.noise import Noise
+from netagg.models.noise import EXACT, Noise
 from netagg.models.odds import against_rest
 from netagg.models.rank import against_noise, noise_level, reciprocal
-from netagg.models.solver import SETTLED, Columns, Solution, combine, loss_and_residual
+from netagg.models.solver import SETTLED, Columns, Solution, combine, fading, loss_and_residual
 
 TOLERANCE = 1e-9
 _BALANCED = 1e-10
@@ -75,11 +75,20 @@ def check_orthogonality(
         gain = mean - left @ left / rows
     elif loss.target == "binary":
         gain = _logistic_gain(inputs, noises, scores, label)
-    else:  # In one class's logit alone, the loss is the logistic loss of that class against the rest.
-        odds = enumerate(against_rest(scores))
-        gain = max(_logistic_gain(inputs, noises, logit, (label == place) * 1.0) for place, logit in odds)
+    else:
+        gain = _softmax_gain(inputs, noises, scores, label)
     if gain > allowance(loss, label, mean, noise):
         raise Unsound(f"{who} fails Lemma 3.1: its own inputs can lower its loss by {gain:.6g}")
+
+
+def _softmax_gain(inputs: Columns, noises: Sequence[Noise], logits: np.ndarray, label: np.ndarray) -> float:
+    """In one class's logit alone, the loss is the logistic loss of that class against the rest."""
+    # A row that one class has settled still counts for the others, so all share one set of directions.
+    clear = list(combine(inputs, _clear_directions(_factor(inputs, fading(logits)), noises).T, len(label)))
+    odds, exact = enumerate(against_rest(logits) if clear else ()), [EXACT] * len(clear)
+    return max(
+        (_logistic_gain(clear, exact, logit, (label == each) * 1.0) for each, logit in odds), default=0
+    )
 
 
 def _logistic_gain(inputs: Columns, noises: Sequence[Noise], logit: np.ndarray, label: np.ndarray) -> float:
@@ -95,15 +104,21 @@ def _logistic_gain(inputs: Columns, noises: Sequence[Noise], logit: np.ndarray, 
 def _newton_step(
     inputs: Columns, noises: Sequence[Noise], residual: np.ndarray, root: np.ndarray
 ) -> np.ndarray:
-    """Within the directions that are well above their noise. `root` is that of each row's curvature."""
+    """As a least-squares problem. `root` is that of each row's curvature."""
     working = np.divide(residual, root**2, out=np.zeros_like(root), where=root > 0)
-    factor = kernels.triangle(kernels.addresses([*inputs, working], len(root)), root) / (
-        np.linalg.norm(root) or 1
-    )
-    sizes = np.hypot.reduce(factor[:, :-1], axis=0)
-    scale = reciprocal(sizes)
-    unit = factor[:, :-1] * scale
-    level = noise_level(unit, noises, scale, float(np.linalg.norm(unit, 2)))
-    ratios, directions = against_noise(unit, level)
-    basis = directions[:, ratios > _MARGIN] / ratios[ratios > _MARGIN]
-    return np.asarray(-scale * (basis @ np.linalg.lstsq(unit @ basis, factor[:, -1])[0]))
+    factor = _factor([*inputs, working], root)
+    basis = _clear_directions(factor[:, :-1], noises)
+    return np.asarray(-basis @ np.linalg.lstsq(factor[:, :-1] @ basis, factor[:, -1])[0])
+
+
+def _factor(columns: Columns, row_weights: np.ndarray) -> np.ndarray:
+    factor = kernels.triangle(kernels.addresses(columns, len(row_weights)), row_weights)
+    return factor / (np.linalg.norm(row_weights) or 1)
+
+
+def _clear_directions(factor: np.ndarray, noises: Sequence[Noise]) -> np.ndarray:
+    """Weights that give an orthonormal basis of the directions that are well above their noise."""
+    scale = reciprocal(np.hypot.reduce(factor, axis=0))
+    unit = factor * scale
+    ratios, directions = against_noise(unit, noise_level(unit, noises, scale, float(np.linalg.norm(unit, 2))))
+    return scale[:, None] * directions[:, ratios > _MARGIN] / ratios[ratios > _MARGIN]
