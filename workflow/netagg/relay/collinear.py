@@ -1,16 +1,20 @@
 """What columns that are nearly equal mean for the pooled model and its prior."""
 
+from collections.abc import Iterator
+from contextlib import contextmanager
+
 import numpy as np
 
 from netagg.errors import InputError
 from netagg.models.odds import log_probabilities, margins
 from netagg.models.rank import evened, real_basis
-from netagg.models.solver import SETTLED, Solution, fading
+from netagg.models.solver import SETTLED, Solution, Unconverged, fading
 from netagg.relay.sample import Sample
 from netagg.relay.units import input_terms
 
 _NEARLY_EQUAL = 0.01
 _FAR = 1e10
+_TIED = "some classes but not all have values in {}"
 
 
 def narrowed_units(sample: Sample) -> dict[str, float]:
@@ -48,11 +52,25 @@ def refuse_lost_directions(sample: Sample, solution: Solution, scores: np.ndarra
     if design.classes:  # Where such rows have some classes and not others, their weights are tied.
         tied = margins(scores, sample.label[: design.train]) < SETTLED
         tied &= log_probabilities(scores).min(axis=0) < -SETTLED / 2
-        _refuse(sample, np.asarray(far[:, tied].any(axis=1)), "some classes but not all have values in {}")
+        _refuse(sample, np.asarray(far[:, tied].any(axis=1)), _TIED)
     weights = np.ones(design.train) if design.target == "number" else fading(scores)
     basis = real_basis(even.columns, even.noises, np.minimum(weights, even.row_weights))
     if basis.to_columns.shape[1] > real_basis(columns, noises, weights).to_columns.shape[1]:
         _refuse(sample, far.any(axis=1) & ~solution.identified, "the columns {} share values")
+
+
+@contextmanager
+def blaming_far_codes(sample: Sample) -> Iterator[None]:
+    """Classes that tie on far rows can also keep a fit from converging at all."""
+    design, rows = sample.design, sample.rows
+    try:
+        yield
+    except Unconverged:
+        if design.classes:
+            columns = [column[: design.train] for column in rows.own(design.features)]
+            even = evened(columns, rows.noises(design.features))
+            _refuse(sample, np.array([np.abs(column).max() > _FAR for column in even.columns]), _TIED)
+        raise
 
 
 def _refuse(sample: Sample, lost: np.ndarray, finding: str) -> None:
