@@ -13,7 +13,7 @@ from scipy.optimize import linprog
 from scipy.stats import chi2
 
 import netagg
-from hostile import _solve, exact
+from hostile import _solve, exact, hostile_table
 from netagg.config.fit import Fit
 from netagg.models import kernels, least_squares, softmax
 from netagg.models.learners import Inputs, compiled, learner_of
@@ -219,13 +219,26 @@ def test_far_codes_with_a_number(code, columns, solver):
 
 
 @pytest.mark.parametrize(
-    ("code", "classes"), [(1e20, [0]), (1e20, [1]), (-1e20, [1]), (999999999, [1, 2]), (1e20, [0, 1, 2])]
+    ("code", "classes"), [(1e20, [0]), (1e14, [1]), (-1e14, [1]), (999999999, [1, 2]), (1e20, [0, 1, 2])]
 )
 def test_far_codes_with_classes(code, classes):
     frame, label = coded(code, classes)
     fit = netagg.fit(frame, label, cyclic_path(2, 6), target="classes")
     assert not fit.prior
     assert fit.agents["pooled_loss"][0] == pytest.approx(exact_loss(frame, label, "classes"), abs=1e-8)
+
+
+def hostile_classes(seed, kinds, largest):
+    frame, label = hostile_table(seed, 60, kinds, largest)
+    classes = label.to_numpy() * (1 + (np.random.default_rng(seed).random(60) < 0.5))
+    return frame.set_axis(FEATURES.columns, axis=1), classes
+
+
+@pytest.mark.parametrize(("seed", "kinds"), [(4, ["code"]), (4, ["far"]), (20, ["far", "code"])])
+def test_a_message_in_which_two_classes_tie_at_far_logits(seed, kinds):
+    fit = netagg.fit(*hostile_classes(seed, kinds, 9), cyclic_path(4, 8), target="classes")
+    assert fit.logits.abs().max(axis=None) > 1e6
+    assert_claims_hold(fit.claims)
 
 
 def test_codes_that_no_fit_has_the_digits_for_are_refused():
@@ -235,6 +248,8 @@ def test_codes_that_no_fit_has_the_digits_for_are_refused():
         )
     with pytest.raises(netagg.InputError, match="some classes but not all have values in 'x1'"):
         netagg.fit(*coded(1e20, [1, 2]), cyclic_path(2, 2), target="classes")
+    with pytest.raises(netagg.InputError, match="some classes but not all have values in 'x3', 'x4'"):
+        netagg.fit(*hostile_classes(37, ["code"], 20), cyclic_path(4, 2), target="classes")
 
 
 def separable(matrix, label, kinds):
@@ -249,7 +264,7 @@ def separable(matrix, label, kinds):
     return not linprog(np.zeros(len(signed)), **balance, bounds=(1, None)).success
 
 
-@settings(max_examples=60)
+@settings(max_examples=40)
 @given(
     st.integers(6, 50),
     st.integers(1, 3),

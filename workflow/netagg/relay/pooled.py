@@ -14,7 +14,7 @@ from netagg.models.noise import largest_noise
 from netagg.models.separation import finite_fit, separating_features
 from netagg.models.solver import largest_size
 from netagg.models.turn import Method
-from netagg.relay.collinear import narrowed_units, refuse_lost_directions
+from netagg.relay.collinear import blaming_far_codes, narrowed_units, refuse_lost_directions
 from netagg.relay.sample import Sample, with_prior
 from netagg.relay.score_files import ScoreWriter, stream_scores
 from netagg.relay.soundness import check_orthogonality, measured, plainly_orthogonal
@@ -70,12 +70,14 @@ def fit_pooled(
 ) -> tuple[Pooled, Sample, np.ndarray]:
     """The pooled model, the sample that agents must fit (with the prior's rows if needed), and its logit."""
     design, learner = sample.design, method.learner
-    trained, separated_by = (None, []) if always_prior else _without_prior(sample, learner)
+    with blaming_far_codes(sample):
+        trained, separated_by = (None, []) if always_prior else _without_prior(sample, learner)
     separated = trained is None and not always_prior
     narrowed = narrowed_units(sample) if trained is None else {}
     if trained is None:
         sample = with_prior(sample, narrowed)
-        trained = learner.fit(_inputs(sample), sample.label)
+        with blaming_far_codes(sample):
+            trained = learner.fit(_inputs(sample), sample.label)
     (columns, noises, *_), count, solution = _inputs(sample), len(sample.label), trained.solution
     logit = trained.model.predict(columns, sample.rows.count, sample.rows.folds)
     noise = largest_noise(trained.noises("pooled", noises, sample.loss.width))
