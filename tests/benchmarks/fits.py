@@ -23,7 +23,7 @@ SHAPES = [(2_000, 1, False), (100_000, 1, False), (100_000, 10, False), (1_000_0
 OTHER_SHAPES = [(300, 3, True), (20_000, 5, True), (30_000, 40, True)]
 # Rows, own columns, and classes or else 0 for a number. All are correlated, with an intercept.
 TARGET_SHAPES = [(2_000, 1, 0), (100_000, 1, 0), (100_000, 10, 0), (30_000, 40, 0)]
-TARGET_SHAPES += [(2_000, 1, 3), (100_000, 1, 3), (20_000, 5, 5), (20_000, 20, 20), (5_000, 5, 100)]
+TARGET_SHAPES += [(2_000, 1, 3), (100_000, 1, 3), (20_000, 5, 5), (20_000, 20, 20), (5_000, 10, 100)]
 
 
 def make_data(rows, own, correlated):
@@ -111,14 +111,14 @@ def stock_target(features, label, agents, intercept, loss):
 
 
 def measure_target(rows, own, classes):
-    """Many classes get one round of the parties. At 100, stock's Hessian would take gigabytes."""
+    """Many classes get four agents. At 100, stock's Hessian would take gigabytes."""
     rng, values = np.random.default_rng(1), make_data(rows, own, True)[0]
     signal = rng.normal(0, len(values) ** -0.5, (classes or 1, len(values))) @ values
     noisy = signal + rng.gumbel(size=signal.shape)
     label = noisy.argmax(axis=0).astype(float) if classes else noisy[0]
     loss = loss_named("classes" if classes else "number", list(map(str, range(classes))))
     features = {f"x{j}": column for j, column in enumerate(values)}
-    agents = path(list(features), own, DEPTH if classes < 20 else PARTIES)
+    agents = path(list(features), own, DEPTH if classes < 20 else 4)
     best, losses = {}, []
     for way in [stock_target] * (classes < 100) + [solver]:
         for _ in range(ROUNDS if classes < 20 else 1):

@@ -19,7 +19,7 @@ from netagg.models import kernels, least_squares, softmax
 from netagg.models.learners import Inputs, compiled, learner_of
 from netagg.models.losses import loss_named
 from netagg.models.noise import EXACT
-from netagg.models.separation import finite_fit, separating_features
+from netagg.models.separation import _separable, finite_fit, separating_features
 from netagg.models.turn import Method, Own, take_turn
 from netagg.relay.soundness import Unsound
 from reference import assert_claims_hold, cyclic_path
@@ -279,7 +279,9 @@ def test_existence_agrees_with_a_linear_programme(rows, width, kinds, whole, int
     label = (rng.normal(0, 2, (kinds, width)) @ columns + rng.gumbel(size=(kinds, rows))).argmax(axis=0)
     label[:kinds], constant = range(kinds), [np.ones(rows)] * intercept
     found = finite_fit(learner_of(Fit(), loss_for("classes", kinds)), Inputs(constant + columns), label * 1.0)
-    assert (found is None) == separable(np.transpose(constant + columns), label, kinds)
+    expected = separable(np.transpose(constant + columns), label, kinds)
+    assert (found is None) == expected
+    assert _separable(constant + columns, [EXACT] * (intercept + width), label * 1.0, kinds) == expected
     named = separating_features({j: [column] for j, column in enumerate(columns)}, intercept, label * 1.0)
     assert named == [
         j for j in range(width) if separable(np.transpose([*constant, columns[j]]), label, kinds)

@@ -66,11 +66,35 @@ def _separable(columns: Columns, noises: Sequence[Noise], label: np.ndarray, kin
     slack = sum(of_logit("", even.noises, weights, basis.sizes).total for weights in small) / 10
     scaled = [column * even.row_weights for column in even.columns]
     scaled += list(combine(scaled, small, count))
-    # Most often one class stands apart, above all a rare one, and that takes a far smaller programme.
-    alone = np.argsort(np.bincount(classes, minlength=kinds), kind="stable") if kinds > 2 else ()
-    if any(_helps(scaled, (classes == each).astype(np.intp), 2, slack) for each in alone):
+    if kinds == 2:
+        return _helps(scaled, classes, 2, slack)
+    # The programme for many classes takes minutes, so smaller ones go first.
+    groups = _overlapping(np.array(scaled), classes, kinds, slack)
+    kinds = groups.max() + 1
+    alone = reversed(range(kinds if kinds > 2 else 0))
+    if any(_helps(scaled, (groups == each).astype(np.intp), 2, slack) for each in alone):
         return True
-    return _helps(scaled, classes, kinds, slack)
+    return bool(kinds > 1) and _helps(scaled, groups, kinds, slack)
+
+
+def _overlapping(matrix: np.ndarray, classes: np.ndarray, kinds: int, slack: float) -> np.ndarray:
+    """Each row's group of classes, to all of which a separating direction must give the same weights.
+
+    That is so for two whose rows span every direction and cannot be separated. Large classes come first.
+    """
+    groups, count, rank = np.full(len(classes), -1), 0, np.linalg.matrix_rank(matrix)
+    for each in np.argsort(-np.bincount(classes, minlength=kinds), kind="stable"):
+        own, joined = classes == each, count
+        for group in np.argsort(-np.bincount(groups[groups >= 0]), kind="stable")[:3]:
+            rows = own | (groups == group)
+            both = np.compress(rows, matrix, axis=1)
+            if np.linalg.matrix_rank(both) == rank and not _helps(
+                list(both), own[rows].astype(np.intp), 2, slack
+            ):
+                joined = int(group)
+                break
+        groups[own], count = joined, max(count, joined + 1)
+    return groups
 
 
 def _helps(columns: Columns, classes: np.ndarray, kinds: int, slack: float) -> bool:
