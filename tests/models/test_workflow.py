@@ -152,8 +152,13 @@ def test_classes_are_a_social_study_s_hypotheses(models_run):
     assert "hypothesis 3 (top)" in models_run.report
 
 
-def test_each_agent_reports_the_strength_that_it_tuned(models_run):
-    agents = models_run.table("penalty", "agents")
-    assert (agents["penalty"] > 0).all()
-    assert abs(agents["holdout_excess"].iloc[-1]) < 0.01
+def test_a_tuned_penalty_in_stages_gives_the_bits_of_one_fit_in_this_process(models_run):
+    rows, results = training_rows(models_run, "penalty"), models_run.load()
+    agents = results.agents("penalty").set_index("agent")
+    wiring = agents[["features", "parents"]].map(list).to_dict("index")
+    features = rows[["income", "debt", "visits", "region"]]
+    fit = netagg.fit(features, rows["classes"], wiring, target="classes", penalty="auto")
+    stored = results.logits("penalty").query("split == 'train'")
+    np.testing.assert_array_equal(stored[fit.logits.columns], fit.logits)
+    assert list(agents["penalty"]) == list(fit.agents["penalty"])
     assert models_run.table("classes", "agents")["penalty"].isna().all()

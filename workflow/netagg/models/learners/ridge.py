@@ -1,20 +1,15 @@
-"""A linear model with a ridge penalty on its effective coefficients: those on the features themselves.
-
-An agent takes its own part out of each message that it hears. Its weights on its own columns are then their
-effective coefficients, and the other parties' penalty depends only on its weights on what is left.
-"""
+"""A linear model with a ridge penalty on its effective coefficients: those on the features themselves."""
 
 from collections.abc import Sequence
 from typing import Any, Literal
 
 import numpy as np
-from scipy.linalg import qr
 
 from netagg.config.fit import Fit
 from netagg.models.learners import Carried, Inputs, Penalty, Trained
 from netagg.models.linear import LinearModel, pass_through
 from netagg.models.losses import Loss
-from netagg.models.penalty.heard import others_part
+from netagg.models.penalty.coordinates import Coordinates
 from netagg.models.penalty.newton import minimise
 from netagg.models.penalty.objective import Point, Problem, against_first, symmetric
 from netagg.models.penalty.tuning import choose
@@ -35,54 +30,30 @@ class Ridge:
     def fit(self, inputs: Inputs, label: np.ndarray) -> Trained:
         rows, free, unit = len(label), self.free, np.sqrt(self.loss.unit(label)) or 1.0
         matrix = np.reshape([column[:rows] for column in inputs.columns], (-1, rows))
-        parent = symmetric(np.atleast_2d(pass_through(inputs, self.loss)))
         carried = inputs.carried or self._unknown(inputs, unit)
         first = len(matrix) - len(carried.own)
-        own, heard = matrix[free:first], matrix[first:]
-        # Without the bookkeeping, a penalty can only be on the way from the best parent.
-        base, start = (0 * parent, parent[:, first:]) if inputs.carried else (parent, 0 * parent[:, first:])
-
         row_weights = np.ones(rows)
         if self.loss.target != "number":  # A far logit must not hide the others.
-            row_weights = SETTLED / np.abs(heard).max(axis=0, initial=SETTLED)
-        others = others_part(own, heard, carried, row_weights, bool(free))
-        units = _units(own) if self.strength == "auto" else np.ones(len(own))
-        columns, to_own = _narrowed(own / units[:, None])
-        problem = Problem(
-            np.vstack([matrix[:free], others.columns, columns]), label / unit, self.loss, base @ matrix / unit
-        )
-        ends = np.cumsum([free, len(others.columns)])
-        on_own = start @ carried.own * units
-        weights = np.hstack(
-            [
-                (start @ others.means)[:, None][:, :free],
-                start @ others.from_heard.T,
-                on_own if to_own is None else on_own @ to_own.T,
-            ]
-        )
-        strengths = np.concatenate(
-            [[self._on_intercept(label)] * free, others.strengths, np.zeros(len(columns))]
-        )
-        is_own = np.arange(len(strengths)) >= ends[1]
-        point, penalty = self._solve(problem, strengths, is_own, weights / unit, carried)
+            row_weights = SETTLED / np.abs(matrix[first:]).max(axis=0, initial=SETTLED)
+        units = _units(matrix[free:first]) if self.strength == "auto" else np.ones(first - free)
+        coordinates = Coordinates(matrix, free, carried, units, row_weights)
 
-        intercept, on_others, on_own = np.hsplit(point.weights * unit, ends)
-        on_heard = on_others @ others.to_heard
-        on_own = (on_own if to_own is None else on_own @ to_own) / units - on_heard @ carried.own
-        weights = base + np.hstack([intercept - (on_heard @ others.means)[:, None], on_own, on_heard])
-        model = LinearModel(against_first(weights).reshape(*self.loss.shape, len(matrix)))
+        parent = symmetric(np.atleast_2d(pass_through(inputs, self.loss)))
+        # Without the bookkeeping, a penalty can only be on the way from the best parent.
+        base = np.zeros_like(parent) if inputs.carried else parent
+        problem = Problem(coordinates.columns, label / unit, self.loss, base @ matrix / unit)
+        start = coordinates.from_heard((parent - base)[:, first:]) / unit
+        fixed = np.zeros(len(problem.columns))
+        fixed[~coordinates.is_own] = [*[self._on_intercept(label)] * free, *coordinates.others.strengths]
+        point, penalty = self._solve(problem, fixed, coordinates.is_own, start, carried)
+
+        weights = against_first(base + coordinates.to_inputs(point.weights * unit))
+        model = LinearModel(weights.reshape(*self.loss.shape, len(matrix)))
         loss = self.loss.mean(model.predict(inputs.columns, rows), label)
         sizes = np.sqrt(np.einsum("ij,ij,j->i", matrix, matrix, row_weights**2) / rows)
-        unknown = np.zeros(len(matrix), bool)  # Shrunk estimates have no honest standard errors.
-        solution = Solution(
-            model.coefficients,
-            loss,
-            len(strengths),
-            np.zeros((model.coefficients.size, 0)),
-            unknown,
-            sizes,
-            True,
-        )
+        # Shrunk estimates have no honest standard errors.
+        root, identified = np.zeros((weights.size, 0)), np.zeros(len(matrix), bool)
+        solution = Solution(model.coefficients, loss, len(fixed), root, identified, sizes, True)
         criterion = penalty.criterion * self.loss.slope * unit**2 / rows
         return Trained(model, loss, solution, penalty._replace(criterion=criterion, shares=units**2))
 
@@ -124,14 +95,6 @@ def _units(columns: np.ndarray) -> np.ndarray:
     sizes = np.sqrt(np.vecdot(columns, columns) / columns.shape[1])
     reaches = _TAIL * np.array([typical(column).distance for column in columns])
     return np.divide(reaches, sizes, out=np.ones(len(sizes)), where=(reaches < sizes) & (reaches > 1e-100))
-
-
-def _narrowed(columns: np.ndarray) -> tuple[np.ndarray, np.ndarray | None]:
-    """No more columns than rows, and the rotation that takes their weights back. It keeps the penalty."""
-    if len(columns) <= columns.shape[1]:
-        return columns, None
-    rotation, triangle, order = qr(columns, mode="economic", pivoting=True)
-    return triangle[:, np.argsort(order)], rotation.T
 
 
 def learner(fit: Fit, loss: Loss) -> Ridge:

@@ -10,7 +10,7 @@ from typing import NamedTuple
 import numpy as np
 
 from netagg.models.losses import Loss
-from netagg.models.odds import log_probabilities
+from netagg.models.odds import probabilities
 
 _BLOCK = 4096
 
@@ -42,10 +42,9 @@ class Problem(NamedTuple):
             mean, residual = self.loss.measure(scores.reshape(*self.loss.shape, count), self.label)
             total, residual = mean * count / self.loss.slope, residual.reshape(scores.shape)
         else:
-            logs, own = log_probabilities(against_first(scores)), self._own()
-            total, residual = -float(logs[own].sum()), np.exp(logs)
-            residual[own] = 0.0
-            residual[own] = -residual.sum(axis=0)  # p - 1 would round to 0 on a row with a far value.
+            mean, residual, others, _ = probabilities(against_first(scores), self.label)
+            total, own = mean * count, self._own()
+            residual[own] = -others[own]
         if self.loss.target == "number":
             return Point(weights, scores, total, residual, np.ones_like(scores))
         size = np.minimum(np.abs(residual), 1.0)
