@@ -111,7 +111,7 @@ def stock_target(features, label, agents, intercept, loss):
 
 
 def measure_target(rows, own, classes):
-    """Many classes get four agents. At 100, stock's Hessian would take gigabytes."""
+    """Many classes get four agents and no rival: stock diverges at 20, and would take gigabytes at 100."""
     rng, values = np.random.default_rng(1), make_data(rows, own, True)[0]
     signal = rng.normal(0, len(values) ** -0.5, (classes or 1, len(values))) @ values
     noisy = signal + rng.gumbel(size=signal.shape)
@@ -120,7 +120,7 @@ def measure_target(rows, own, classes):
     features = {f"x{j}": column for j, column in enumerate(values)}
     agents = path(list(features), own, DEPTH if classes < 20 else 4)
     best, losses = {}, []
-    for way in [stock_target] * (classes < 100) + [solver]:
+    for way in [stock_target] * (classes < 20) + [solver]:
         for _ in range(ROUNDS if classes < 20 else 1):
             start = time.process_time()
             scores = way(features, label, agents, True, loss)
