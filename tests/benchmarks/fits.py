@@ -127,9 +127,10 @@ def measure_target(rows, own, classes):
             best[way] = min(best.get(way, np.inf), (time.process_time() - start) / len(agents) * 1e3)
         losses.append(loss.mean(scores, label))
     assert np.ptp(losses) < 1e-9, losses
-    slow, fast = best.get(stock_target, np.nan), best[solver]
-    row = f"| {f'{classes} classes' if classes else 'number'} | {rows:,} x {own} | {slow:.3g} | {fast:.3g} |"
-    print(f"{row} {slow / fast:.1f}x |", flush=True)
+    slow, fast = best.get(stock_target), best[solver]
+    cells = (f"{slow:.3g}", f"{fast:.3g}", f"{slow / fast:.1f}x") if slow else ("", f"{fast:,.0f}", "")
+    name = f"{classes} classes" if classes else "number"
+    print(f"| {name} | {rows:,} x {own} | {' | '.join(cells)} |", flush=True)
 
 
 def measure(rows, own, correlated):

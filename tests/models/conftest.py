@@ -47,6 +47,7 @@ def study(target, **fit):
 STUDIES = {
     "number": study("number"),
     "classes": study("classes"),
+    "stock_classes": study("classes", solver="statsmodels"),
     "social": {
         "protocol": "social",
         "agents": {"from_study": "classes"},

@@ -387,3 +387,9 @@ def test_results_are_those_of_stock_in_the_users_units(target, intercept):
         assert all(text in summary for text in ("MNLogit Regression", "y=low", "y=top", "against '5%'"))
     else:
         assert "OLS Regression Results: pooled" in summary
+
+
+def test_a_penalised_agent_has_no_statsmodels_results():
+    fit = netagg.fit(FEATURES, LABELS["number"], ALL, target="number", penalty=1.0)
+    with pytest.raises(netagg.InputError, match=r"no linear regression .* a penalty .* `coefficients` table"):
+        fit.summary()

@@ -162,3 +162,12 @@ def test_a_tuned_penalty_in_stages_gives_the_bits_of_one_fit_in_this_process(mod
     np.testing.assert_array_equal(stored[fit.logits.columns], fit.logits)
     assert list(agents["penalty"]) == list(fit.agents["penalty"])
     assert models_run.table("classes", "agents")["penalty"].isna().all()
+
+
+def test_stored_classes_agree_between_the_solvers_and_name_their_results(models_run):
+    ours, theirs = (models_run.load().result(study) for study in ("classes", "stock_classes"))
+    assert list(ours.params) == ["middle", "top"]
+    assert ours.llf / ours.nobs == pytest.approx(theirs.llf / theirs.nobs, abs=1e-9)
+    assert -ours.llf / ours.nobs == pytest.approx(
+        models_run.table("classes", "agents")["train_loss"].iloc[-1]
+    )
