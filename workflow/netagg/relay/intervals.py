@@ -27,7 +27,7 @@ class Intervals:
         """From how far each row pulls the value, to first order."""
         sums = np.bincount(self.groups, pulls) if self.grouped else pulls
         variance = sums @ sums * self.count / (self.count - 1) if self.count > 1 else np.nan
-        return interval(name, value, self._reach * variance**0.5, least, most)
+        return interval(name, value, self._reach * float(variance) ** 0.5, least, most)
 
     @cached_property
     def _reach(self) -> float:
