@@ -1,7 +1,5 @@
 """Each target and model, through the real workflow."""
 
-import re
-
 import numpy as np
 import pandas as pd
 import pytest
@@ -9,6 +7,7 @@ import statsmodels.formula.api as smf
 from scipy.signal import lfilter
 
 import netagg
+from netagg.store.integrity import read_record
 
 
 def training_rows(project, study):
@@ -127,11 +126,15 @@ def test_a_stored_estimator_runs_only_with_trust(models_run, tmp_path, monkeypat
     assert loss == pytest.approx(results.agents("estimator")["train_loss"][0], abs=1e-12)
 
 
-def test_recomputing_an_estimator_needs_trust(models_run):
-    with pytest.raises(netagg.InputError, match="--trust"):
+def test_recomputing_an_estimator_needs_trust(models_run, monkeypatch):
+    jobs = read_record(models_run.results / "versions" / models_run.version / "jobs.json")["jobs"]
+    own = [job for job in jobs if "own.py" in job["inputs"] and job["rule"] in ("pooled", "stage")]
+    monkeypatch.setattr("netagg.pipeline.recompute.read_record", lambda _: {"jobs": own})
+    monkeypatch.setattr("netagg.pipeline.recompute.changed_software", lambda _: ["netagg's code"])
+    with pytest.raises(netagg.InputError, match="--trust"):  # Even where other failures would be skipped.
         models_run.call("verify", "--recompute")
     tally = models_run.call("verify", "--recompute", "--trust").splitlines()[-1]
-    assert re.search(r": \d+ equal, \d+ identical\.$", tally)  # The search's pickle holds its timings.
+    assert tally.endswith(": 2 equal.")  # The search's pickle holds its timings.
 
 
 def test_classes_are_a_social_study_s_hypotheses(models_run):

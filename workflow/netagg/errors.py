@@ -29,6 +29,10 @@ class InputError(NetaggError, ValueError):
         self.key = key
 
 
+class UntrustedError(InputError):
+    """Stored code or pickles are needed, and the user has not allowed them."""
+
+
 class UserCodeError(NetaggError):
     """A failure within the code that a `use` names. Its text has that code's own traceback."""
 

@@ -17,7 +17,7 @@ from types import ModuleType
 from typing import Any
 
 from netagg.config.use import Use
-from netagg.errors import InputError, UserCodeError
+from netagg.errors import UntrustedError, UserCodeError
 from netagg.words import suggestion
 
 _NOT_THE_USERS = (str(Path(__file__).parents[1] / "_")[:-1], "<frozen ", contextmanager.__code__.co_filename)
@@ -35,7 +35,7 @@ class UserCode(MetaPathFinder, ExecutionLoader):
 
     def _require_trust(self) -> None:
         if not self._use.trusted:
-            raise InputError(
+            raise UntrustedError(
                 f"this needs to run the code of {self._use.use}, or to unpickle its models, which can do "
                 "anything. If you trust whoever made these results, add `--trust`, or in Python open them "
                 "with `netagg.load(..., trust=True)`."

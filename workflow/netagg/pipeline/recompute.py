@@ -11,7 +11,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from netagg.api.threads import one_thread
-from netagg.errors import NetaggError
+from netagg.errors import NetaggError, UntrustedError
 from netagg.pipeline.steps.runner import build, changed_inputs, changed_software
 from netagg.store.artefact import Artefact
 from netagg.store.folder import Store
@@ -46,7 +46,7 @@ def _outcome(store: Store, job: Job) -> str:
         try:
             build(job, store, draft)
         except Exception as error:
-            if not changed or isinstance(error, OSError):
+            if not changed or isinstance(error, OSError | UntrustedError):
                 raise
             return f"skipped: {changed[0]} has changed since, and cannot repeat this job"
         stored, fresh = store.open(job.ref), Artefact(draft.folder)
