@@ -4,6 +4,6 @@ import subprocess
 import sys
 from pathlib import Path
 
-for name in sys.argv[1:] or ["fits", "sweep", "scale", "commands", "reading", "social", "gal"]:
+for name in sys.argv[1:] or ["fits", "sweep", "scale", "commands", "reading", "social", "gal", "penalty"]:
     print(f"\n## {name}\n", flush=True)
     subprocess.run([sys.executable, Path(__file__).with_name(f"{name}.py")], check=True)

@@ -4,7 +4,9 @@ Steps are solved by conjugate gradients. So one factorisation serves several ste
 a Hessian each, not one of all their weights together.
 """
 
+from collections.abc import Iterator
 from contextlib import suppress
+from functools import reduce
 from typing import NamedTuple
 
 import numpy as np
@@ -51,21 +53,27 @@ def triangle(*matrices: np.ndarray) -> np.ndarray:
 
 
 def _root(problem: Problem, row_weights: np.ndarray) -> np.ndarray:
-    count = len(problem.columns)
-    gram = np.zeros((count, count))
-    for rows in problem.blocks():
-        block = problem.columns[:, rows] * row_weights[rows]
-        gram += block @ block.T
+    """By the quickest of three ways that keeps the digits of nearly collinear columns."""
+
+    def blocks() -> Iterator[np.ndarray]:
+        return (problem.columns[:, rows] * row_weights[rows] for rows in problem.blocks())
+
+    gram = np.asarray(sum(block @ block.T for block in blocks()))
     sizes = np.sqrt(gram.diagonal())
     scale = reciprocal(sizes)
+    gram = gram * scale * scale[:, None] + np.diag(scale == 0)
     with suppress(np.linalg.LinAlgError):
-        root = np.linalg.cholesky(gram * scale * scale[:, None] + np.diag(scale == 0), upper=True)
+        root = np.linalg.cholesky(gram, upper=True)
         if root.diagonal().min() > 1e-4:
             return np.asarray(root * sizes)
-    root = np.zeros((count, count))  # Squaring has cost nearly collinear columns their digits.
-    for rows in problem.blocks():
-        root = triangle(root, (problem.columns[:, rows] * row_weights[rows]).T)
-    return root
+    values, vectors = np.linalg.eigh(gram)
+    small = values < 1e-8
+    lengths = sum(np.square((vectors[:, small].T * scale) @ block).sum(axis=1) for block in blocks())
+    if np.all(
+        lengths < DATA_TOLERANCE**2
+    ):  # Plainly redundant, as a text's indicators are with the intercept.
+        return triangle((vectors * np.sqrt(values * ~small)).T * sizes)
+    return reduce(triangle, (block.T for block in blocks()), np.zeros_like(gram))
 
 
 def _change(before: np.ndarray, after: np.ndarray) -> np.ndarray:
