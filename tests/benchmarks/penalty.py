@@ -1,4 +1,4 @@
-"""Held-out loss of three parties under `penalty: auto`, beside scikit-learn's cross-validated pooled ridge."""
+"""Held-out loss of three parties under `penalty: auto`, beside cross-validated pooled ridge."""
 
 import warnings
 from functools import partial
