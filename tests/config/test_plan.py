@@ -30,7 +30,7 @@ def stages(jobs):
 @pytest.mark.parametrize("rule", RULES)
 def test_an_id_covers_every_module_that_its_step_imports(rule):
     graph = grimp.build_graph("netagg", cache_dir=None, exclude_type_checking_imports=True)
-    for package in ("netagg.models.learners", "netagg.models.channels"):  # They import by name.
+    for package in (f"netagg.models.{name}" for name in ("learners", "channels", "losses")):  # By name.
         for module in graph.find_children(package):
             graph.add_import(importer=package, imported=module)
     modules = graph.find_upstream_modules(f"netagg.pipeline.steps.{rule}") | {f"netagg.pipeline.steps.{rule}"}
