@@ -19,6 +19,7 @@ from netagg.models import kernels, least_squares, softmax
 from netagg.models.learners import Inputs, compiled, learner_of
 from netagg.models.losses import loss_named
 from netagg.models.noise import EXACT
+from netagg.models.odds import with_first
 from netagg.models.separation import _separable, finite_fit, separating_features
 from netagg.models.turn import Method, Own, take_turn
 from netagg.relay.soundness import Unsound
@@ -309,6 +310,22 @@ def test_separated_classes_are_stock_on_the_pseudo_rows(kind, solver):
     assert fit.agents["pooled_loss"][0] == pytest.approx(loss, abs=1e-9)
     assert_claims_hold(fit.claims)
     assert np.isfinite(result.get_margeff().margeff_se).all()
+
+
+@both_solvers
+@pytest.mark.parametrize("kind", ["wholly", "partly", "absent"])
+def test_a_fit_to_separated_rows_ends_near_the_least_loss(kind, solver):
+    """As for the rows outside a fold, which have no prior of their own."""
+    columns, side = [np.ones(300), *FEATURES.to_numpy().T.copy()], FEATURES["x1"].to_numpy() > 0
+    label = np.argmax(columns[1:4], axis=0) if kind == "wholly" else LABELS["classes"] % 2
+    rest = ~side if kind == "partly" else np.ones(300, bool)
+    label = np.where(rest, label, 2) * 1.0
+    trained = learner_of(Fit(solver=solver), loss_for("classes")).fit(Inputs(columns), label)
+    if kind == "wholly":
+        np.testing.assert_array_equal(with_first(trained.model.predict(columns, 300)).argmax(axis=0), label)
+    else:
+        least = -sm.Logit(label[rest], np.transpose(columns)[rest]).fit(disp=0).llf / 300
+        assert trained.loss == pytest.approx(least, abs=1e-7)
 
 
 def test_one_class_that_dwarfs_many():

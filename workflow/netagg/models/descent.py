@@ -28,7 +28,7 @@ class Likelihood(Protocol):
         """The mean loss."""
 
     def step(self) -> Step | None:
-        """From the weights last visited, unless the Hessian is ill-conditioned."""
+        """From the weights last visited, unless no step is worth taking, as on an ill-conditioned Hessian."""
 
 
 Propose = Callable[[np.ndarray, Step], list[np.ndarray]]

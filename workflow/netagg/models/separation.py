@@ -9,7 +9,7 @@ from netagg.models.linear import MaximumLikelihood, pass_through, solved
 from netagg.models.noise import EXACT, Noise, of_logit
 from netagg.models.odds import with_first
 from netagg.models.rank import evened, real_basis
-from netagg.models.softmax import Separated
+from netagg.models.softmax import all_apart
 from netagg.models.solver import Columns, Unconverged, combine
 
 
@@ -20,8 +20,8 @@ def finite_fit(learner: MaximumLikelihood, inputs: Inputs, label: np.ndarray) ->
         start = pass_through(inputs, learner.loss)
         if (solution := learner.minimise(columns, label, start, noises, steps=25)).proved_finite:
             return solved(solution)
-    except Separated:
-        return None
+        if all_apart(solution.loss, len(label)):
+            return None
     except Unconverged:
         pass
     return None if _separable(columns, noises, label, learner.loss.width + 1) else learner.fit(inputs, label)

@@ -11,16 +11,12 @@ from netagg.models.descent import Propose, Step, descend, given_up
 from netagg.models.noise import Noise
 from netagg.models.odds import probabilities
 from netagg.models.rank import reciprocal
-from netagg.models.solver import Columns, Descent, Solution, Unconverged, combine
+from netagg.models.solver import Columns, Descent, Solution, combine
 
 MOST_DENSE = 1_500
 """With more weights than this, the Hessian is not formed, and so there are no standard errors."""
 _MOST_STEPS = 50
 """In one basis. A fit that takes more is held up by far rows, which `solver` then draws in."""
-
-
-class Separated(Unconverged):
-    """Weights were found that put every row in its own class, so no minimiser is finite."""
 
 
 def minimise(
@@ -32,10 +28,9 @@ def minimise(
     )
 
 
-def _judged(loss: float, rows: int) -> float:
-    if loss * rows < np.log(2) / 2:
-        raise Separated("the classes are separated")
-    return loss
+def all_apart(loss: float, rows: int) -> bool:
+    """Whether so low a mean loss puts every row in its own class. No minimiser is finite, and steps end."""
+    return bool(loss * rows < np.log(2) / 2)
 
 
 def dense(
@@ -67,9 +62,11 @@ class _Dense:
         self.loss, self.gradient, self.hessian = kernels.softmax_likelihood(
             self.where[:-1], self.where[-1], rows, self.weights, len(self.peaks)
         )
-        return _judged(self.loss, rows)
+        return self.loss
 
     def step(self) -> Step | None:
+        if all_apart(self.loss, len(self.label)):
+            return None
         diagonal = self.hessian.diagonal().reshape(self.gradient.shape)
         scale = reciprocal(np.sqrt(diagonal)).ravel()
         scaled = self.hessian * scale * scale[:, None]
@@ -124,12 +121,14 @@ class _MatrixFree:
         self.peaks = np.abs(self.inputs).max(axis=1)
 
     def visit(self, weights: np.ndarray) -> float:
-        loss, self.shares, self.others, self.residual = probabilities(weights @ self.matrix, self.label)
-        return _judged(loss, len(self.label))
+        self.loss, self.shares, self.others, self.residual = probabilities(weights @ self.matrix, self.label)
+        return self.loss
 
-    def step(self) -> Step:
+    def step(self) -> Step | None:
         from scipy.sparse.linalg import LinearOperator, cg
 
+        if all_apart(self.loss, len(self.label)):
+            return None
         gradient = self.residual @ self.inputs.T / len(self.label)
         operator = partial(LinearOperator, (gradient.size, gradient.size), dtype=float)
         hessian, preconditioner = (

@@ -92,7 +92,8 @@ def _mnlogit_steps(columns: Columns, label: np.ndarray, weights: np.ndarray, ste
     if np.abs(left).max() > 1e-11:
         basis, start = np.vstack([basis, logits]), np.eye(width, free + width, free)
         ridge = np.hstack([ridge, np.full((width, width), 1e200)])
-    model = MNLogit(label.astype(int), basis.T, hasconst=False, check_rank=False)
+    observed = (label[:, None] == np.arange(width + 1)) * 1.0  # The rows outside a fold may lack a class.
+    model = MNLogit(observed, basis.T, hasconst=False, check_rank=False)
     steps = _stock_steps(model, start.ravel(), ridge_factor=ridge.ravel())
     return list(steps.reshape(-1, *start.shape)[..., :free] @ turn.T * scale)
 
@@ -140,8 +141,6 @@ def _logistic(
         )
     try:
         return solver.minimise(columns, label, start, noises, steps, _descend)
-    except softmax.Separated:
-        raise
     except Unconverged:
         raise Unconverged("stock statsmodels did not converge, where `solver: compiled` may") from None
 
