@@ -32,6 +32,8 @@ WIDE = [f"x{index}" for index in range(130)]
 STUDIES = {
     "spare": parties("long", bank=["x0"], twin=["copy"], shop=["x1"], idle=["x2"]),
     "alone": parties("long", bank=["x0", "x1", "copy"], idle=["x2"]),
+    "order": parties("long", bank=["x0"], shop=["x1"], idle=["x2", "copy"])
+    | {"sweep": {"features.order": [["bank", "shop", "idle"], ["shop", "bank", "idle"], ["idle", "bank"]]}},
     "noise": parties("noise", bank=["x0"], shop=["x1"]),
     "wide": parties("wide", bank=WIDE[:65], shop=WIDE[65:]),
     "short": parties("long", bank=["x0", "copy"], shop=["x1", "x2"]) | {"holdout": 0.004},
@@ -120,6 +122,14 @@ def test_of_two_parties_with_the_same_information_one_is_needed(project):
     assert (needed["shop"], needed["idle"], needed[["bank", "twin"]].sum()) == (True, False, 1)
     assert re.search("(idle, (bank|twin)|(bank|twin), idle) are not needed", verdict(project, "spare"))
     assert "It takes 1 round, with 144 kB sent".replace("4 k", "4\xa0k") in verdict(project, "spare")
+
+
+def test_the_cheapest_design_comes_with_its_uncertainty(project):
+    ends = project.table("order", "agent_intervals").query("case == 0")
+    fewest, most = (1 + np.argmax(ends[end] <= 0.001) for end in ("excess_low", "excess_high"))
+    needs = f"{fewest} to {most}" if most > fewest else fewest
+    assert f"held-out rows it needs {needs} of its agents" in verdict(project, "order")
+    assert "may be as cheap: [order = [shop, bank, idle]]." in verdict(project, "order")
 
 
 def test_the_stack_does_not_trust_parties_that_overfit(project):

@@ -1,5 +1,6 @@
 """Whether working together pays: the network beside its alternatives, on held-out rows."""
 
+from collections import defaultdict
 from collections.abc import Iterator, Mapping, Sequence
 from itertools import accumulate, chain
 from typing import Any, NamedTuple
@@ -30,7 +31,7 @@ class _Entry(NamedTuple):
 
 
 def compare(run: StoredRun, drawn: bool) -> dict[str, dict[str, Any]]:
-    """The tables `comparison`, `calibration` or `confusion` and, where there are parties, `contributions`.
+    """The tables `comparison` and `agent_intervals`, and `calibration`, `confusion` and `contributions`.
 
     Sets of features that are `drawn` anew in each replicate make no parties.
     """
@@ -50,15 +51,21 @@ def compare(run: StoredRun, drawn: bool) -> dict[str, dict[str, Any]]:
         loss.rows(scored.held_out, label) for scored in (pooled, best.scored, baseline.scored)
     )
 
-    tables: dict[str, list[Any]] = {"comparison": [], "calibration": [], "confusion": []}
-    for model in chain([baseline], alone, stack, _rounds(run, sample), [_Entry("pooled", pooled, outside)]):
+    tables: dict[str, list[Any]] = defaultdict(list)
+    shown = _shown(run)
+    for model in chain([baseline], alone, stack, _agents(run, sample), [_Entry("pooled", pooled, outside)]):
         names, scores = {"model": model.kind, "party": model.party}, model.scored.held_out
         losses = loss.rows(scores, label)
+        excess = intervals.mean("excess", losses - pooled_losses)
+        if model.agent is not None:
+            tables["agent_intervals"].append({"agent": model.agent} | excess)
+            if model.agent not in shown:
+                continue
         tables["comparison"].append(
             names
             | {"agent": model.agent, "round": model.round}
             | measures(loss, scores, label, intervals)
-            | intervals.mean("excess", losses - pooled_losses)
+            | excess
             | intervals.mean("gain", best_losses - losses)
             | intervals.mean("gain_on_baseline", baseline_losses - losses)
             | {"train_loss": model.scored.train_loss}
@@ -95,19 +102,21 @@ def _parties(run: StoredRun) -> Mapping[str, Sequence[str]]:
     return dict(held.values()) if len(held) <= _MOST_IMPLIED else {}
 
 
-def _rounds(run: StoredRun, sample: Sample) -> Iterator[_Entry]:
+def _shown(run: StoredRun) -> set[str]:
     """The ends of a path's rounds, thinned out where there are hundreds, and the output agent."""
     agents, per_round = run.models.agents, run.layout.per_pass
-    shown = {len(agents) - 1}
-    if per_round:
-        shown |= {(index + 1) * per_round - 1 for index in shown_agents(len(agents) // per_round, None)}
+    rounds = shown_agents(len(agents) // per_round, None) if per_round else []
+    return {agents[-1].name} | {agents[(index + 1) * (per_round or 0) - 1].name for index in rounds}
+
+
+def _agents(run: StoredRun, sample: Sample) -> Iterator[_Entry]:
+    agents, per_round = run.models.agents, run.layout.per_pass
     sent = accumulate(len(agent.parents) for agent in agents)
     flow = zip(agents, sent, run.models.replay(agents, sample.held_out_rows()), strict=True)
     for index, (agent, columns, (_, scores)) in enumerate(flow):
-        if index in shown:
-            number = (index + 1) / per_round if per_round else None
-            scored = Scored(scores, run.records.fields["train_loss"][index])
-            yield _Entry("network", scored, columns, agent=agent.name, round=number)
+        number = (index + 1) / per_round if per_round else None
+        scored = Scored(scores, run.records.fields["train_loss"][index])
+        yield _Entry("network", scored, columns, agent=agent.name, round=number)
 
 
 def _counts(sample: Sample, intervals: Intervals) -> dict[str, float]:

@@ -107,9 +107,11 @@ class CaseView(Case):
         excess = self.finals(self.bounded)
         return int(np.sum((excess >= 0) & (excess <= self.tolerance)))
 
-    def needed(self, cost: str, measure: str) -> np.ndarray:
+    def needed(self, cost: str, measure: str | pd.Series) -> np.ndarray:
         """Each run's least `cost` of an agent whose excess is at most the tolerance. Infinite if none is."""
-        reached = self.agents[measure].to_numpy(float) <= self.tolerance
+        reached = (self.agents[measure] if isinstance(measure, str) else measure).to_numpy(
+            float
+        ) <= self.tolerance
         return np.minimum.reduceat(np.where(reached, self.agents[cost].to_numpy(float), np.inf), self._starts)
 
     @cached_property

@@ -8,12 +8,12 @@ import pandas as pd
 import seaborn as sns
 
 from netagg.report.relay.cases import MEASURES, CaseView, SharedAxis, in_words, sample_note, spread, thinned
-from netagg.report.relay.panels import shared_legend
-from netagg.report.runs import share
+from netagg.report.relay.panels import share, span, wholed_legend
+from netagg.report.runs import share, span, whole
 from netagg.report.section import Section
 from netagg.report.study_results import StudyResults
 from netagg.report.style import INK, as_label, colours, log_axis, number
-from netagg.words import counted
+from netagg.words import counted, first_few
 
 _MOST_SENTENCES = 4
 
@@ -33,6 +33,13 @@ class _Design:
         self.median_run = int(np.lexsort((least, columns, agents))[len(agents) // 2])
         """By agents needed, then columns sent, then least excess. Of two in the middle, the worse."""
         self.cost, self.least = (agents[self.median_run], columns[self.median_run]), least[self.median_run]
+        self.fewest, self.most = agents.min(), agents.max()
+        """The agents that it may need, over its runs and within the intervals of held-out rows."""
+        self.has_intervals = measure == "holdout_excess" and "agent_intervals" in case.results
+        if self.has_intervals:
+            ends = case["agent_intervals"]
+            self.fewest = case.needed("position", ends["excess_low"]).min()
+            self.most = case.needed("position", ends["excess_high"]).max()
 
 
 def write_designs(section: Section, results: StudyResults, cases: Sequence[CaseView]) -> None:
@@ -99,6 +106,7 @@ def _cheapest(setting: str, designs: Sequence[_Design]) -> str:
         by_agents = min(sure, key=lambda design: design.cost)
         by_columns = min(sure, key=lambda design: design.cost[::-1])
         text = f"the cheapest design that brings {goal}{every} is {words(by_agents)}."
+        text += _doubt(by_agents, designs)
         if by_columns is not by_agents:
             text += f" The one that sends least is {words(by_columns)}."
     elif likeliest.reached:
@@ -111,6 +119,27 @@ def _cheapest(setting: str, designs: Sequence[_Design]) -> str:
         least = number(closest.least)
         text = f"no design brings {goal}. The closest, at {least}{typical}, is {closest.name}."
     return f"For {setting}, {text}" if setting else text[0].upper() + text[1:]
+
+
+def _doubt(cheapest: _Design, designs: Sequence[_Design]) -> str:
+    """How far chance can move the cheapest design's cost, and whether it can change the choice."""
+    if cheapest.has_intervals:
+        by = "By the 95% intervals of the held-out rows"
+    elif cheapest.case.runs > 1:
+        by = "Run by run"
+    else:
+        return "" if cheapest.case.exact else " That is on one sample: `replicates` shows how it varies."
+    needs = f"at least {counted(int(cheapest.fewest), 'agent')}, and may never get there"
+    if np.isfinite(cheapest.most):
+        needs = f"{span(np.array([cheapest.fewest, cheapest.most]), whole)} of its agents"
+    rivals = [
+        each.name for each in designs if each is not cheapest and each.fewest <= min(cheapest.most, 1e300)
+    ]
+    if not rivals:
+        return f" {by} it needs {needs}. No other design comes near that."
+    return (
+        f" {by} it needs {needs}. So these may be as cheap: {first_few((f'[{name}]' for name in rivals), 3)}."
+    )
 
 
 def _progress(design: _Design) -> pd.DataFrame:
