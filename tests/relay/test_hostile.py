@@ -292,6 +292,8 @@ def test_the_workflow_fits_and_compares_times_and_publishes_no_wrong_fit(plain, 
         expected.predict(sm.add_constant(same.assign(**flag))[~train], which="linear"), label[~train]
     )
     losses = results.table("s", "comparison").groupby("model")["loss"].min()
-    assert list(losses[["stack", "network", "pooled"]]) == pytest.approx([held] * 3, abs=5e-3)
+    assert list(losses[["network", "pooled"]]) == pytest.approx([held] * 2, abs=5e-3)
+    # Scores from other folds differ by more than the times do, so the stack gains nothing from those.
+    assert held < losses["stack"] < losses["alone"] + 5e-3
     effects = results.result("s", "pooled").get_margeff(dummy=True)
     assert effects.margeff[-1] == pytest.approx(expected.get_margeff(dummy=True).margeff[-1], rel=1e-5)

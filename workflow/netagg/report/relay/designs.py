@@ -8,7 +8,7 @@ import pandas as pd
 import seaborn as sns
 
 from netagg.report.relay.cases import MEASURES, CaseView, SharedAxis, in_words, sample_note, spread, thinned
-from netagg.report.relay.panels import share, span, wholed_legend
+from netagg.report.relay.panels import shared_legend
 from netagg.report.runs import share, span, whole
 from netagg.report.section import Section
 from netagg.report.study_results import StudyResults
