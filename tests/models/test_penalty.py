@@ -3,6 +3,8 @@
 import numpy as np
 import pandas as pd
 import pytest
+from scipy.optimize import brentq
+from scipy.special import expit
 from sklearn.linear_model import LogisticRegression, Ridge
 from sklearn.preprocessing import scale
 
@@ -164,3 +166,12 @@ def test_the_tables_hold_the_plain_loss_and_no_standard_errors():
     assert fit.coefficients["std_error"].isna().all()
     assert set(fit.claims["verdict"]) == {"not applicable"}
     assert all("penalty" in reason for reason in fit.claims.query("claim != 'Descent'")["reason"])
+
+
+@pytest.mark.parametrize("strength", [1e-8, 1e-20])
+def test_separated_rows_reach_the_minimum_under_the_least_strength(strength):
+    features = pd.DataFrame({"x": scale([-2.0, -1.0, 1.0, 2.0])})
+    sizes = features["x"].abs()
+    fit = netagg.fit(features, [0, 0, 1, 1], path(["x"], 2), penalty=strength)
+    slope = brentq(lambda slope: sizes @ expit(-slope * sizes) - strength * slope, 0, 100)
+    np.testing.assert_allclose(fit.logits["a1"], slope * features["x"], rtol=1e-6)

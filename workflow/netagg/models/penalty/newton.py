@@ -100,15 +100,16 @@ def minimise(
             whiteners, damped = curvature.whiteners(strengths), strengths + curvature.rounding()
         step = _solve(problem, point, -problem.gradient(point, strengths), damped, whiteners)
         before = point.objective(strengths)
+        flat = _FLAT * (before + len(problem.label) / 100)  # A loss near 0 has absolute rounding too.
         while True:
             trial = problem.at(point.weights + step)
             change, after = _change(point.scores, trial.scores), trial.objective(strengths)
             moved = largest_size(change)
-            if after <= before * (1 + _FLAT) or moved < 1e-3:
+            if after <= before + flat or moved < 1e-3:
                 break
             step /= 2 if moved < 100 else 16
         # A flat objective alone is no end: it is flat while a far row fades, until the others can move.
-        if moved < tolerance or (after >= before * (1 - _FLAT) and np.vdot(change, last) < 0):
+        if moved < tolerance or (after >= before - flat and np.vdot(change, last) < 0):
             return trial, curvature
         point, last = trial, change
     raise Unconverged("the penalised fit did not converge")
