@@ -151,6 +151,7 @@ class Results:
         >>> results.stored_run("randhie").design.label
         'mdvis'
         """
+        from netagg.config.exchange import Exchange
         from netagg.config.fit import Fit
         from netagg.relay.stored import StoredRun
 
@@ -158,7 +159,10 @@ class Results:
         if self.settings(study, case)["protocol"] != "relay" or "stages" not in batch["artefacts"]:
             raise InputError(f"study {study!r} fits no agents on rows, so it has no logits or models.")
         fit = Fit.model_validate(self.settings(study, case)["fit"], context={"trust": self.trust})
-        return StoredRun(self.store, batch["artefacts"], index, batch["runs"][index]["dataset"], fit)
+        exchange = Exchange.of(self.settings(study, case), self.manifest["config"]["seed"], replicate)
+        return StoredRun(
+            self.store, batch["artefacts"], index, batch["runs"][index]["dataset"], fit, exchange
+        )
 
     def logits(
         self, study: str, case: int | None = None, replicate: int = 0, agents: Sequence[str] | None = None

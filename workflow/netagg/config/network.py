@@ -28,6 +28,8 @@ class PathNetwork(Settings):
     depth: Count | None = None
     passes: Count | None = None
     parents: Count = 1
+    memory: bool = False
+    until: Annotated[float, Field(gt=0)] | None = None
 
     @model_validator(mode="after")
     def _one_length(self) -> Self:

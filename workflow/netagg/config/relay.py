@@ -5,6 +5,7 @@ from typing import Annotated, Any, Literal, Self
 from pydantic import Field, model_validator
 
 from netagg.config.base import Count
+from netagg.config.exchange import ChannelSettings
 from netagg.config.features import Features, GreedyFeatures, PartyFeatures
 from netagg.config.fit import Fit
 from netagg.config.generated import GaussianData, Generated, HardData
@@ -22,6 +23,7 @@ class RelayStudy(Study):
     network: Network
     features: Features | None = None
     fit: Fit
+    channel: ChannelSettings = ChannelSettings()
     replicates: Count = 1
     tolerance: Annotated[float, Field(gt=0)] = 0.001
     stage_agents: Count | None = None

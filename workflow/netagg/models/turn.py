@@ -5,6 +5,7 @@ from typing import NamedTuple
 
 import numpy as np
 
+from netagg.config.exchange import Exchange
 from netagg.config.fit import Fit
 from netagg.errors import InputError
 from netagg.models.channels import Channel, channel_named
@@ -13,6 +14,8 @@ from netagg.models.learners import Carried, Inputs, Learner, Trained, learner_of
 from netagg.models.linear import solved
 from netagg.models.losses import Loss, columns_of
 from netagg.models.noise import Noise
+
+_PAPER = Exchange()
 
 
 class Method(NamedTuple):
@@ -24,11 +27,16 @@ class Method(NamedTuple):
     """The p-value that an agent must beat to speak while all its parents send constants."""
     penalised: bool = False
     """Whether a turn must be told what its messages have `Carried`."""
+    exchange: Exchange = _PAPER
 
     @classmethod
-    def of(cls, fit: Fit, loss: Loss) -> "Method":
+    def of(cls, fit: Fit, loss: Loss, exchange: Exchange = _PAPER) -> "Method":
         return cls(
-            learner_of(fit, loss), channel_named(fit.message, loss), fit.silence, fit.learner == "ridge"
+            learner_of(fit, loss),
+            channel_named(fit.message, loss),
+            fit.silence,
+            fit.learner == "ridge",
+            exchange,
         )
 
 

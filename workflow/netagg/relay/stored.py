@@ -6,6 +6,7 @@ from itertools import compress
 
 import numpy as np
 
+from netagg.config.exchange import Exchange
 from netagg.config.fit import Fit
 from netagg.data.design import Design
 from netagg.models.turn import Method
@@ -23,9 +24,15 @@ class StoredRun:
     """`artefacts` are a batch's refs by role. `run` and `dataset` are the run's places in that batch."""
 
     def __init__(
-        self, store: Store, artefacts: Mapping[str, Sequence[str]], run: int, dataset: int, fit: Fit
+        self,
+        store: Store,
+        artefacts: Mapping[str, Sequence[str]],
+        run: int,
+        dataset: int,
+        fit: Fit,
+        exchange: Exchange,
     ) -> None:
-        self.run, self.place, self.fit = run, dataset, fit
+        self.run, self.place, self.fit, self.exchange = run, dataset, fit, exchange
         self.dataset, self._pooled, self._partition = (
             store.open(artefacts[role][0]) for role in ("dataset", "pooled", "partition")
         )
@@ -37,7 +44,7 @@ class StoredRun:
 
     @cached_property
     def method(self) -> Method:
-        return Method.of(self.fit, loss_of(self.design))
+        return Method.of(self.fit, loss_of(self.design), self.exchange)
 
     @cached_property
     def layout(self) -> Layout:

@@ -6,6 +6,7 @@ from itertools import islice, repeat
 from math import ceil
 from typing import Any, NamedTuple
 
+from netagg.config.exchange import Exchange
 from netagg.config.features import RandomFeatures
 from netagg.config.generated import GeneratedData
 from netagg.config.load import Case
@@ -37,6 +38,10 @@ class _Run(NamedTuple):
     @property
     def source(self) -> str:
         return "exact" if self.study.exact else "generate" if self.generated else "table"
+
+    def exchange(self, seed: int) -> Exchange:
+        path = self.study.network.model_dump(include={"memory", "until"})
+        return Exchange.of({"network": path, "channel": self.study.channel}, seed, self.replicate)
 
     def layout(self, seed: int, place: int = 0) -> PartitionRun:
         stream, dataset = [seed, self.replicate], 0 if self.generated else place
@@ -119,7 +124,8 @@ def plan_batch(planner: Planner, name: str, runs: list[_Run]) -> Batch:
         ]
 
     scored = [
-        EvaluateRun(place, run.study.fit, run.generated) for run, place in zip(runs, places, strict=True)
+        EvaluateRun(place, run.study.fit, run.exchange(planner.seed), run.generated)
+        for run, place in zip(runs, places, strict=True)
     ]
     # It goes through a table's columns a few at a time, to find the terms that are withheld.
     rows, width = max((run.work.rows, run.work.width) for run in runs) if is_table else (0, 0)
@@ -127,7 +133,13 @@ def plan_batch(planner: Planner, name: str, runs: list[_Run]) -> Batch:
     cost = Cost(light.seconds + 2e-8 * rows * width * len(set(places)), light.memory + 80 * rows + models)
     tables = [planner.add("evaluate", name, scored, parents, cost=cost)]
     if compared := [
-        CompareRun(index, places[index], run.study.fit, isinstance(run.study.features, RandomFeatures))
+        CompareRun(
+            index,
+            places[index],
+            run.study.fit,
+            run.exchange(planner.seed),
+            isinstance(run.study.features, RandomFeatures),
+        )
         for index, run in enumerate(runs)
         if is_table and run.study.holdout
     ]:
@@ -198,7 +210,7 @@ def _plan_stages(
             (None if run.work.open_ended else run.work.agents) if last else starts[number + 1] for run in runs
         ]
         parts = [
-            StageRun(place, run.study.fit, start, stop, *_kept(run.study))
+            StageRun(place, run.study.fit, run.exchange(planner.seed), start, stop, *_kept(run.study))
             for run, place, stop in zip(runs, places, stops, strict=True)
         ]
         reach = _reach(runs[0].study)

@@ -3,6 +3,7 @@
 from dataclasses import dataclass
 from typing import Generic, TypeVar
 
+from netagg.config.exchange import Exchange
 from netagg.config.features import Features
 from netagg.config.fit import Coding, Fit
 from netagg.config.generated import GeneratedData
@@ -50,5 +51,6 @@ class PartitionRun:
 class EvaluateRun:
     dataset: int
     fit: Fit
+    exchange: Exchange
     data: GeneratedData | None
     """None for a table, whose population is unknown."""

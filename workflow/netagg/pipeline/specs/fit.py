@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass
 
+from netagg.config.exchange import Exchange
 from netagg.config.fit import Fit
 
 
@@ -9,6 +10,7 @@ from netagg.config.fit import Fit
 class StageRun:
     dataset: int
     fit: Fit
+    exchange: Exchange
     start: int
     stop: int | None
     """None for all the remaining agents."""
@@ -23,5 +25,6 @@ class CompareRun:
     run: int
     dataset: int
     fit: Fit
+    exchange: Exchange
     drawn: bool
     """Whether the agents' features are drawn at random, and so make no parties."""

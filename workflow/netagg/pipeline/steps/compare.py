@@ -12,6 +12,6 @@ from netagg.store.parquet import RunTables
 def run(job: Job, store: Store, out: Draft) -> None:
     tables = RunTables()
     for entry in job.spec(list[CompareRun]):
-        stored = StoredRun(store, job.parents, entry.run, entry.dataset, entry.fit)
+        stored = StoredRun(store, job.parents, entry.run, entry.dataset, entry.fit, entry.exchange)
         tables.add(entry.run, compare(stored, entry.drawn))
     tables.write(out)

@@ -25,7 +25,7 @@ def run(job: Job, store: Store, out: Draft) -> None:
     for index, (entry, truth) in enumerate(zip(runs, truths(entry.data for entry in runs), strict=True)):
         layout, records = Layout.read(partition, index), Records.read(stages, index)
         design, fit = Design.read(dataset, entry.dataset), Pooled.read(pooled, entry.dataset)
-        method = Method.of(entry.fit, loss_of(design))
+        method = Method.of(entry.fit, loss_of(design), entry.exchange)
         tables.add(index, evaluate_sample(layout, design, fit, records, method, truth))
         if entry.dataset in withheld:
             tables.add(index, {"withheld": withheld[entry.dataset]})

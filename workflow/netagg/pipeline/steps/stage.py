@@ -29,7 +29,7 @@ def run(job: Job, store: Store, out: Draft) -> None:
         }
         model = Pooled.read(pooled, place)
         sample = read_sample(dataset, place, model.prior, features, model.narrowed)
-        method = Method.of(part.fit, sample.loss)
+        method = Method.of(part.fit, sample.loss, part.exchange)
         fit_stage(
             agents,
             layout.candidates,

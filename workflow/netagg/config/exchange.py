@@ -1,0 +1,33 @@
+"""Settings for what travels between agents, and for when they stop."""
+
+from collections.abc import Mapping
+from typing import Annotated, Any, Self
+
+from pydantic import Field
+
+from netagg.config.base import Settings
+
+Positive = Annotated[float, Field(gt=0)]
+
+
+class ChannelSettings(Settings):
+    step: Positive | None = None
+    noise: Positive | None = None
+    max_exposure: Annotated[float, Field(gt=0, le=1)] | None = None
+    label_epsilon: Positive | None = None
+
+
+class Exchange(Settings):
+    """All that a run's turns need to know besides its `Fit`. By default it is the paper's protocol."""
+
+    channel: ChannelSettings = ChannelSettings()
+    memory: bool = False
+    until: Positive | None = None
+    stream: tuple[int, int] = (0, 0)
+    """The seed and the replicate, for a channel that draws."""
+
+    @classmethod
+    def of(cls, study: Mapping[str, Any], seed: int, replicate: int) -> Self:
+        """From a study's `network` and `channel` as plain data."""
+        path = {key: value for key, value in study["network"].items() if key in ("memory", "until")}
+        return cls(channel=study.get("channel", {}), stream=(seed, replicate), **path)
