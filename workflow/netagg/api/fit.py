@@ -9,6 +9,7 @@ import numpy as np
 import pandas as pd
 
 from netagg.api.threads import one_thread
+from netagg.config.exchange import Exchange
 from netagg.config.fit import Fit
 from netagg.config.network import ExplicitNetwork
 from netagg.config.problems import validated
@@ -46,6 +47,8 @@ def fit(
     silence: float | None = None,
     message: str = "logit",
     solver: str = "compiled",
+    channel: Mapping[str, Any] | None = None,
+    seed: int = 0,
 ) -> "NetworkFit":
     """Fit a network on all rows that have a label, through the same code as the workflow.
 
@@ -56,6 +59,8 @@ def fit(
         target: `binary`, `classes` or `number`, as `data.target` in a config.
         intercept, model, penalty, prior, silence, message, solver: As the keys of `fit` in a config.
             `model` may also be a scikit-learn estimator itself, such as a pipeline.
+        channel: The keys of `channel` in a config, such as `{"step": 0.02}`.
+        seed: For a channel that draws, as `seed` in a config.
     Returns:
         The `NetworkFit`. Nothing is stored.
 
@@ -70,6 +75,7 @@ def fit(
     )
     kind = validated(LabelOptions, {"target": target}).target
     options.check_target(kind)
+    exchange = validated(Exchange, {"channel": {} if channel is None else channel, "stream": (seed, 0)})
     network = validated(ExplicitNetwork, {"kind": "explicit", "agents": agents})
     table = table_from_frame(features, label, kind, options.pools_levels)
     design, columns, classes, _ = prepare_table(
@@ -79,7 +85,7 @@ def fit(
     sample = assemble(
         design, dict(zip((term.name for term in design.terms), columns, strict=True)), classes, False
     )
-    method = Method.of(options, sample.loss)
+    method = Method.of(options, sample.loss, exchange)
     with one_thread():
         pooled, sample, pooled_logit = fit_pooled(sample, method, options.prior == "always")
         referee, fitted = (
