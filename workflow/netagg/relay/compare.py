@@ -2,7 +2,7 @@
 
 from collections import defaultdict
 from collections.abc import Iterator, Mapping, Sequence
-from itertools import accumulate, chain
+from itertools import chain
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -11,6 +11,7 @@ import pyarrow as pa
 from netagg.models.channels import VALUE_BYTES
 from netagg.relay.alternatives import Alternatives, Scored
 from netagg.relay.contributions import contributions
+from netagg.relay.deliveries import columns_sent
 from netagg.relay.intervals import Intervals
 from netagg.relay.measures import calibration, confusion, measures
 from netagg.relay.sample import Sample
@@ -111,7 +112,7 @@ def _shown(run: StoredRun) -> set[str]:
 
 def _agents(run: StoredRun, sample: Sample) -> Iterator[_Entry]:
     agents, per_round = run.models.agents, run.layout.per_pass
-    sent = accumulate(len(agent.parents) for agent in agents)
+    sent = columns_sent(run.layout, run.records.whole.agents(), len(agents)).tolist()
     flow = zip(agents, sent, run.models.replay(agents, sample.held_out_rows()), strict=True)
     for index, (agent, columns, (_, scores)) in enumerate(flow):
         number = (index + 1) / per_round if per_round else None

@@ -12,6 +12,7 @@ from netagg.models.metrics import Evidence
 from netagg.models.turn import Method
 from netagg.relay.agents import Agent
 from netagg.relay.curves import curve_table
+from netagg.relay.deliveries import columns_sent
 from netagg.relay.layout import Layout
 from netagg.relay.pooled import Pooled
 from netagg.relay.records import Records
@@ -53,6 +54,9 @@ class _Outcome(NamedTuple):
     heard: Quantity
     form: Form
     descends: str = ""
+    stopped_by: str | None = None
+    later: Sequence[Agent] = ()
+    """Those that took a turn after the output agent."""
 
 
 def evaluate_sample(
@@ -91,6 +95,8 @@ def evaluate_sample(
         exempt=exempt,
         heard=method.channel.quantity,
         descends=descends(method),
+        stopped_by=records.stopped_by,
+        later=records.whole.agents()[len(agents) :],
         form=form_of(design.target, len(design.classes), pooled.null_loss - pooled.loss, pooled.null_loss),
     )
     tables = _tables(layout, design, pooled, outcome, truth)
@@ -157,6 +163,7 @@ def _tables(
     tables["agents"] = {
         "agent": [agent.name for agent in agents],
         "position": positions + 1,
+        "party": [layout.party(agent) for agent in agents],
         "depth": depth,
         "pass": passes_of(positions, layout.per_pass),
         "features": [agent.features for agent in agents],
@@ -164,12 +171,12 @@ def _tables(
         **{name: values.get(name, missing) for name in _MEASURES},
         **{name: _counts(values[name]) for name in ("coverage", "covered_depth")},
         "path_parent": path_parent,
-        "columns_sent": np.cumsum([len(agent.parents) for agent in agents]),
+        "columns_sent": columns_sent(layout, [*agents, *outcome.later], len(agents)),
         "status": outcome.status,
         "penalty": values.get("penalty", missing),
     }
     tables["coefficients"] = _coefficient_table(design, outcome)
-    tables["runs"] = _run_table(layout, design, pooled, agents[-1])
+    tables["runs"] = _run_table(layout, design, pooled, outcome)
     return tables
 
 
@@ -196,9 +203,10 @@ def _counts(values: np.ndarray) -> np.ndarray:
     return np.ma.masked_array(np.nan_to_num(values).astype(int), np.isnan(values))
 
 
-def _run_table(layout: Layout, design: Design, pooled: Pooled, output: Agent) -> ResultTable:
+def _run_table(layout: Layout, design: Design, pooled: Pooled, outcome: _Outcome) -> ResultTable:
     row = {
-        "output": output.name,
+        "output": outcome.agents[-1].name,
+        "stopped_by": outcome.stopped_by,
         "target": design.target,
         "feature_count": len(design.features),
         "parties": list(layout.parties),

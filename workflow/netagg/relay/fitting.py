@@ -1,6 +1,6 @@
 """The protocol on a sample: the agents take their turns in topological order."""
 
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from typing import NamedTuple
 
 import numpy as np
@@ -15,6 +15,15 @@ from netagg.relay.effective import Effective, Heard
 from netagg.relay.network import Rows
 
 
+class Ending(NamedTuple):
+    """Why an exchange ends before its last planned agent."""
+
+    reason: str
+    """The key of the config that ends it."""
+    output: str
+    """The agent that has just taken its turn, or an earlier one."""
+
+
 class Fitted(NamedTuple):
     """What is left of an agent's turn without its columns."""
 
@@ -26,6 +35,12 @@ class Fitted(NamedTuple):
     """Of its inputs."""
     effective: Effective | None = None
     """Of its message, under a penalty."""
+    ending: Ending | None = None
+    """If no agent follows it."""
+
+
+StoppingRule = Callable[[Fitted, Message], Ending | None]
+"""It is asked after each turn, before that turn's message goes to anyone."""
 
 
 def fit_agents(
@@ -36,12 +51,13 @@ def fit_agents(
     messages: dict[str, Message],
     candidates: Sequence[tuple[str, ...]] = (),
     effective: Mapping[str, Effective] | None = None,
+    rules: Sequence[StoppingRule] = (),
 ) -> Iterator[tuple[Fitted, Columns, np.ndarray]]:
     """Fit each agent on the first len(label) rows, and give it with its inputs and logit on all.
 
     `messages` start with those of parents that were fitted earlier, and are used up. If there are
     `candidates`, each agent chooses its features among them. Under a penalty, those parents need
-    their `effective` coefficients too.
+    their `effective` coefficients too. The first of the `rules` to give an ending ends the exchange.
     """
     method.learner.loss.check(label)
     offers = [rows.offer(features) for features in candidates]
@@ -75,4 +91,8 @@ def fit_agents(
             turn.inputs.noises,
             books.get(agent.name),
         )
+        for rule in rules:
+            if ending := rule(fitted, turn.message):
+                yield fitted._replace(ending=ending), turn.inputs.columns, turn.scores
+                return
         yield fitted, turn.inputs.columns, turn.scores

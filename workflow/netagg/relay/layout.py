@@ -1,6 +1,8 @@
-"""The outcome of partitioning: every agent with its features and parents."""
+"""The outcome of partitioning: every agent with its features, parents and party."""
 
-from dataclasses import dataclass
+from collections.abc import Sequence
+from dataclasses import dataclass, fields
+from functools import cached_property
 
 from netagg.relay.agents import Agent
 from netagg.store.artefact import Artefact, Draft
@@ -14,14 +16,50 @@ class Layout:
     per_pass: int | None
     """On a path, the agents that make up one pass."""
     parties: dict[str, list[str]]
+    """The named ones, with their features."""
+    order: Sequence[str] = ()
+    """The parties that the agents take in turn, if they do."""
+    drawn: bool = False
+    """Whether features are drawn at random, so that each agent is a party of its own."""
+
+    def party(self, agent: Agent) -> str:
+        """Whose turn an agent takes. A greedy one must have chosen its features."""
+        return self._by_agent.get(agent.name) or self._holder(agent)
+
+    @cached_property
+    def _by_agent(self) -> dict[str, str]:
+        if self.order:
+            return {agent.name: self.order[at % len(self.order)] for at, agent in enumerate(self.agents)}
+        return {agent.name: agent.name for agent in self.agents} if self.drawn else {}
+
+    @cached_property
+    def _by_features(self) -> dict[frozenset[str], str]:
+        return {frozenset(columns): party for party, columns in reversed(self.parties.items())}
+
+    def _holder(self, agent: Agent) -> str:
+        """The named party with all its features. Or else agents with the same features make one."""
+        if not (held := frozenset(agent.features)):
+            return agent.name
+        if held not in self._by_features:
+            if len(held) == 1 and (self.per_pass or self.candidates):
+                unnamed = agent.features[0]
+            else:
+                unnamed = self._first_with.get(held, agent.name)
+            named = (party for party, columns in self.parties.items() if held.issubset(columns))
+            self._by_features[held] = next(named, unnamed)
+        return self._by_features[held]
+
+    @cached_property
+    def _first_with(self) -> dict[frozenset[str], str]:
+        return {frozenset(agent.features): agent.name for agent in reversed(self.agents)}
 
     def write(self, out: Draft, index: int) -> None:
-        out.write_json(f"{index}/layout.json", vars(self))
+        out.write_json(f"{index}/layout.json", {each.name: getattr(self, each.name) for each in fields(self)})
 
     @classmethod
     def read(cls, partition: Artefact, index: int) -> "Layout":
-        fields = partition.read_json(f"{index}/layout.json")
+        stored = partition.read_json(f"{index}/layout.json")
         agents = [
-            Agent(name, tuple(features), tuple(parents)) for name, features, parents in fields["agents"]
+            Agent(name, tuple(features), tuple(parents)) for name, features, parents in stored["agents"]
         ]
-        return cls(agents, tuple(map(tuple, fields["candidates"])), fields["per_pass"], fields["parties"])
+        return cls(**stored | {"agents": agents, "candidates": tuple(map(tuple, stored["candidates"]))})

@@ -72,7 +72,8 @@ def partition(
     if isinstance(features, GreedyFeatures):
         by_party = features.takes_parties(len(parties))
         candidates += parties.values() if by_party else [[name] for name in offer.features]
-    return Layout(agents, tuple(map(tuple, candidates)), per_pass, parties)
+    order = features.order or list(parties) if isinstance(features, PartyFeatures) else []
+    return Layout(agents, tuple(map(tuple, candidates)), per_pass, parties, order, features.kind == "random")
 
 
 def _features_of(

@@ -15,7 +15,7 @@ from netagg.models.solver import Columns, largest_size
 from netagg.models.turn import Standing
 from netagg.relay.agents import Agent
 from netagg.relay.effective import Effective
-from netagg.relay.fitting import Fitted
+from netagg.relay.fitting import Ending, Fitted
 from netagg.relay.pooled import Pooled, holdout_scores
 from netagg.relay.sample import Sample
 from netagg.relay.soundness import loss_error
@@ -29,6 +29,7 @@ _FIELDS = (
     *Evidence._fields,
     *("silent", "weights", "estimates", "std_errors", "holdout_loss", "holdout_auc", "peak"),
     *("penalty", "objective", "effective"),
+    *Ending._fields,
 )
 
 
@@ -37,6 +38,26 @@ class Records:
 
     def __init__(self) -> None:
         self.fields: dict[str, list[Any]] = {name: [] for name in _FIELDS}
+        self._whole: Records | None = None
+
+    @property
+    def whole(self) -> "Records":
+        """With any agents that took their turn after the output agent."""
+        return self._whole or self
+
+    @property
+    def stopped_by(self) -> str | None:
+        """The reason of the `Ending`, if there is one."""
+        return next(reversed(self.whole.fields["reason"]), None) or None
+
+    def up_to_output(self) -> "Records":
+        """So that the last agent is the output, as every table and model takes it to be."""
+        if not self.stopped_by:
+            return self
+        records, count = Records(), self.fields["name"].index(self.whole.fields["output"][-1]) + 1
+        records.fields = {name: values[:count] for name, values in self.fields.items()}
+        records._whole = self.whole
+        return records
 
     def add(
         self,
@@ -60,6 +81,7 @@ class Records:
             fitted.trained.penalty.strength if fitted.trained.penalty else np.nan,
             fitted.trained.penalty.criterion if fitted.trained.penalty else evidence.train_loss,
             fitted.effective.save() if fitted.effective else "",
+            *(fitted.ending or ("", "")),
         )
         for column, value in zip(self.fields.values(), values, strict=True):
             column.append(value)
@@ -106,6 +128,11 @@ class Records:
 
     @classmethod
     def read(cls, stages: Iterable[Artefact], index: int) -> "Records":
+        """Of a run, up to its output agent."""
+        return cls.read_whole(stages, index).up_to_output()
+
+    @classmethod
+    def read_whole(cls, stages: Iterable[Artefact], index: int) -> "Records":
         records = cls()
         for stage in stages:
             for field, values in read_table(stage, f"{index}/weights.parquet").to_pydict().items():

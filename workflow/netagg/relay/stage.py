@@ -8,7 +8,7 @@ from netagg.models.metrics import Yardstick
 from netagg.models.turn import Message, Method
 from netagg.relay.agents import Agent
 from netagg.relay.effective import Effective
-from netagg.relay.fitting import fit_agents
+from netagg.relay.fitting import StoppingRule, fit_agents
 from netagg.relay.records import Records
 from netagg.relay.referee import Referee
 from netagg.relay.sample import Sample
@@ -26,6 +26,17 @@ def kept_logits(
     return set(names[-reach:]) if reach else {names[-1], *(name for agent in later for name in agent.parents)}
 
 
+def has_ended(earlier: Sequence[Artefact], index: int) -> bool:
+    """Whether the exchange ended in an earlier stage. The stages after that one hold no agents."""
+    records = Records.read_whole(earlier[-1:], index)
+    return bool(earlier and (records.stopped_by or not records.fields["name"]))
+
+
+def skip_stage(design: Design, out: Draft, index: int) -> None:
+    ScoreWriter(out, index, design).close()
+    Records().write(out, index)
+
+
 def _sent(
     stage: Artefact, index: int, design: Design, names: set[str], channel: Channel
 ) -> tuple[dict[str, Message], dict[str, Effective]]:
@@ -33,7 +44,7 @@ def _sent(
     logits = dict(stream_scores(stage, index, design, names))
     if not logits:
         return {}, {}
-    records = Records.read([stage], index)
+    records = Records.read_whole([stage], index)
     standings = records.standings()
     messages = {name: Message(channel.send(logit), standings[name]) for name, logit in logits.items()}
     return messages, records.effective(logits)
@@ -51,6 +62,7 @@ def fit_stage(
     out: Draft,
     index: int,
     progress: Callable[[], None],
+    rules: Sequence[StoppingRule] = (),
 ) -> None:
     heard = {name for agent in agents for name in agent.parents} - {agent.name for agent in agents}
     messages: dict[str, Message] = {}
@@ -59,11 +71,11 @@ def fit_stage(
         sent, books = _sent(stage, index, sample.design, heard, method.channel)
         messages, effective = messages | sent, effective | books
     records, writer = Records(), ScoreWriter(out, index, sample.design)
-    turns = fit_agents(agents, sample.rows, sample.label, method, messages, candidates, effective)
+    turns = fit_agents(agents, sample.rows, sample.label, method, messages, candidates, effective, rules)
     for fitted, inputs, logit in turns:
         evidence = records.add(fitted, inputs, logit, sample, pooled)
         referee.check(fitted, inputs, logit, (evidence.train_loss, evidence.orthogonality))
-        if fitted.agent.name in kept:
+        if fitted.agent.name in kept or fitted.ending:
             writer.add(fitted.agent.name, logit)
         progress()
     writer.close()

@@ -1,5 +1,6 @@
 """Fit one stage of each run in a batch."""
 
+from netagg.data.design import Design
 from netagg.models.metrics import Yardstick
 from netagg.models.turn import Method
 from netagg.pipeline.specs.fit import StageRun
@@ -8,7 +9,7 @@ from netagg.relay.layout import Layout
 from netagg.relay.pooled import Pooled, read_pooled_logit
 from netagg.relay.referee import Referee
 from netagg.relay.sample import read_sample
-from netagg.relay.stage import fit_stage, kept_logits
+from netagg.relay.stage import fit_stage, has_ended, kept_logits, skip_stage
 from netagg.relay.theory.scope import exemptions
 from netagg.store.artefact import Draft
 from netagg.store.folder import Store
@@ -21,6 +22,9 @@ def run(job: Job, store: Store, out: Draft) -> None:
     parts, sizes = job.spec(list[StageRun]), partition.read_json("sizes.json")
     progress = Progress(job.study, parts[0].start, sum(size["agents"] for size in sizes))
     for index, part in enumerate(parts):
+        if has_ended(earlier, index):
+            skip_stage(Design.read(dataset, part.dataset), out, index)
+            continue
         layout, place = Layout.read(partition, index), part.dataset
         agents = layout.agents[part.start : part.stop]
         later = layout.agents[part.start + len(agents) :]

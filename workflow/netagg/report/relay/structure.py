@@ -88,7 +88,8 @@ def write_networks(section: Section, cases: Sequence[CaseView]) -> None:
     small = [
         case
         for case in cases
-        if case.final("position") <= MOST_AGENTS and case.final("columns_sent") <= MOST_EDGES
+        if case.final("position") <= MOST_AGENTS
+        and case.agents["parents"].map(len).sum() <= MOST_EDGES * case.runs
     ]
     if not small:
         return
