@@ -34,6 +34,16 @@ def customers(rows=800, seed=0):
     return frame
 
 
+def visits(customers=160, each=12, seed=0):
+    """The label is the customer's own. `bank` sees it faintly in each row, and `noise` only who it is."""
+    rng = np.random.default_rng(seed)
+    who = rng.permutation(np.repeat(np.arange(customers), each))
+    frame = pd.DataFrame(rng.standard_normal((customers, 3)).round(4)[who], columns=["n1", "n2", "n3"])
+    label = (rng.random(customers) < 0.5).astype(int)[who]
+    spend = (label + rng.standard_normal(len(who))).round(4)
+    return frame.assign(spend=spend, customer=[f"K{each:04}" for each in who], y=label)
+
+
 def study(target, **fit):
     others = [name for name in ("binary", "number", "classes") if name != target]
     return {
@@ -76,6 +86,13 @@ STUDIES = {
     "trees": study("classes", model="trees") | {"stage_agents": 2},
     "estimator": study("binary", model={"use": "own.py:search", "with": {"strengths": [0.1, 10]}})
     | {"keep_logits": "needed"},
+    "visits": {
+        "data": {"kind": "table", "path": "visits.csv", "label": "y", "drop": "customer"},
+        "features": {"kind": "parties", "columns": {"noise": ["n1", "n2", "n3"], "bank": ["spend"]}},
+        "network": {"kind": "path", "passes": 1},
+        "fit": {"model": "trees"},
+        "sweep": {"split": [{"by": "random"}, {"by": "group", "column": "customer", "folds": 3}]},
+    },
     "penalty": study("classes", penalty="auto") | {"stage_agents": 3},
 }
 
@@ -84,6 +101,7 @@ STUDIES = {
 def models_run(tmp_path_factory):
     project = Project(tmp_path_factory.mktemp("models")).configure(STUDIES)
     customers().to_csv(project.folder / "customers.csv", index=False)
+    visits().to_csv(project.folder / "visits.csv", index=False)
     codes = np.append(np.arange(1100), np.arange(1300) % 2)  # Only two are common.
     noise = np.random.default_rng(0).normal(0, 0.1, len(codes))
     postcodes = pd.DataFrame({"code": [f"AB{code}" for code in codes], "y": (codes == 1) + noise})

@@ -174,3 +174,34 @@ def test_stored_classes_agree_between_the_solvers_and_name_their_results(models_
     assert -ours.llf / ours.nobs == pytest.approx(
         models_run.table("classes", "agents")["train_loss"].iloc[-1]
     )
+
+
+def test_noise_that_names_the_customer_scores_only_under_a_random_split(models_run):
+    noise = models_run.table("visits", "comparison").query("party == 'noise'").groupby("case")
+    assert noise["auc"].mean()[0] > 0.99
+    assert noise["auc"].mean()[1] == pytest.approx(0.5, abs=0.1)
+    assert noise["train_loss"].min()[1] > 0.65  # The inner folds keep customers whole too.
+    assert noise["held_out_groups"].sum()[1] == 160
+    twins = models_run.table("visits", "twins").query("repeated")
+    assert twins[["case", "party", "twins"]].to_numpy().tolist() == [[0, "noise", 1.0]]
+    assert (
+        "100% of the held-out rows have an exact twin in training on the columns of noise"
+        in models_run.report
+    )
+
+
+def test_folds_hold_out_each_customer_once_and_intervals_respect_them(models_run):
+    rows, results = pd.read_csv(models_run.folder / "visits.csv"), models_run.load()
+    folds = [results.logits("visits", 1, fold, ["pooled"]).query("split == 'holdout'") for fold in range(3)]
+    assert sorted(pd.concat(folds)["row"]) == list(range(len(rows)))
+    assert sum(rows["customer"][fold["row"]].nunique() for fold in folds) == 160
+    held = rows.loc[folds[0]["row"]]
+    held["loss"] = np.logaddexp(0, folds[0]["pooled"]) - held["y"] * folds[0]["pooled"]
+    clusters = {"groups": pd.factorize(held["customer"])[0]}
+    stock = smf.ols("loss ~ 1", held).fit(cov_type="cluster", cov_kwds=clusters, use_t=True).conf_int()
+    found = models_run.table("visits", "comparison").query(
+        "case == 1 and replicate == 0 and model == 'pooled'"
+    )
+    np.testing.assert_allclose(found[["loss_low", "loss_high"]], stock)
+    assert len(results.predict("visits", rows.drop(columns="customer"), case=1)) == len(rows)
+    assert not any(b"K0001" in content for content in models_run.contents().values())

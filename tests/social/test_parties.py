@@ -194,7 +194,7 @@ def fitted_parties(label, target, **fit):
     frame = pd.DataFrame(generator.normal(size=(len(label), 21))).add_prefix("x")
     frame["x0"] += label
     table = table_from_frame(frame, label, target)
-    design, columns, label, _ = prepare_table(table, 0.5, True, 0, 0, options.coding, options.penalised)
+    design, columns, label, *_ = prepare_table(table, 0.5, True, 0, 0, options.coding, options.penalised)
     terms = dict(zip((term.name for term in design.terms), columns, strict=True))
     sample, parties = assemble(design, terms, label, False), {"real": ["x0"], "noise": list(frame)[1:]}
     return fit_parties(sample, parties, learner_of(options, sample.loss))

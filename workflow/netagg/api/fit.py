@@ -78,7 +78,7 @@ def fit(
     exchange = validated(Exchange, {"channel": {} if channel is None else channel, "stream": (seed, 0)})
     network = validated(ExplicitNetwork, {"kind": "explicit", "agents": agents})
     table = table_from_frame(features, label, kind, options.pools_levels)
-    design, columns, classes, _ = prepare_table(
+    design, columns, classes, *_ = prepare_table(
         table, 0.0, options.intercept, coding=options.coding, penalised=options.penalised
     )
     layout = partition(network, None, Offer(design.features, design.label))

@@ -35,6 +35,7 @@ _ONE_FILE = """\
     # One column to an agent. For parties: {kind: parties, columns: {first: [a, b], second: [c]}}
     features: {kind: cyclic}
 """
+_GROUPS = "This looks like a repeated id, so its rows stay together, and it is no feature."
 _FIT = """\
     fit: {penalty: auto}  # Guards against overfitting. `none` is the paper's protocol.
 """
@@ -142,4 +143,8 @@ def _table_study(files: Mapping[str, Path], given: Mapping[str, Any], folder: Pa
     print(*table.notes, sep="\n")
     for key, reason in choices.items():
         print(f"Chose `{key}: {as_yaml(data[key])}`. {reason}")
+    if table.split.column:
+        split = f"split: {as_yaml(table.split.model_dump(exclude_none=True))}"
+        lines.append(f"    {split}  # {_GROUPS}")
+        print(f"Chose `{split}`. {_GROUPS} Remove the line if it is an ordinary category.")
     return "\n".join(lines) + "\n" + (_ONE_FILE if len(files) == 1 else _PARTIES) + _FIT

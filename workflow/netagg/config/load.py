@@ -178,9 +178,12 @@ class _Sweep:
                 for key, value in swept.items():
                     settings = _with(settings, key.split("."), value, key)
                 cases.append(Case(swept, validated(self._model, settings, self._context)))
-        self.runs = sum(getattr(case.settings, "replicates", 1) for case in cases)
+        self.runs = sum(getattr(case.settings, "runs", 1) for case in cases)
         with mistakes.noted(name):
-            _check_study_runs(self.runs, "replicates")
+            in_folds = any(
+                isinstance(each.settings, RelayStudy) and each.settings.split.folds for each in cases
+            )
+            _check_study_runs(self.runs, "split.folds" if in_folds else "replicates")
         return cases
 
 

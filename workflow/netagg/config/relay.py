@@ -1,5 +1,6 @@
 """Settings for a study of logit passing."""
 
+from contextlib import suppress
 from typing import Annotated, Any, Literal, Self
 
 from pydantic import Field, model_validator
@@ -10,6 +11,7 @@ from netagg.config.features import Features, GreedyFeatures, PartyFeatures
 from netagg.config.fit import Fit
 from netagg.config.generated import GaussianData, Generated, HardData
 from netagg.config.network import ExplicitNetwork, Network
+from netagg.config.split import AT_RANDOM, Split
 from netagg.config.study import Study
 from netagg.config.table import StatsmodelsData, TableData
 from netagg.errors import InputError
@@ -20,6 +22,7 @@ class RelayStudy(Study):
     protocol: Literal["relay"] = "relay"
     data: Annotated[HardData | GaussianData | TableData | StatsmodelsData, Field(discriminator="kind")]
     holdout: Annotated[float, Field(ge=0, lt=1)]
+    split: Split = AT_RANDOM
     network: Network
     features: Features | None = None
     fit: Fit
@@ -33,6 +36,11 @@ class RelayStudy(Study):
     def exact(self) -> bool:
         return isinstance(self.data, Generated) and self.data.rows == "infinite"
 
+    @property
+    def runs(self) -> int:
+        """Each replicate is run once for each fold. The tables' `replicate` numbers them all."""
+        return self.replicates * (self.split.folds or 1)
+
     def party_names(self) -> list[str]:
         return list(getattr(self.features, "columns", {})) or self.data.party_names()
 
@@ -44,11 +52,13 @@ class RelayStudy(Study):
         block = {
             key: value for key, value in block.items() if value is not None or key not in cls.model_fields
         }
-        data, network = (
-            value if isinstance(value := block.get(key), dict) else {} for key in ("data", "network")
+        data, network, split = (
+            value if isinstance(value := block.get(key), dict) else {} for key in ("data", "network", "split")
         )
         is_table = data.get("kind") not in ("hard", "gaussian")
         defaults = {"holdout": 0.25 if is_table else 0.0, "network": {"kind": "path", "passes": 8}}
+        with suppress(KeyError, TypeError, ValueError, ArithmeticError):  # `Split` names the mistake.
+            defaults["holdout"] = 1 / max(int(split["folds"]), 2)
         if network.get("kind") != "explicit":
             defaults["features"] = {"kind": "parties" if isinstance(data.get("path"), dict) else "cyclic"}
         if isinstance(fit := block.get("fit", {}), dict):
@@ -73,6 +83,9 @@ class RelayStudy(Study):
             if party not in parties:
                 raise InputError(f"unknown party {party!r}. {suggestion(party, parties)}", "features.order")
         self.fit.check_target(self.data.target)
+        if isinstance(self.data, Generated) and self.split != AT_RANDOM:
+            raise InputError("is for tables. Generated rows are drawn anew in each replicate.", "split")
+        self.split.check_study(self.holdout, self.replicates)
         if self.exact and self.holdout:
             raise InputError("a study with infinite rows has none to hold out.", "holdout")
         if self.exact and self.fit.message == "probability":

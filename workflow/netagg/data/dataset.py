@@ -18,13 +18,15 @@ class Dataset(NamedTuple):
     label: np.ndarray
     identity: ResultTable | None = None
     """Each row's `row` (its id) and `position` in the user's table. Generated rows have neither."""
+    groups: np.ndarray | None = None
 
     def write(self, out: Draft, index: int) -> None:
         self.design.write(out, index)
         terms = [term.name for term in self.design.terms]
+        groups = [] if self.groups is None else [("group", self.groups.astype(float))]
         for name, columns in (
             ("terms", zip(terms, self.columns, strict=True)),
-            ("label", [("label", self.label)]),
+            ("label", [("label", self.label), *groups]),
         ):
             writer = ColumnWriter(out, f"{index}/{name}")
             for column, values in columns:

@@ -29,6 +29,8 @@ class Design:
     """For `target: classes`, the names of those that the label numbers from 0."""
     curves: dict[str, Curve] = field(default_factory=dict)
     """For `model: additive`, by feature."""
+    grouped: bool = False
+    """Whether rows are split by group. Each row's group is then stored beside its label."""
 
     def score_columns(self, agent: str) -> list[str]:
         """The names of the columns of an agent's scores."""

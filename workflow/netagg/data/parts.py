@@ -5,7 +5,9 @@ from collections.abc import Callable
 from dataclasses import dataclass, field, replace
 
 import numpy as np
+import pandas as pd
 
+from netagg.config.split import Split
 from netagg.config.table import StatsmodelsData, TableData
 from netagg.data.ids import Ids, read_ids
 from netagg.data.label import Label
@@ -14,6 +16,7 @@ from netagg.data.parties import Party
 from netagg.data.read_label import read_label
 from netagg.data.screen import CodesError, NotAFeatureError, read_feature
 from netagg.data.shipped import load_shipped
+from netagg.data.split_column import read_groups, read_times
 from netagg.errors import InputError
 from netagg.files.cells import fold
 from netagg.files.columns import Column
@@ -40,6 +43,8 @@ class Part:
     ids: Ids | None = None
     label: Label | None = None
     label_name: str = ""
+    split_on: dict[str, pd.Series] = field(default_factory=dict)
+    """The column that rows are split on, if this file has it."""
     features: dict[str, Column] = field(default_factory=dict)
     notations: dict[str, Notation] = field(default_factory=dict)
     found: set[str] = field(default_factory=set)
@@ -51,7 +56,12 @@ class Part:
 
 
 def read_part(
-    party: Party, settings: TableData | StatsmodelsData, label_name: str, alone: bool, pools: bool
+    party: Party,
+    settings: TableData | StatsmodelsData,
+    label_name: str,
+    alone: bool,
+    pools: bool,
+    split: Split,
 ) -> Part:
     """Read and type a file. Faults in its features are collected, to be reported with the other files'."""
     options = party.options
@@ -92,6 +102,12 @@ def read_part(
             part.unlabelled = int((~present).sum())
             sheet = sheet.where(present)
             part.positions, part.label = part.positions[present], part.label.at(present)
+    if split.column and (split_column := party.find(sheet, split.column)):
+        if split_column == label_column:
+            raise InputError(f"rows cannot be split on the label, {quoted(label_column)}.", "split.column")
+        read = read_times if split.by == "time" else read_groups
+        part.split_on[party.feature(split_column)] = read(sheet, split_column, asked(split_column))
+        dropped.add(split_column)
 
     for column in part.names:
         if column not in dropped and column not in (id_column, label_column):
@@ -125,7 +141,9 @@ def _add_feature(part: Part, sheet: Sheet, column: str, asked: Notation, pools: 
         part.errors.append(error)
 
 
-def check_names(parts: list[Part], settings: TableData | StatsmodelsData, label_name: str) -> None:
+def check_names(
+    parts: list[Part], settings: TableData | StatsmodelsData, label_name: str, split: Split
+) -> None:
     """Refuse a label or a listed column that no file has."""
     columns = [name for part in parts for name in part.names]
     files = " or ".join(part.file for part in parts)
@@ -139,6 +157,9 @@ def check_names(parts: list[Part], settings: TableData | StatsmodelsData, label_
             raise InputError(f"the label {quoted(label_name)} cannot be dropped.", "data.drop")
         raise InputError(f"there is no column {quoted(label_name)} in {files}. {hint}", "data.label")
     qualified = [part.party.feature(name) for part in parts for name in part.names]
+    if split.column and not any(part.split_on for part in parts):
+        hint = suggestion(split.column, columns + qualified)
+        raise InputError(f"there is no column {quoted(split.column)} in {files}. {hint}", "split.column")
     for option in _LISTS:
         for name in getattr(settings, option):
             if not any(name in part.found for part in parts):

@@ -3,12 +3,11 @@
 import numpy as np
 
 from netagg.config.fit import Coding
-from netagg.config.streams import stream_seed
 from netagg.data.dataset import Dataset
 from netagg.data.design import Design
 from netagg.data.encoding import Encoding
 from netagg.data.notes import describe_unseen
-from netagg.data.split import holdout_mask
+from netagg.data.split import check_groups, describe_split, held_out_rows
 from netagg.data.table import Table
 from netagg.words import first_few
 
@@ -25,9 +24,11 @@ def prepare_table(
     count = len(table.label)
     order, train = np.arange(count), count
     if holdout:
-        rng = np.random.default_rng(stream_seed(seed, replicate, "holdout"))
-        held = holdout_mask(table.label, holdout, rng, table.target)
+        held = held_out_rows(table, holdout, seed, replicate)
         order, train = np.argsort(held, kind="stable"), count - int(held.sum())
+    groups = table.split_codes[order] if table.split_codes is not None and table.split.by == "group" else None
+    if groups is not None:
+        check_groups(groups[:train], table)
     training = table.features.iloc[order[:train]] if holdout else table.features
     encoding = Encoding.learn(training, intercept, table.notations, coding, penalised)
     text = [name for name, notation in table.notations.items() if notation.kind == "text"]
@@ -42,16 +43,18 @@ def prepare_table(
         label=table.label_name,
         parties=table.parties,
         notes=table.notes
+        + describe_split(table, count - train)
         + _describe_pooled(encoding)
         + describe_unseen(unseen, "The held-out rows", encoding.terms),
         encoding=encoding.to_json(),
         curves=encoding.curves(),
         target=table.target,
         classes=list(table.classes),
+        grouped=groups is not None,
     )
     columns = (column[order] if holdout else column for column in encoding.columns(table.features))
     identity = {"row": table.rows[order], "position": order}
-    return Dataset(design, columns, table.label[order].astype(float), identity)
+    return Dataset(design, columns, table.label[order].astype(float), identity, groups)
 
 
 def _describe_pooled(encoding: Encoding) -> list[str]:

@@ -8,7 +8,9 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from netagg.config.problems import validated
+from netagg.config.split import AT_RANDOM, Split
 from netagg.config.table import FileOptions, TableData
+from netagg.data.choose_groups import Candidate, repeated_ids
 from netagg.data.choose_target import BINARY, Choice, choose_target
 from netagg.data.parties import Party
 from netagg.data.parts import notations_asked
@@ -45,16 +47,24 @@ def work_out(files: Mapping[str, Path], given: Mapping[str, Any]) -> Starter:
     data: dict[str, Any] = {"kind": "table", "path": files.get("") or dict(files), **given}
     choices = {}
     try:
-        keys, target = _look_at(files, data)
+        keys, target, repeated = _look_at(files, data)
     except InputError as error:
         if error.key != "data.header" or "header" in data or not _BY_POSITION.fullmatch(data["label"]):
             raise
         data["header"], choices["header"] = False, "No row names the label, so columns go by their position."
-        keys, target = _look_at(files, data)
+        keys, target, repeated = _look_at(files, data)
     if "target" not in data:
         data["target"] = target.target
         if "positive" not in data:
             choices["target"] = target.reason
+    split = AT_RANDOM
+    if repeated:
+        best = min(repeated, key=repeated.__getitem__)
+        split = Split(by="group", column=best)
+        if copies := [
+            name for name, each in repeated.items() if name != best and each.column == repeated[best].column
+        ]:
+            data["drop"], choices["drop"] = [*data.get("drop", []), *copies], _REASONS["drop"]
     if "id" not in data and (ids := _choose_ids(keys)):
         if len({fold(name) for name in ids.values()}) == 1:
             data["id"] = next(iter(ids.values()))
@@ -63,7 +73,7 @@ def work_out(files: Mapping[str, Path], given: Mapping[str, Any]) -> Starter:
             data["path"] = {party: {"path": path, "id": ids[party]} for party, path in files.items()}
     while True:
         try:
-            return Starter(data, choices, load_table(validated(TableData, data), pools=True))
+            return Starter(data, choices, load_table(validated(TableData, data), True, split))
         except UnknownPositiveError as error:
             data["positive"] = error.rarer
             choices["positive"] = "The rarer class. Change it if you mean the other."
@@ -78,10 +88,12 @@ def work_out(files: Mapping[str, Path], given: Mapping[str, Any]) -> Starter:
                     data[key], choices[key] = [*data.get(key, []), *names], _REASONS[key]
 
 
-def _look_at(files: Mapping[str, Path], data: Mapping[str, Any]) -> tuple[dict[str, list[str]], Choice]:
-    """For each file the columns that could be its id, and the target unless the user has settled it."""
+def _look_at(
+    files: Mapping[str, Path], data: Mapping[str, Any]
+) -> tuple[dict[str, list[str]], Choice, dict[str, Candidate]]:
+    """Each file's possible ids, the target unless the user has settled it, and the repeated ids by feature."""
     options = FileOptions(**{key: value for key, value in data.items() if key in FileOptions.model_fields})
-    keys, named, target = {}, False, BINARY
+    keys, named, target, repeated = {}, False, BINARY, {}
     for name, path in files.items():
         party = Party(name, path, options, FileOptions())
         sheet = read_sheet(path, Source(path.name, options), [party.bare(data["label"])])
@@ -89,12 +101,18 @@ def _look_at(files: Mapping[str, Path], data: Mapping[str, Any]) -> tuple[dict[s
         named |= label is not None
         skipped = {label, *sheet.unnamed, *sheet.faults}
         keys[name] = [each for each in sheet.columns if each not in skipped and _could_be_id(sheet, each)]
+        # The user's word stands, and a join needs ids that do not repeat.
+        skipped |= party.find_all(sheet, [*options.categorical, *options.numeric, options.id or ""])
+        skipped |= set(keys[name] if len(files) > 1 else ())
+        for found in repeated_ids(sheet, [each for each in sheet.columns if each not in skipped]):
+            repeated[party.feature(found.column)] = found
+            keys[name] = [each for each in keys[name] if each != found.column]
         settled = "target" in data or "positive" in data or target != BINARY
         if label and not settled and label not in party.find_all(sheet, options.drop):
             target = choose_target(sheet, label, notations_asked(party, sheet)(label))
     if not named and options.header is None and _BY_POSITION.fullmatch(data["label"]):
         raise InputError("no row names the label.", "data.header")
-    return keys, target
+    return keys, target, repeated
 
 
 def _could_be_id(sheet: Sheet, name: str) -> bool:

@@ -8,6 +8,7 @@ import pandas as pd
 import pyarrow as pa
 
 from netagg.config.fit import Target
+from netagg.config.split import AT_RANDOM, Split
 from netagg.config.table import LabelOptions, StatsmodelsData, TableData
 from netagg.data.copies import copies_of_label
 from netagg.data.ids import join
@@ -17,6 +18,7 @@ from netagg.data.parties import parties_of
 from netagg.data.parts import Part, check_names, read_part
 from netagg.data.read_label import read_label
 from netagg.data.screen import NotAFeatureError, read_feature
+from netagg.data.split_column import settle
 from netagg.errors import InputError
 from netagg.files.columns import Column, count_missing
 from netagg.files.levels import in_own_order
@@ -44,6 +46,9 @@ class Table:
     notations: dict[str, Notation]
     target: Target = "binary"
     classes: tuple[str, ...] = ()
+    split: Split = AT_RANDOM
+    split_codes: np.ndarray | None = None
+    """Each row's group, or the rank of its time."""
 
 
 class SuspectColumnsError(InputError):
@@ -55,19 +60,19 @@ class SuspectColumnsError(InputError):
         self.columns, self.codes = columns, codes
 
 
-def load_table(settings: TableData | StatsmodelsData, pools: bool = False) -> Table:
+def load_table(settings: TableData | StatsmodelsData, pools: bool = False, split: Split = AT_RANDOM) -> Table:
     """Read, type and join a study's files. `pools` is `Fit.pools_levels`."""
     parties = parties_of(settings)
     owner, _, bare = settings.label.partition(".")
     label_name = bare if bare and owner in settings.party_names() else settings.label
     parts: list[Part] = []
     for party in parties:
-        parts.append(read_part(party, settings, label_name, alone=len(parties) == 1, pools=pools))
+        parts.append(read_part(party, settings, label_name, len(parties) == 1, pools, split))
         if (count := sum(len(part.features) for part in parts)) > MAX_COLUMNS:
             raise InputError(
                 f"the files have {count:,} columns or more, and the limit is {MAX_COLUMNS:,}.", "data.path"
             )
-    check_names(parts, settings, label_name)
+    check_names(parts, settings, label_name, split)
 
     if ids := [part.ids for part in parts if part.ids]:
         joined = join(ids, settings.id_match if isinstance(settings, TableData) else None)
@@ -79,12 +84,13 @@ def load_table(settings: TableData | StatsmodelsData, pools: bool = False) -> Ta
     ]
     read, label_name = agreed_label(holders, rows), next(part.label_name for part in parts if part.label)
     labelled = ~np.isnan(read.values)
-    label = settled(read.at(labelled), label_name, "data.label")
+    codes, kept, lacking = settle(split, [part.split_on for part in parts], places, labelled)
+    label = settled(read.at(kept), label_name, "data.label")
 
     held = {part.party.name: list(part.features) for part in parts if part.party.name}
     features: dict[str, Column] = {}
     for part, place in zip(parts, places, strict=True):
-        place = place[labelled]
+        place = place[kept]
         for name in list(part.features):  # One column at a time, so that no table is held twice.
             features[name] = part.features.pop(name)[place]
             pa.default_memory_pool().release_unused()  # Arrow would keep the old column's memory for itself.
@@ -95,12 +101,23 @@ def load_table(settings: TableData | StatsmodelsData, pools: bool = False) -> Ta
     notations = {name: notation for part in parts for name, notation in part.notations.items()}
     unlabelled = int((~labelled).sum()) + sum(part.unlabelled for part in parts)
     notes = describe_files([part.counts for part in parts], len(rows))
+    notes += lacking
     if lost := len(read.classes) - len(label.classes):
         notes.append(f"No joined row has {lost} of the label's {len(read.classes)} classes.")
     notes += _describe(features, notations, label, label_name, unlabelled)
     frame = pd.DataFrame(features, copy=False)
     return Table(
-        frame, label.values, rows[labelled], held, label_name, notes, notations, label.target, label.classes
+        frame,
+        label.values,
+        rows[kept],
+        held,
+        label_name,
+        notes,
+        notations,
+        label.target,
+        label.classes,
+        split,
+        codes,
     )
 
 

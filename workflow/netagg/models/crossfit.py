@@ -124,7 +124,8 @@ class Task:
 
     def __init__(self, inputs: Inputs, label: np.ndarray, loss: Loss) -> None:
         self.label, self.loss, self.frame = label, loss, Frame.of(inputs, label, loss)
-        self.folds = (inputs.folds or Folds(label, stratified=loss.target != "number")).of_rows
+        folds = inputs.folds or Folds(label, stratified=loss.target != "number")
+        self.folds, self._groups = folds.of_rows, folds.groups
         self.matrix = self.frame.matrix(inputs.columns, len(label))
         self.start = self.frame.starting_scores(inputs.columns, len(label))
 
@@ -142,7 +143,10 @@ class Task:
         keep, weight = min(mixes, key=lambda mix: self._mean(mix[0] * self.start + mix[1] * fitted))
         scores = keep * self.start + weight * fitted
         gains = self._rows(self.start) - self._rows(scores)
-        error = spread_of(gains - gains.mean()) / np.sqrt(len(gains)) if np.ptp(gains) else 0.0
+        pulls = gains - gains.mean()
+        if self._groups is not None:  # A group's rows gain or lose together.
+            pulls = np.bincount(self._groups, pulls) * (self._groups.max() + 1) / len(gains)
+        error = spread_of(pulls) / np.sqrt(len(pulls)) if np.ptp(gains) else 0.0
         if tested and not gains.mean() > _STANDARD_ERRORS * error:
             return self.passed_on()
         return Trained(CrossFitted(self.frame, self.loss.shape, models, keep, weight), self._mean(scores))

@@ -66,7 +66,9 @@ class Alternatives:
         low, high = (end(scores[..., :train], axis=-1, keepdims=True) for end in (np.min, np.max))
         for fold in np.unique(folds[:train]):
             inside, outside = np.flatnonzero(folds == fold), np.flatnonzero(folds != fold)
-            others = inputs._replace(columns=[column[outside] for column in inputs.columns], folds=None)
+            others = inputs._replace(
+                columns=[column[outside] for column in inputs.columns], folds=inputs.folds.among(outside)
+            )
             model = self._learner.fit(others, label[outside]).model
             left_out = model.predict([column[inside] for column in inputs.columns], len(inside))
             scores[..., inside] = np.clip(left_out, low, high)

@@ -16,6 +16,7 @@ from netagg.relay.intervals import Intervals
 from netagg.relay.measures import calibration, confusion, measures
 from netagg.relay.sample import Sample
 from netagg.relay.stored import StoredRun
+from netagg.relay.twins import twins
 from netagg.relay.usage import shown_agents
 
 _MOST_IMPLIED = 12
@@ -38,7 +39,7 @@ def compare(run: StoredRun, drawn: bool) -> dict[str, dict[str, Any]]:
     """
     sample, parties = run.sample(), {} if drawn else _parties(run)
     design, loss, label = sample.design, sample.loss, np.ascontiguousarray(sample.holdout_label)
-    intervals, fits = Intervals(len(label)), Alternatives(run.method.learner, sample)
+    intervals, fits = Intervals(len(label), sample.holdout_groups), Alternatives(run.method.learner, sample)
     pooled = Scored(sample.held_out(run.pooled_scores()), run.pooled.loss)
     # One of the parties does the stacking, as one would do the pooling.
     stack = (
@@ -79,6 +80,7 @@ def compare(run: StoredRun, drawn: bool) -> dict[str, dict[str, Any]]:
             elif design.classes and model.kind in ("network", "pooled"):
                 tables["confusion"] += [names | row for row in confusion(scores, label, design.classes)]
     tables["contributions"] = contributions(parties, fits, sample, pooled_losses, intervals)
+    tables["twins"] = twins(sample, parties)
     return {name: _as_columns(rows) for name, rows in tables.items() if rows}
 
 

@@ -23,10 +23,16 @@ class Sample:
     label: np.ndarray
     """Of the rows that are fitted, which include the prior's."""
     holdout_label: np.ndarray
+    groups: np.ndarray | None = None
+    """Of the training and then the held-out rows, where they are split by group."""
 
     @cached_property
     def loss(self) -> Loss:
         return loss_of(self.design)
+
+    @property
+    def holdout_groups(self) -> np.ndarray | None:
+        return None if self.groups is None else self.groups[self.design.train :]
 
     def held_out(self, scores: np.ndarray) -> np.ndarray:
         return scores[..., len(self.label) :]
@@ -51,6 +57,7 @@ def assemble(
     label: np.ndarray,
     prior: bool,
     narrowed: Mapping[str, float] | None = None,
+    groups: np.ndarray | None = None,
 ) -> Sample:
     """Arrange the features whose terms are in `columns`, which is emptied so that no column is held twice.
 
@@ -75,9 +82,12 @@ def assemble(
         term.feature: Noise(shared={term.name: term.rounding}) for term in design.terms if term.rounding
     }
     coded = {term.feature for term in design.terms if term.coded}
-    folds = Folds(fitted, stratified=design.target != "number")
+    together = None
+    if groups is not None:  # Each of the prior's rows is a group of its own.
+        together = np.unique(np.append(groups[: design.train], -1 - np.arange(extra)), return_inverse=True)[1]
+    folds = Folds(fitted, design.target != "number", together)
     rows = Rows(len(label) + extra, intercept, features, rounded, coded, folds)
-    return Sample(design, prior, rows, fitted, label[design.train :])
+    return Sample(design, prior, rows, fitted, label[design.train :], groups)
 
 
 def with_prior(sample: Sample, narrowed: Mapping[str, float]) -> Sample:
@@ -88,9 +98,8 @@ def with_prior(sample: Sample, narrowed: Mapping[str, float]) -> Sample:
         for name in list(features)
         for term, column in zip(sample.design.terms_of[name], features.pop(name), strict=True)
     }
-    return assemble(
-        sample.design, columns, np.concatenate([sample.label, sample.holdout_label]), True, narrowed
-    )
+    label = np.concatenate([sample.label, sample.holdout_label])
+    return assemble(sample.design, columns, label, True, narrowed, sample.groups)
 
 
 def read_sample(
@@ -106,6 +115,5 @@ def read_sample(
     columns = read_columns(
         dataset, f"{index}/terms", (term.name for name in names for term in design.terms_of[name])
     )
-    return assemble(
-        design, columns, read_columns(dataset, f"{index}/label", ["label"])["label"], prior, narrowed
-    )
+    beside = read_columns(dataset, f"{index}/label", ["label", "group"] if design.grouped else ["label"])
+    return assemble(design, columns, beside["label"], prior, narrowed, beside.get("group"))

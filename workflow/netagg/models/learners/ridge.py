@@ -41,7 +41,8 @@ class Ridge:
         parent = symmetric(np.atleast_2d(pass_through(inputs, self.loss)))
         # Without the bookkeeping, a penalty can only be on the way from the best parent.
         base = np.zeros_like(parent) if inputs.carried else parent
-        problem = Problem(coordinates.columns, label / unit, self.loss, base @ matrix / unit)
+        groups = inputs.folds.groups if inputs.folds else None
+        problem = Problem(coordinates.columns, label / unit, self.loss, base @ matrix / unit, groups)
         start = coordinates.from_heard((parent - base)[:, first:]) / unit
         fixed = np.zeros(len(problem.columns))
         fixed[~coordinates.is_own] = [*[self._on_intercept(label)] * free, *coordinates.others.strengths]

@@ -39,6 +39,7 @@ def left_out(
     """Powers of the ratio from `top` downwards, and the leave-one-out loss with `scaled` times each.
 
     Both the new strengths and the missing row are taken as one Newton step, which is exact for a number.
+    Where there are groups, a row's whole group is missing.
     """
     spectra = _spectra(curvature, fixed, scaled)
     weakest = min((each.rest / np.maximum(each.scaled, 1e-30)).min(initial=1.0) for each in spectra)
@@ -54,19 +55,42 @@ def left_out(
         )
     ]
     losses, spare = np.zeros((2, len(shifts)))
-    for rows in problem.blocks():
+    groups = problem.groups
+    for rows in problem.blocks() if groups is None else problem.blocks_of_groups():
         scores, residual, bend = (each[:, rows] for each in (point.scores, point.residual, curvature.by_row))
-        change, variance = np.empty((2, len(shifts), *scores.shape))
+        change = np.empty((len(shifts), *scores.shape))
         for place, each in enumerate(spectra):
             columns = each.directions @ problem.columns[:, rows]
-            change[:, place], variance[:, place] = (
-                steps[place] @ columns,
-                inverses[place] @ np.square(columns),
-            )
-        free = np.maximum(1 - variance * bend, 1e-12)
-        spare += free.mean(axis=1).sum(axis=1)
-        change += variance * (residual + bend * change) / free
+            change[:, place] = steps[place] @ columns
+            push = residual[place] + bend[place] * change[:, place]
+            if groups is None:
+                variance = inverses[place] @ np.square(columns)
+                free = np.maximum(1 - variance * bend[place], 1e-12)
+                change[:, place] += variance * push / free
+            else:
+                moved, free = _without_groups(columns, inverses[place], push, bend[place], groups[rows])
+                change[:, place] += moved
+            spare += free.sum(axis=1) / len(spectra)
         cap = problem.row_losses(scores, rows) + _CAP
         losses += [np.minimum(problem.row_losses(scores + each, rows), cap).sum() for each in change]
-    judged = (shifts >= 0) | (spare >= min(_SPARE, len(problem.label) / 4))
+    units = len(problem.label) if groups is None else groups.max() + 1
+    judged = (shifts >= 0) | (spare >= min(_SPARE, units / 4))
     return shifts[judged], losses[judged]
+
+
+def _without_groups(
+    columns: np.ndarray, inverses: np.ndarray, push: np.ndarray, bend: np.ndarray, groups: np.ndarray
+) -> tuple[np.ndarray, np.ndarray]:
+    """At each strength, how each row's score moves without its group, and 1 less each group's leverage.
+
+    The weights move along the group's pull, as far as the other rows ask. That is the whole Newton step
+    where a group's rows have equal columns, which is where a model can best recognise them.
+    """
+    _, starts, sizes = np.unique(groups, return_index=True, return_counts=True)
+    moved = np.empty_like(push)
+    for shift, inverse in enumerate(inverses):
+        pulls = np.add.reduceat(columns * push[shift], starts, axis=1) * inverse[:, None]
+        moved[shift] = np.einsum("ij,ij->j", columns, np.repeat(pulls, sizes, axis=1))
+    own, whole = (np.add.reduceat(moved * each, starts, axis=1) for each in (bend * moved, push))
+    free = np.maximum(1 - np.divide(own, whole, out=np.zeros_like(own), where=whole > 0), 1e-12)
+    return moved / np.repeat(free, sizes, axis=1), free

@@ -35,6 +35,8 @@ class Problem(NamedTuple):
     loss: Loss
     offset: np.ndarray
     """The scores when all weights are 0."""
+    groups: np.ndarray | None = None
+    """Of rows that are left out together when a strength is judged."""
 
     def at(self, weights: np.ndarray) -> Point:
         scores, count = self.offset + weights @ self.columns, len(self.label)
@@ -67,13 +69,20 @@ class Problem(NamedTuple):
         weighted[own] -= mean
         return np.asarray(weighted @ self.columns.T)
 
-    def row_losses(self, scores: np.ndarray, rows: slice) -> np.ndarray:
+    def row_losses(self, scores: np.ndarray, rows: slice | np.ndarray) -> np.ndarray:
         logits = against_first(scores).reshape(*self.loss.shape, -1)
         return self.loss.rows(logits, self.label[rows]) / self.loss.slope
 
     def blocks(self) -> Iterator[slice]:
         """Of rows, so that no step copies all columns at once."""
         return (slice(start, start + _BLOCK) for start in range(0, len(self.label), _BLOCK))
+
+    def blocks_of_groups(self) -> list[np.ndarray]:
+        """The same, with each group's rows side by side in one block."""
+        assert self.groups is not None
+        order = np.argsort(self.groups, kind="stable")
+        groups = self.groups[order]
+        return np.split(order, np.setdiff1d(np.searchsorted(groups, groups[::_BLOCK]), 0))
 
     def _own(self) -> tuple[np.ndarray, np.ndarray]:
         return self.label.astype(np.intp), np.arange(len(self.label))

@@ -15,7 +15,7 @@ from netagg.config.relay import RelayStudy
 from netagg.errors import InputError
 from netagg.pipeline.plan.jobs import Batch, Planner
 from netagg.pipeline.plan.work import JOB_SECONDS, Work, measure
-from netagg.pipeline.specs.data import DataSpec, EvaluateRun, PartitionRun, Split
+from netagg.pipeline.specs.data import DataRun, DataSpec, EvaluateRun, PartitionRun
 from netagg.pipeline.specs.fit import CompareRun, StageRun
 from netagg.pipeline.specs.results import DiskNeed
 from netagg.store.integrity import digest
@@ -54,7 +54,7 @@ def pack_relay(cases: Sequence[Case]) -> list[list[_Run]]:
     for index, case in enumerate(cases):
         assert isinstance(case.settings, RelayStudy)
         work = measure(case.settings)
-        runs += [_Run(index, replicate, case.settings, work) for replicate in range(case.settings.replicates)]
+        runs += [_Run(index, replicate, case.settings, work) for replicate in range(case.settings.runs)]
     if (total := sum(run.work.agents for run in runs)) > MAX_STUDY_AGENTS:
         raise InputError(
             f"{total:,} agents over all runs are more than the limit of {MAX_STUDY_AGENTS:,}.", "network"
@@ -157,16 +157,17 @@ def _plan_data(planner: Planner, name: str, runs: list[_Run]) -> tuple[list[int]
     """Each run's place among the batch's distinct data sets, and the refs of those and their pooled fits."""
     distinct: dict[tuple[str, int], _Run] = {}
     of_case = {
-        case: digest(planner.without_paths([study.data, study.holdout, study.fit.for_pooled()]))
+        case: digest(planner.without_paths([study.data, study.holdout, study.split, study.fit.for_pooled()]))
         for case, study in {run.case: run.study for run in runs}.items()
     }
     for run in runs:
         distinct.setdefault((of_case[run.case], run.replicate), run)
     place = {key: index for index, key in enumerate(distinct)}
     datasets = [
-        Split(
+        DataRun(
             run.study.data,
             run.study.holdout,
+            run.study.split,
             run.study.fit.intercept,
             run.replicate,
             run.study.fit.coding,

@@ -75,9 +75,9 @@ def _table_study(source: FromStudy, config: Config) -> RelayStudy:
         )
     if not study.holdout:
         raise InputError(f"signals are drawn from held-out rows, and study {name!r} has `holdout: 0`.", _KEY)
-    if source.replicate >= study.replicates:
+    if source.replicate >= study.runs:
         raise InputError(
-            f"study {name!r} has {study.replicates} replicate(s), which count from 0.", "agents.replicate"
+            f"study {name!r} has {study.runs} replicate(s), which count from 0.", "agents.replicate"
         )
     return study
 

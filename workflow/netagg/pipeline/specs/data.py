@@ -8,14 +8,16 @@ from netagg.config.features import Features
 from netagg.config.fit import Coding, Fit
 from netagg.config.generated import GeneratedData
 from netagg.config.network import Network
+from netagg.config.split import Split
 
 Data = TypeVar("Data")
 
 
 @dataclass(frozen=True)
-class Split(Generic[Data]):
+class DataRun(Generic[Data]):
     data: Data
     holdout: float
+    split: Split
     intercept: bool
     replicate: int
     coding: Coding
@@ -26,13 +28,13 @@ class Split(Generic[Data]):
 @dataclass(frozen=True)
 class DataSpec(Generic[Data]):
     seed: int
-    datasets: list[Split[Data]]
+    datasets: list[DataRun[Data]]
     """One for each pooled model. Those of cases that differ only in how they fit are equal."""
 
     def firsts(self) -> list[int]:
         """For each data set, the place of the first that is equal to it."""
         places: dict[str, int] = {}
-        return [places.setdefault(repr(split), place) for place, split in enumerate(self.datasets)]
+        return [places.setdefault(repr(run), place) for place, run in enumerate(self.datasets)]
 
 
 @dataclass(frozen=True)

@@ -16,18 +16,13 @@ def run(job: Job, store: Store, out: Draft) -> None:
     spec = job.spec(DataSpec[TableData | StatsmodelsData])
     firsts = spec.firsts()
     distinct = {index: spec.datasets[index] for index in firsts}
-    for _, group in groupby(distinct.items(), key=lambda item: repr(item[1].data)):
-        splits = list(group)
-        table = load_table(splits[0][1].data, all(split.pools_levels for _, split in splits))
-        for index, split in splits:
+    for _, group in groupby(distinct.items(), key=lambda item: repr((item[1].data, item[1].split))):
+        runs = dict(group)
+        first = next(iter(runs.values()))
+        table = load_table(first.data, all(each.pools_levels for each in runs.values()), first.split)
+        for index, each in runs.items():
             prepare_table(
-                table,
-                split.holdout,
-                split.intercept,
-                spec.seed,
-                split.replicate,
-                split.coding,
-                split.penalised,
+                table, each.holdout, each.intercept, spec.seed, each.replicate, each.coding, each.penalised
             ).write(out, index)
         del table  # Before the next one is read.
     share_datasets(out, firsts)

@@ -125,8 +125,14 @@ def _scores_caption(case: CaseComparison) -> str:
         "gap can be clear even where the intervals of their losses overlap. Bytes count 8 for each value "
         "sent, without ids or the label."
     )
-    if case.splits > 1:
+    if case.folds > 1:
+        caption += (
+            f" All are means over {case.splits} folds, and the intervals rest on every row of the table."
+        )
+    elif case.splits > 1:
         caption += f" All are means over {case.splits} splits, which share rows and so narrow no interval."
+    if case.settings["split"]["by"] == "group":
+        caption += " The intervals allow for the rows of a group being alike."
     if not case.alike:
         caption += " The network or its features differ between splits, and the intervals leave that out."
     return caption
@@ -168,7 +174,7 @@ def _write_contributions(section: Section, case: CaseComparison) -> None:
             "Features": int(row["features"]),
             "Gain alone": case.with_interval(row, "gain_alone"),
             "Gain when added last": case.with_interval(row, "gain_last"),
-            "Needed": {0: "no", 1: "yes"}.get(row["needed"], "in some splits"),
+            "Needed": {0: "no", 1: "yes"}.get(row["needed"], f"in some {case.split_noun}s"),
         }
         for _, row in parties.iterrows()
     )

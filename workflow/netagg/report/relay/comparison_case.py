@@ -9,6 +9,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from netagg.relay.contributions import NEGLIGIBLE
 from netagg.report.relay.cases import CaseView
 from netagg.report.runs import vary
 from netagg.report.study_results import StudyResults
@@ -49,6 +50,15 @@ class CaseComparison:
         return len(self.tables["runs"])
 
     @property
+    def folds(self) -> int:
+        """How many of the splits share no held-out row."""
+        return int(self.settings["split"]["folds"] or 1)
+
+    @property
+    def split_noun(self) -> str:
+        return "fold" if self.folds > 1 else "split"
+
+    @property
     def target(self) -> str:
         return str(self.settings["data"]["target"])
 
@@ -59,7 +69,7 @@ class CaseComparison:
     @property
     def rows_settings(self) -> list[Any]:
         """Cases that agree in these hold out the same rows."""
-        return [self.settings[key] for key in ("data", "holdout", "replicates")]
+        return [self.settings[key] for key in ("data", "holdout", "split", "replicates")]
 
     @property
     def loss_name(self) -> str:
@@ -72,11 +82,17 @@ class CaseComparison:
 
     @property
     def held_out_counts(self) -> pd.Series:
-        return self.tables["comparison"].filter(like="held_out").min()
+        """Summed over one round of the folds."""
+        runs = self.tables["comparison"].drop_duplicates("replicate")
+        return runs.filter(like="held_out").groupby(runs["replicate"] // self.folds).sum().min()
 
     @property
     def held_out_words(self) -> str:
-        rows = counted(self.tables["runs"]["holdout_rows"].iloc[0], "held-out row")
+        if self.folds > 1:
+            again = f" (drawn {self.splits // self.folds} times)" if self.splits > self.folds else ""
+            return f"all {self.held_out_counts['held_out']:,.0f} rows, each held out in one of {self.folds} folds{again}"
+        sizes = self.tables["runs"]["holdout_rows"]
+        rows = "about " * (sizes.nunique() > 1) + counted(round(sizes.mean()), "held-out row")
         return f"{rows} in each of {self.splits:,} splits" if self.splits > 1 else rows
 
     def amount(self, loss: float) -> str:
@@ -119,17 +135,32 @@ class CaseComparison:
         if not self._same_parties:
             rows = rows[~rows["model"].isin(["alone", "stack"])]
         names = [model_name(*row) for row in zip(rows["model"], rows["party"], rows["round"], strict=True)]
-        return self._means(rows.assign(name=names), ["name", "model"], "round").set_index("name")
+        means = self._means(rows.assign(name=names), ["name", "model"], "round").set_index("name")
+        if self.folds > 1 and len(alone := means.loc[means["model"] == "alone", "loss"]):
+            # Each fold has a best party of its own, chosen by luck among equals. The rival is the best of all.
+            luck = alone.min() - means["loss"] - means["gain"]
+            for end in ("gain", "gain_low", "gain_high"):
+                means[end] += luck
+        return means
 
     @cached_property
     def contributions(self) -> pd.DataFrame:
         if "contributions" not in self.tables or not self._same_parties:
             return pd.DataFrame()
-        return self._means(self.tables["contributions"].astype({"needed": float}), ["party"], "features")
+        means = self._means(self.tables["contributions"].astype({"needed": float}), ["party"], "features")
+        if self.folds > 1:  # Together, the folds can show a gain that none shows alone.
+            worth = means["gain_last"] > NEGLIGIBLE * self.pooled["gain_on_baseline"]
+            means.loc[worth & (means["gain_last_low"] > 0), "needed"] = 1.0
+        return means
 
     def _means(self, rows: pd.DataFrame, keys: list[str], first: str) -> pd.DataFrame:
         groups = rows.groupby(keys, sort=False)
         means = groups[list(rows.loc[:, first:].select_dtypes("number"))].mean()
+        for end in means.filter(regex="_(low|high)$") if self.folds > 1 else ():
+            # Folds share no held-out row, so their variances add. Further rounds of folds add no rows.
+            measure, _, side = str(end).rpartition("_")
+            squares = ((rows[end] - rows[measure]) ** 2).groupby([rows[key] for key in keys], sort=False)
+            means[end] = means[measure] + (-1 if side == "low" else 1) * np.sqrt(squares.mean() / self.folds)
         return means[groups.size() == self.splits].reset_index()
 
     def of_kind(self, model: str) -> pd.DataFrame:
@@ -195,7 +226,7 @@ class CaseComparison:
 def table_cases(results: StudyResults, cases: Sequence[CaseView]) -> list[CaseComparison]:
     """The study's cases whose data are tables."""
     tables: dict[int, dict[str, pd.DataFrame]] = {case.index: {"agents": case.agents} for case in cases}
-    for name in ("runs", "comparison", "calibration", "confusion", "contributions"):
+    for name in ("runs", "comparison", "calibration", "confusion", "contributions", "twins"):
         if name in results:
             for index, rows in results[name].groupby("case"):
                 tables[index][name] = rows

@@ -73,7 +73,7 @@ def draw_calibration(section: Section, case: CaseComparison) -> None:
     if curves["bin"].max() < 2:
         return
     caption = (
-        "Calibration on the first split's held-out rows, in bins by prediction, with 95% intervals. "
+        f"Calibration on the first {case.split_noun}'s held-out rows, in bins by prediction, with 95% intervals. "
         "A calibrated model follows the diagonal."
     )
     values = curves[["name", "bin", "rows", "predicted", "observed", "observed_low", "observed_high"]]
@@ -99,7 +99,8 @@ def draw_confusion(section: Section, case: CaseComparison) -> None:
     classes = list(pairs["actual"].unique())
     counts = pairs["rows"].to_numpy().reshape(len(classes), -1)
     caption = (
-        "What the network takes the first split's held-out rows of each class for. A darker cell holds more "
+        f"What the network takes the first {case.split_noun}'s held-out rows of each class for. "
+        "A darker cell holds more "
         "of its row, so a good model is dark on the diagonal."
     )
     names = pd.Index([_short(name, 24) for name in classes])

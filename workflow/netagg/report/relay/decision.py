@@ -26,7 +26,8 @@ class Decision(NamedTuple):
 
 def decide(case: CaseComparison) -> Decision:
     pays, answer = _answer(case)
-    line = " ".join(filter(None, [answer, _overfit(case)] if not pays else [_overfit(case), answer]))
+    findings = [_overfit(case), answer] if pays else [answer, _overfit(case)]
+    line = " ".join(filter(None, [_twins(case), *findings]))
     details = [_rounds(case), _unneeded(case)] if pays else []
     return Decision(pays, line, [_evidence(case), " ".join(filter(None, [*details, _pooling(case)]))])
 
@@ -39,6 +40,8 @@ def decide_sweep(cases: Sequence[CaseComparison]) -> Decision:
     if len(cases) == 1:
         return first._replace(line=named)
     line = f"Working together clearly pays in {share(paying, len(cases), 'cases')}."
+    if repeating := [case for case in cases if _twins(case)]:
+        line = f"In case {repeating[0].case} ({repeating[0].label}): {_twins(repeating[0])} {line}"
     if len({repr(case.rows_settings) for case in cases}) == 1:
         best = min(cases, key=lambda case: case.network["loss"])
         line += (
@@ -82,9 +85,26 @@ def _too_few(case: CaseComparison) -> str:
         return f"there are {counts['held_out']:,.0f}"
     if counts["held_out_groups"] < FEWEST_OF_A_CLASS:
         return f"they come from {counted(int(counts['held_out_groups']), 'group')}"
+    if case.tables["comparison"]["held_out_groups"].min() < 2:
+        return "a fold holds a single group, so use fewer folds"
     if counts["held_out_minority"] < FEWEST_OF_A_CLASS:
         return f"only {counts['held_out_minority']:,.0f} lie outside the commonest class"
     return ""
+
+
+def _twins(case: CaseComparison) -> str:
+    twins = case.tables["twins"]
+    found = twins.groupby("party", sort=False, dropna=False)[["twins", "repeated"]].mean()
+    if (found := found[found["repeated"] >= 0.5]).empty:
+        return ""
+    columns = "all columns" if found.index.hasnans else f"the columns of {first_few(found.index, 6)}"
+    other = " another" if case.settings["split"]["by"] == "group" else " the"
+    return (
+        f"These scores may be too good: {found['twins'].min():.0%} of the held-out rows have an exact twin in "
+        f"training on {columns}, far more than chance gives, so a model can score by recognising them. If a "
+        f"customer or the like has several rows, name{other} column that tells whose they are: "
+        "`split: {by: group, column: NAME}`."
+    )
 
 
 def _overfit(case: CaseComparison) -> str:
@@ -138,11 +158,13 @@ def _unneeded(case: CaseComparison) -> str:
     if (spare := parties[parties["needed"] == 0]).empty:
         doubtful = parties.loc[parties["needed"] < 1, "party"]
         if len(doubtful):
-            return f"The splits disagree on whether these parties are needed: {first_few(doubtful)}."
+            return (
+                f"The {case.split_noun}s disagree on whether these parties are needed: {first_few(doubtful)}."
+            )
         return "Every party's columns are needed."
     names = f"{first_few(spare['party'])} {'is' if len(spare) == 1 else 'are'}"
-    if parties["needed"].between(0, 1, inclusive="neither").any():
-        return f"In every split, {names} not needed."
+    if case.folds > 1 or parties["needed"].between(0, 1, inclusive="neither").any():
+        return f"In every {case.split_noun}, {names} not needed."
     row: pd.Series = spare.iloc[0]
     return (
         f"On these rows {names} not needed: without those columns the pooled {case.loss_name} changes by "

@@ -34,6 +34,8 @@ def describe(cases: Sequence[CaseView], runs: pd.DataFrame) -> str:
     )
     if len(run["parties"]) > 1:
         sentence = f"The parties {sentence}"
+    if case.is_table and run["holdout_rows"]:
+        sentence += f" {_split(case.settings['split'], run)}"
     if len(cases) > 1:
         sentence += f" That is the first of {len(cases):,} cases, which vary {first_few(case.swept)}."
     return sentence
@@ -45,6 +47,16 @@ def _data(case: CaseView, run: pd.Series) -> str:
     if case.is_table:
         return f"{rows} to predict {data['label']} ({_LABELS[data['target']]})"
     return f"{rows} from {'the hard instance of the paper' if data['kind'] == 'hard' else 'a Gaussian model'}"
+
+
+def _split(split: Mapping[str, Any], run: pd.Series) -> str:
+    share = f"{run['holdout_rows'] / (run['train_rows'] + run['holdout_rows']):.0%}"
+    if split["by"] == "time":
+        return f"The latest {share} of the rows by {split['column']} are held out."
+    how = f"in whole groups by {split['column']}" if split["by"] == "group" else "at random"
+    if split["folds"]:
+        return f"The rows are split into {split['folds']} folds, {how}, and each is held out in turn."
+    return f"Of the rows, {share} are held out, {how}."
 
 
 def _model(settings: Mapping[str, Any]) -> str:

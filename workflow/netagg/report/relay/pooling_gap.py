@@ -28,8 +28,8 @@ def gap_to_pooling(case: CaseComparison) -> str:
     if case.splits == 1:
         return f"{network_is} {_on_average(case)}"
     return (
-        f"{network_is} on average {_on_average(case)} Split by split, the excess ends at "
-        f"{case.tolerance:.3g} or less in {share(case.ends_within, case.splits, 'splits')}."
+        f"{network_is} on average {_on_average(case)} {case.split_noun.capitalize()} by {case.split_noun}, the excess ends at "
+        f"{case.tolerance:.3g} or less in {share(case.ends_within, case.splits, f'{case.split_noun}s')}."
     )
 
 

@@ -49,7 +49,9 @@ def _out_of_fold(learner: Learner, inputs: Inputs, label: np.ndarray, train: int
     for fold in range(COUNT):
         scored = np.flatnonzero(folds == fold)
         kept = np.delete(np.arange(len(label)), scored)
-        rest = inputs._replace(columns=[column[kept] for column in inputs.columns], folds=None)
+        rest = inputs._replace(
+            columns=[column[kept] for column in inputs.columns], folds=inputs.folds.among(kept)
+        )
         model = learner.fit(rest, label[kept]).model
         scores[:, scored] = model.predict([column[scored] for column in inputs.columns], len(scored))
     return scores
