@@ -91,7 +91,7 @@ def work_out(files: Mapping[str, Path], given: Mapping[str, Any]) -> Starter:
 def _look_at(
     files: Mapping[str, Path], data: Mapping[str, Any]
 ) -> tuple[dict[str, list[str]], Choice, dict[str, Candidate]]:
-    """Each file's possible ids, the target unless the user has settled it, and the repeated ids by feature."""
+    """Each file's possible ids, the target unless the user has settled it, and any repeated ids."""
     options = FileOptions(**{key: value for key, value in data.items() if key in FileOptions.model_fields})
     keys, named, target, repeated = {}, False, BINARY, {}
     for name, path in files.items():

@@ -33,7 +33,7 @@ class _Entry(NamedTuple):
 
 
 def compare(run: StoredRun, drawn: bool) -> dict[str, dict[str, Any]]:
-    """The tables `comparison` and `agent_intervals`, and `calibration`, `confusion` and `contributions`.
+    """The tables of docs/comparison.md, as far as they apply.
 
     Sets of features that are `drawn` anew in each replicate make no parties.
     """

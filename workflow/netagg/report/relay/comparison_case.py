@@ -90,7 +90,8 @@ class CaseComparison:
     def held_out_words(self) -> str:
         if self.folds > 1:
             again = f" (drawn {self.splits // self.folds} times)" if self.splits > self.folds else ""
-            return f"all {self.held_out_counts['held_out']:,.0f} rows, each held out in one of {self.folds} folds{again}"
+            count = self.held_out_counts["held_out"]
+            return f"all {count:,.0f} rows, each held out in one of {self.folds} folds{again}"
         sizes = self.tables["runs"]["holdout_rows"]
         rows = "about " * (sizes.nunique() > 1) + counted(round(sizes.mean()), "held-out row")
         return f"{rows} in each of {self.splits:,} splits" if self.splits > 1 else rows
@@ -137,7 +138,7 @@ class CaseComparison:
         names = [model_name(*row) for row in zip(rows["model"], rows["party"], rows["round"], strict=True)]
         means = self._means(rows.assign(name=names), ["name", "model"], "round").set_index("name")
         if self.folds > 1 and len(alone := means.loc[means["model"] == "alone", "loss"]):
-            # Each fold has a best party of its own, chosen by luck among equals. The rival is the best of all.
+            # Among equals, each fold has a lucky best party. The rival is the best over all folds.
             luck = alone.min() - means["loss"] - means["gain"]
             for end in ("gain", "gain_low", "gain_high"):
                 means[end] += luck

@@ -73,7 +73,8 @@ def draw_calibration(section: Section, case: CaseComparison) -> None:
     if curves["bin"].max() < 2:
         return
     caption = (
-        f"Calibration on the first {case.split_noun}'s held-out rows, in bins by prediction, with 95% intervals. "
+        f"Calibration on the first {case.split_noun}'s held-out rows, in bins by prediction, "
+        "with 95% intervals. "
         "A calibrated model follows the diagonal."
     )
     values = curves[["name", "bin", "rows", "predicted", "observed", "observed_low", "observed_high"]]

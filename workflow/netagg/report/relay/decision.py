@@ -41,7 +41,8 @@ def decide_sweep(cases: Sequence[CaseComparison]) -> Decision:
         return first._replace(line=named)
     line = f"Working together clearly pays in {share(paying, len(cases), 'cases')}."
     if repeating := [case for case in cases if _twins(case)]:
-        line = f"In case {repeating[0].case} ({repeating[0].label}): {_twins(repeating[0])} {line}"
+        line = f"Case {repeating[0].case} ({repeating[0].label}): {_twins(repeating[0])} {line}"
+        named = named.replace(f"{_twins(repeating[0])} ", "")
     if len({repr(case.rows_settings) for case in cases}) == 1:
         best = min(cases, key=lambda case: case.network["loss"])
         line += (
@@ -100,9 +101,9 @@ def _twins(case: CaseComparison) -> str:
     columns = "all columns" if found.index.hasnans else f"the columns of {first_few(found.index, 6)}"
     other = " another" if case.settings["split"]["by"] == "group" else " the"
     return (
-        f"These scores may be too good: {found['twins'].min():.0%} of the held-out rows have an exact twin in "
-        f"training on {columns}, far more than chance gives, so a model can score by recognising them. If a "
-        f"customer or the like has several rows, name{other} column that tells whose they are: "
+        f"These scores may be too good: {found['twins'].min():.0%} of the held-out rows have an exact twin "
+        f"in training on {columns}, far more than chance gives, so a model can score by recognising them. "
+        f"If a customer or the like has several rows, name{other} column that tells whose they are: "
         "`split: {by: group, column: NAME}`."
     )
 

@@ -28,8 +28,9 @@ def gap_to_pooling(case: CaseComparison) -> str:
     if case.splits == 1:
         return f"{network_is} {_on_average(case)}"
     return (
-        f"{network_is} on average {_on_average(case)} {case.split_noun.capitalize()} by {case.split_noun}, the excess ends at "
-        f"{case.tolerance:.3g} or less in {share(case.ends_within, case.splits, f'{case.split_noun}s')}."
+        f"{network_is} on average {_on_average(case)} {case.split_noun.capitalize()} by {case.split_noun}, "
+        f"the excess ends at {case.tolerance:.3g} "
+        f"or less in {share(case.ends_within, case.splits, f'{case.split_noun}s')}."
     )
 
 
