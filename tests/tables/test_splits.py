@@ -76,7 +76,8 @@ def test_groups_stay_whole_and_balanced(seed):
     for parts in (held, folds):
         assert (pd.Series(parts).groupby(groups).nunique() == 1).all()
     assert np.abs(pd.Series(held).groupby(label).mean() - 0.25).max() < 2 / count + 0.001
-    assert np.abs(pd.crosstab(folds, label, normalize="columns") - 0.2).max(axis=None) < 3 / count + 0.001
+    shares, largest = (pd.crosstab(each, label, normalize="columns").max() for each in (folds, groups))
+    assert (shares < np.maximum(largest, 0.2) + 3 / count).all()  # One group can be more than a fold's share.
 
 
 def test_a_class_in_one_group_is_trained_on_and_replicates_differ(table):
