@@ -11,6 +11,7 @@ from scipy.optimize import approx_fprime
 from sklearn.linear_model import LogisticRegression, Ridge
 
 import netagg
+from netagg.config.exchange import Exchange
 from netagg.config.fit import Fit, Quantity, Target
 from netagg.models import channels, learners, losses
 from netagg.models.channels import channel_named
@@ -18,6 +19,7 @@ from netagg.models.folds import Folds
 from netagg.models.learners import Inputs, Trained, compiled, learner_of
 from netagg.models.losses import columns_of, loss_named
 from netagg.models.losses.binary import LogLoss
+from netagg.models.message_file import encode
 from netagg.models.noise import EXACT
 from netagg.models.turn import Method, Own, take_turn
 from reference import correlated_table, cyclic_path, log_loss
@@ -96,19 +98,21 @@ def test_a_learner_keeps_to_the_protocol(fit, target):
 
 @pytest.mark.parametrize("target", ["binary", "classes"])
 @pytest.mark.parametrize("name", CHANNELS)
-def test_a_channel_keeps_to_the_protocol(name, target):
-    channel, scores = channel_named(name, loss_for(target)), np.array([-1e300, -800, -3, 0, 0.5, 40, 1e300])
+@pytest.mark.parametrize("settings", [{}, {"step": 0.3}, {"step": 1e-300}, {"noise": 1}])
+def test_a_channel_keeps_to_the_protocol(name, target, settings):
+    channel = channel_named(name, loss_for(target), Exchange(channel=settings))
+    scores = np.array([-1e300, -800, -3, 0, 0.5, 40, 1e300])
     scores = np.array([scores, scores[::-1]]) if target == "classes" else scores
     given = scores.copy()
     with np.errstate(over="raise", invalid="raise"):
-        message = channel.send(given)
+        message = channel.send(given, "a", None)
     np.testing.assert_array_equal(given, scores)
-    np.testing.assert_array_equal(channel.send(given), message)
+    np.testing.assert_array_equal(channel.send(given, "a", None), message)
     assert (message.shape, message.dtype) == (scores.shape, np.float64)
     assert np.isfinite(message).all()
     assert channel.quantity in get_args(Quantity)
-    assert bool(channel.departure) != np.array_equal(message, scores)
-    assert 0 < channel.size(message.size) <= message.nbytes
+    assert bool(channel.departure) == (channel.lossy or not np.array_equal(message, scores))
+    assert channel.size(message, None) == len(encode(message, settings.get("step")))
 
 
 @pytest.mark.parametrize("channel", CHANNELS)
@@ -119,7 +123,7 @@ def test_a_turn_needs_only_own_columns_and_messages(solver, channel):
         turn = take_turn(name, [Own([COLUMNS[0], column], [EXACT] * 2, True, 500)], TRAINING, heard, method)
         matrix = np.column_stack([COLUMNS[0], column, *(message.values for message in heard)])
         expected = matrix @ sm.Logit(TRAINING, matrix[:400]).fit(disp=0).params
-        np.testing.assert_allclose(turn.message.values, method.channel.send(expected), atol=1e-9)
+        np.testing.assert_allclose(turn.message.values, method.channel.send(expected, name, None), atol=1e-9)
         heard = [turn.message]
 
 

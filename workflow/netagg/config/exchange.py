@@ -12,7 +12,7 @@ Positive = Annotated[float, Field(gt=0)]
 
 class ChannelSettings(Settings):
     step: Positive | None = None
-    noise: Positive | None = None
+    noise: Annotated[float, Field(gt=0, le=1e100)] | None = None
     max_exposure: Annotated[float, Field(gt=0, le=1)] | None = None
     label_epsilon: Positive | None = None
 

@@ -94,4 +94,9 @@ class RelayStudy(Study):
             raise InputError("exact values exist only for `linear`. Give `data.rows` a count.", "fit.model")
         if self.exact and self.fit.penalty != "none":
             raise InputError("exact values exist only without one. Give `data.rows` a count.", "fit.penalty")
+        for key in ("step", "noise"):
+            if self.exact and getattr(self.channel, key):
+                raise InputError(
+                    "exact values exist only without it. Give `data.rows` a count.", f"channel.{key}"
+                )
         return self

@@ -8,7 +8,7 @@ import numpy as np
 from netagg.config.exchange import Exchange
 from netagg.config.fit import Fit
 from netagg.errors import InputError
-from netagg.models.channels import Channel, channel_named
+from netagg.models.channels import Channel, Sections, channel_named
 from netagg.models.folds import Folds
 from netagg.models.learners import Carried, Inputs, Learner, Trained, learner_of
 from netagg.models.linear import solved
@@ -33,7 +33,7 @@ class Method(NamedTuple):
     def of(cls, fit: Fit, loss: Loss, exchange: Exchange = _PAPER) -> "Method":
         return cls(
             learner_of(fit, loss),
-            channel_named(fit.message, loss),
+            channel_named(fit.message, loss, exchange),
             fit.silence,
             fit.learner == "ridge",
             exchange,
@@ -50,6 +50,7 @@ class Own(NamedTuple):
     coded: Sequence[int] = ()
     """The places of the columns that hold a text's levels as codes."""
     folds: Folds | None = None
+    sections: Sections | None = None
     carried: Carried | None = None
 
     def inputs(
@@ -103,6 +104,8 @@ def take_turn(
     values = [column for message in heard for column in columns_of(message.values)]
     parents, width = [message.standing for message in heard], method.learner.loss.width
     noises, losses = [each for parent in parents for each in parent.noises], [each.loss for each in parents]
+    if method.channel.lossy and method.channel.quantity != "probability":  # Judge them as they arrive.
+        losses = [method.learner.loss.mean(message.values, label) for message in heard]
     best = losses.index(min(losses)) * width if heard and method.channel.quantity != "probability" else None
     offered = [own.inputs(values, noises, best) for own in choices]
     trials, choice = [method.learner.fit(inputs, label) for inputs in offered], 0
@@ -121,7 +124,8 @@ def take_turn(
     scores = trained.model.predict(inputs.columns, own.rows, own.folds)
     sent = trained.noises(name, inputs.noises, width)
     standing = Standing(trained.loss, silent or (uninformed and freedom <= 0), sent)
-    return Turn(trained, Message(method.channel.send(scores), standing), scores, inputs, choice, silent)
+    message = Message(method.channel.send(scores, name, own.sections), standing)
+    return Turn(trained, message, scores, inputs, choice, silent)
 
 
 def best_candidate(gains: np.ndarray, noise: float) -> int:

@@ -6,8 +6,10 @@ from typing import NamedTuple
 import numpy as np
 
 from netagg.errors import on_behalf_of
+from netagg.models.channels import Channel
 from netagg.models.learners import Inputs, Learner
 from netagg.models.losses import columns_of
+from netagg.models.message_file import column_size
 from netagg.relay.sample import Sample
 
 
@@ -29,19 +31,37 @@ class Alternatives:
             self._fitted[key] = self._scored(self._inputs(key))[0]
         return self._fitted[key]
 
-    def stack(self, parties: Sequence[Collection[str]]) -> Scored:
-        """One model on each party's own scores. Those of training rows are out of fold, as new rows' are."""
-        sent, losses = [], []
-        for features in parties:
+    def stack(self, parties: Sequence[Collection[str]], channel: Channel) -> tuple[Scored, int]:
+        """One model on each party's own scores, and the bytes that the widest party receives to fit it.
+
+        The scores of training rows are out of fold, as new rows' are.
+        """
+        sent, losses, size, sections = [], [], 0, self._sample.rows.sections
+        widest = int(np.argmax([len(features) for features in parties]))
+        for place, features in enumerate(parties):
             inputs = self._inputs(features)
             self._fitted[frozenset(features)], scores, linear = self._scored(inputs)
             if linear:
                 self._leave_folds_out(inputs, scores)
-            sent += columns_of(scores)
-            losses.append(self._learner.loss.mean(scores, self._sample.label))
+            travels = place != widest and channel.lossy
+            message = channel.send(scores, f"party {place} of the stack", sections) if travels else scores
+            size += channel.size(message, sections) if place != widest else 0
+            sent += columns_of(message)
+            can_start = not travels or channel.quantity != "probability"
+            losses.append(self._learner.loss.mean(message, self._sample.label) if can_start else np.inf)
         best = int(np.argmin(losses)) * self._learner.loss.width
         inputs = self._sample.rows.offer(()).inputs(sent, best=best)
-        return self._scored(inputs._replace(noises=()))[0]
+        return self._scored(inputs._replace(noises=()))[0], size
+
+    def pooling_bytes(self, features: Collection[str]) -> int:
+        """To send these features. The columns of one, such as a text's indicators, travel as one."""
+        sample = self._sample
+        columns = (
+            sum((place + 1.0) * column for place, column in enumerate(sample.rows.features[name]))
+            for name in features
+            if sample.rows.features[name]
+        )
+        return sum(column_size(sample.without_prior_rows(np.asarray(column))) for column in columns)
 
     def _inputs(self, features: Collection[str]) -> Inputs:
         return self._sample.rows.offer(

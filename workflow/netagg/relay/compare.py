@@ -8,10 +8,9 @@ from typing import Any, NamedTuple
 import numpy as np
 import pyarrow as pa
 
-from netagg.models.channels import VALUE_BYTES
 from netagg.relay.alternatives import Alternatives, Scored
 from netagg.relay.contributions import contributions
-from netagg.relay.deliveries import columns_sent
+from netagg.relay.deliveries import bytes_sent, columns_sent
 from netagg.relay.intervals import Intervals
 from netagg.relay.measures import calibration, confusion, measures
 from netagg.relay.sample import Sample
@@ -27,6 +26,7 @@ class _Entry(NamedTuple):
     kind: str
     scored: Scored
     columns_sent: int = 0
+    bytes_sent: int = 0
     party: str | None = None
     agent: str | None = None
     round: float | None = None
@@ -41,13 +41,14 @@ def compare(run: StoredRun, drawn: bool) -> dict[str, dict[str, Any]]:
     design, loss, label = sample.design, sample.loss, np.ascontiguousarray(sample.holdout_label)
     intervals, fits = Intervals(len(label), sample.holdout_groups), Alternatives(run.method.learner, sample)
     pooled = Scored(sample.held_out(run.pooled_scores()), run.pooled.loss)
-    # One of the parties does the stacking, as one would do the pooling.
-    stack = (
-        [_Entry("stack", fits.stack(list(parties.values())), len(parties) - 1)] if len(parties) > 1 else []
-    )
+    stack = []
+    if len(parties) > 1:
+        stacked, size = fits.stack(list(parties.values()), run.method.channel)
+        stack.append(_Entry("stack", stacked, len(parties) - 1, size))
     baseline = _Entry("baseline", fits.on(()))
     alone = [_Entry("alone", fits.on(features), party=party) for party, features in parties.items()]
-    outside = len(design.features) - max(map(len, parties.values()), default=0)
+    outside = set(design.features) - set(max(parties.values(), key=len, default=()))
+    pooling = _Entry("pooled", pooled, len(outside), fits.pooling_bytes(outside))
     best = min(alone or [baseline], key=lambda model: loss.mean(model.scored.held_out, label))
     pooled_losses, best_losses, baseline_losses = (
         loss.rows(scored.held_out, label) for scored in (pooled, best.scored, baseline.scored)
@@ -55,7 +56,7 @@ def compare(run: StoredRun, drawn: bool) -> dict[str, dict[str, Any]]:
 
     tables: dict[str, list[Any]] = defaultdict(list)
     shown = _shown(run)
-    for model in chain([baseline], alone, stack, _agents(run, sample), [_Entry("pooled", pooled, outside)]):
+    for model in chain([baseline], alone, stack, _agents(run, sample), [pooling]):
         names, scores = {"model": model.kind, "party": model.party}, model.scored.held_out
         losses = loss.rows(scores, label)
         excess = intervals.mean("excess", losses - pooled_losses)
@@ -71,7 +72,7 @@ def compare(run: StoredRun, drawn: bool) -> dict[str, dict[str, Any]]:
             | intervals.mean("gain", best_losses - losses)
             | intervals.mean("gain_on_baseline", baseline_losses - losses)
             | {"train_loss": model.scored.train_loss}
-            | {"columns_sent": model.columns_sent, "bytes_sent": _bytes_sent(run, model)}
+            | {"columns_sent": model.columns_sent, "bytes_sent": model.bytes_sent}
             | _counts(sample, intervals)
         )
         if model.kind != "baseline" and model.agent in (None, run.models.agents[-1].name):
@@ -82,13 +83,6 @@ def compare(run: StoredRun, drawn: bool) -> dict[str, dict[str, Any]]:
     tables["contributions"] = contributions(parties, fits, sample, pooled_losses, intervals)
     tables["twins"] = twins(sample, parties)
     return {name: _as_columns(rows) for name, rows in tables.items() if rows}
-
-
-def _bytes_sent(run: StoredRun, model: _Entry) -> int:
-    values = model.columns_sent * (run.design.train + run.design.holdout)
-    if model.kind != "pooled":  # Pooling sends features, and the others send scores.
-        values *= run.method.learner.loss.width
-    return run.method.channel.size(values) if model.kind == "network" else values * VALUE_BYTES
 
 
 def _parties(run: StoredRun) -> Mapping[str, Sequence[str]]:
@@ -114,12 +108,14 @@ def _shown(run: StoredRun) -> set[str]:
 
 def _agents(run: StoredRun, sample: Sample) -> Iterator[_Entry]:
     agents, per_round = run.models.agents, run.layout.per_pass
-    sent = columns_sent(run.layout, run.records.whole.agents(), len(agents)).tolist()
+    whole = run.records.whole
+    sent = columns_sent(run.layout, whole.agents(), len(agents)).tolist()
+    sizes = bytes_sent(run.layout, whole.agents(), whole.fields["size"], len(agents)).tolist()
     flow = zip(agents, sent, run.models.replay(agents, sample.held_out_rows()), strict=True)
     for index, (agent, columns, (_, scores)) in enumerate(flow):
         number = (index + 1) / per_round if per_round else None
         scored = Scored(scores, run.records.fields["train_loss"][index])
-        yield _Entry("network", scored, columns, agent=agent.name, round=number)
+        yield _Entry("network", scored, columns, sizes[index], agent=agent.name, round=number)
 
 
 def _counts(sample: Sample, intervals: Intervals) -> dict[str, float]:

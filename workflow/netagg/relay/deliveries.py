@@ -35,3 +35,11 @@ def columns_sent(layout: Layout, agents: Sequence[Agent], count: int) -> np.ndar
     """The deliveries so far at each of the first `count` agents. The last of them also has any later ones."""
     turns = np.fromiter((each.turn for each in deliveries(layout, agents)), int)
     return np.bincount(np.minimum(turns, count - 1), minlength=count).cumsum()
+
+
+def bytes_sent(layout: Layout, agents: Sequence[Agent], sizes: Sequence[int], count: int) -> np.ndarray:
+    """The same in bytes, from the size of each agent's message."""
+    size, sent = dict(zip((agent.name for agent in agents), sizes, strict=True)), [0] * count
+    for each in deliveries(layout, agents):
+        sent[min(each.turn, count - 1)] += size[each.agent]
+    return np.cumsum(sent)

@@ -12,7 +12,7 @@ from netagg.models.metrics import Evidence
 from netagg.models.turn import Method
 from netagg.relay.agents import Agent
 from netagg.relay.curves import curve_table
-from netagg.relay.deliveries import columns_sent
+from netagg.relay.deliveries import bytes_sent, columns_sent
 from netagg.relay.layout import Layout
 from netagg.relay.pooled import Pooled
 from netagg.relay.records import Records
@@ -79,6 +79,8 @@ def evaluate_sample(
     values["rounding"] = np.array(records.rounding(pooled, design))
     values["excess"] = values["train_excess"] = values["train_loss"] - pooled.loss
     values["holdout_excess"] = values["holdout_loss"] - pooled.holdout_loss
+    whole = records.whole
+    values["bytes_sent"] = bytes_sent(layout, whole.agents(), whole.fields["size"], len(agents))
     expanded = truth is not None and design.terms != truth.terms
     exempt, models = exemptions(method, expanded), records.models(method.learner)
     truth = None if expanded else truth
@@ -96,7 +98,7 @@ def evaluate_sample(
         heard=method.channel.quantity,
         descends=descends(method),
         stopped_by=records.stopped_by,
-        later=records.whole.agents()[len(agents) :],
+        later=whole.agents()[len(agents) :],
         form=form_of(design.target, len(design.classes), pooled.null_loss - pooled.loss, pooled.null_loss),
     )
     tables = _tables(layout, design, pooled, outcome, truth)
@@ -172,6 +174,7 @@ def _tables(
         **{name: _counts(values[name]) for name in ("coverage", "covered_depth")},
         "path_parent": path_parent,
         "columns_sent": columns_sent(layout, [*agents, *outcome.later], len(agents)),
+        "bytes_sent": _counts(values.get("bytes_sent", missing)),
         "status": outcome.status,
         "penalty": values.get("penalty", missing),
     }

@@ -35,6 +35,8 @@ class Fitted(NamedTuple):
     """Of its inputs."""
     effective: Effective | None = None
     """Of its message, under a penalty."""
+    size: int = 0
+    """The bytes of its message."""
     ending: Ending | None = None
     """If no agent follows it."""
 
@@ -90,6 +92,7 @@ def fit_agents(
             turn.silent,
             turn.inputs.noises,
             books.get(agent.name),
+            method.channel.size(turn.message.values, rows.sections),
         )
         for rule in rules:
             if ending := rule(fitted, turn.message):

@@ -6,7 +6,7 @@ from dataclasses import dataclass, field
 import numpy as np
 
 from netagg.errors import on_behalf_of
-from netagg.models.channels import Channel
+from netagg.models.channels import Channel, Sections
 from netagg.models.folds import Folds
 from netagg.models.learners import Model
 from netagg.models.losses import columns_of
@@ -30,6 +30,8 @@ class Rows:
     """The features whose one column holds a text's levels as codes."""
     folds: Folds | None = None
     """Of the first rows, if those are the ones that models are fitted on."""
+    sections: Sections | None = None
+    """New rows have none."""
 
     def own(self, features: Sequence[str]) -> list[np.ndarray]:
         return [*self.intercept, *(column for name in features for column in self.features[name])]
@@ -51,7 +53,8 @@ class Rows:
             if name in self.coded:
                 coded.append(len(columns))
             columns += self.features[name]
-        return Own(columns, self.noises(features), bool(self.intercept), self.count, coded, self.folds)
+        noises, intercept = self.noises(features), bool(self.intercept)
+        return Own(columns, noises, intercept, self.count, coded, self.folds, self.sections)
 
 
 def unit_rows(widths: Mapping[str, int], intercept: bool) -> Rows:
@@ -73,5 +76,5 @@ def replay(
         inputs = rows.own(agent.features) + [column for parent in agent.parents for column in sent[parent]]
         with on_behalf_of(f"agent {agent.name!r}"):
             scores = models[agent.name].predict(inputs, rows.count, rows.folds)
-        sent[agent.name] = columns_of(channel.send(scores) if channel else scores)
+        sent[agent.name] = columns_of(channel.send(scores, agent.name, rows.sections) if channel else scores)
         yield inputs, scores

@@ -66,4 +66,4 @@ def _encoding(design: Design, used: Collection[str]) -> Encoding:
 def _encoded(design: Design, encoding: Encoding, features: pd.DataFrame) -> tuple[Rows, Gaps]:
     columns = dict(zip((term.name for term in encoding.terms), encoding.columns(features), strict=True))
     rows = assemble(design, columns, np.zeros(len(features)), prior=False).rows
-    return replace(rows, folds=None), Gaps(encoding.unseen(features), count_missing(features))
+    return replace(rows, folds=None, sections=None), Gaps(encoding.unseen(features), count_missing(features))

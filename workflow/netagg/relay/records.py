@@ -28,7 +28,7 @@ _FIELDS = (
     *("loss", "constant", "noise"),
     *Evidence._fields,
     *("silent", "weights", "estimates", "std_errors", "holdout_loss", "holdout_auc", "peak"),
-    *("penalty", "objective", "effective"),
+    *("penalty", "objective", "effective", "size"),
     *Ending._fields,
 )
 
@@ -81,6 +81,7 @@ class Records:
             fitted.trained.penalty.strength if fitted.trained.penalty else np.nan,
             fitted.trained.penalty.criterion if fitted.trained.penalty else evidence.train_loss,
             fitted.effective.save() if fitted.effective else "",
+            fitted.size,
             *(fitted.ending or ("", "")),
         )
         for column, value in zip(self.fields.values(), values, strict=True):

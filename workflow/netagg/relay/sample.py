@@ -7,6 +7,7 @@ from functools import cached_property
 import numpy as np
 
 from netagg.data.design import Design
+from netagg.models.channels import Sections
 from netagg.models.folds import Folds
 from netagg.models.losses import Loss, loss_named
 from netagg.models.noise import Noise
@@ -39,7 +40,8 @@ class Sample:
 
     def held_out_rows(self) -> Rows:
         features = {name: list(map(self.held_out, columns)) for name, columns in self.rows.features.items()}
-        return Rows(self.design.holdout, list(map(self.held_out, self.rows.intercept)), features)
+        intercept = list(map(self.held_out, self.rows.intercept))
+        return Rows(self.design.holdout, intercept, features, sections=Sections(0))
 
     def without_prior_rows(self, scores: np.ndarray) -> np.ndarray:
         return (
@@ -86,7 +88,7 @@ def assemble(
     if groups is not None:  # Each of the prior's rows is a group of its own.
         together = np.unique(np.append(groups[: design.train], -1 - np.arange(extra)), return_inverse=True)[1]
     folds = Folds(fitted, design.target != "number", together)
-    rows = Rows(len(label) + extra, intercept, features, rounded, coded, folds)
+    rows = Rows(len(label) + extra, intercept, features, rounded, coded, folds, Sections(design.train, extra))
     return Sample(design, prior, rows, fitted, label[design.train :], groups)
 
 

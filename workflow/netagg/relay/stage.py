@@ -2,7 +2,6 @@
 
 from collections.abc import Callable, Sequence
 
-from netagg.data.design import Design
 from netagg.models.channels import Channel
 from netagg.models.metrics import Yardstick
 from netagg.models.turn import Message, Method
@@ -38,15 +37,18 @@ def skip_stage(design: Design, out: Draft, index: int) -> None:
 
 
 def _sent(
-    stage: Artefact, index: int, design: Design, names: set[str], channel: Channel
+    stage: Artefact, index: int, sample: Sample, names: set[str], channel: Channel
 ) -> tuple[dict[str, Message], dict[str, Effective]]:
     """The messages of those of the named agents that an earlier stage fitted, and their bookkeeping."""
-    logits = dict(stream_scores(stage, index, design, names))
+    logits = dict(stream_scores(stage, index, sample.design, names))
     if not logits:
         return {}, {}
     records = Records.read_whole([stage], index)
     standings = records.standings()
-    messages = {name: Message(channel.send(logit), standings[name]) for name, logit in logits.items()}
+    messages = {
+        name: Message(channel.send(logit, name, sample.rows.sections), standings[name])
+        for name, logit in logits.items()
+    }
     return messages, records.effective(logits)
 
 
@@ -68,7 +70,7 @@ def fit_stage(
     messages: dict[str, Message] = {}
     effective: dict[str, Effective] = {}
     for stage in earlier:
-        sent, books = _sent(stage, index, sample.design, heard, method.channel)
+        sent, books = _sent(stage, index, sample, heard, method.channel)
         messages, effective = messages | sent, effective | books
     records, writer = Records(), ScoreWriter(out, index, sample.design)
     turns = fit_agents(agents, sample.rows, sample.label, method, messages, candidates, effective, rules)

@@ -3,7 +3,6 @@
 import numpy as np
 
 from netagg.config.fit import Quantity
-from netagg.models.channels import VALUE_BYTES
 from netagg.models.losses import Loss
 
 
@@ -14,11 +13,8 @@ class Probabilities:
     def __init__(self, loss: Loss) -> None:
         self._loss = loss
 
-    def send(self, scores: np.ndarray) -> np.ndarray:
+    def of(self, scores: np.ndarray) -> np.ndarray:
         return self._loss.expected(scores)
 
-    def size(self, values: int) -> int:
-        return values * VALUE_BYTES
 
-
-CHANNEL = Probabilities
+CONTENT = Probabilities
