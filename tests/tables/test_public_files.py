@@ -185,7 +185,10 @@ def test_the_comparison_agrees_with_stock_fits_and_scores(project, stock):
     np.testing.assert_allclose(table["bias"], [expit(logit).mean() - y.mean() for logit in logits], atol=1e-9)
     slopes = [sm.Logit(y, sm.add_constant(logit)).fit(disp=0).conf_int()[1] for logit in logits[1:]]
     np.testing.assert_allclose(table[["slope_low", "slope_high"]][1:], slopes, atol=1e-6)
-    assert table["bytes_sent"].tolist() == [30_000 * 8 * columns for columns in (0, 0, 0, 1, 1, 3, 5, 10)]
+    assert table["columns_sent"].tolist() == [0, 0, 0, 1, 1, 3, 5, 10]
+    # Parquet adds a few hundred bytes to a file, and the host's columns have few values and so compress.
+    np.testing.assert_allclose(table["bytes_sent"][:-1], 30_000 * 8 * table["columns_sent"][:-1], rtol=0.002)
+    assert 80_000 < table["bytes_sent"].iloc[-1] < 120_000
 
     gains = project.table("credit", "contributions")
     np.testing.assert_allclose(gains["gain_alone"], losses[0] - losses[1:3], atol=1e-9)
@@ -196,7 +199,7 @@ def test_the_comparison_agrees_with_stock_fits_and_scores(project, stock):
         f"pays: the network beats the best party, guest alone, by {losses[1] - losses[6]:.4f}"
         in project.terminal
     )
-    assert "It takes 2 rounds, with 720 kB sent" in project.terminal
+    assert "It takes 2 rounds, with 721 kB sent" in project.terminal
     assert "Every party's columns are needed" in project.terminal
 
 

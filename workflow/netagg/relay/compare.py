@@ -47,7 +47,7 @@ def compare(run: StoredRun, drawn: bool) -> dict[str, dict[str, Any]]:
         stack.append(_Entry("stack", stacked, len(parties) - 1, size))
     baseline = _Entry("baseline", fits.on(()))
     alone = [_Entry("alone", fits.on(features), party=party) for party, features in parties.items()]
-    outside = set(design.features) - set(max(parties.values(), key=len, default=()))
+    outside = set(design.features) - max([set[str](), *map(set, parties.values())], key=len)
     pooling = _Entry("pooled", pooled, len(outside), fits.pooling_bytes(outside))
     best = min(alone or [baseline], key=lambda model: loss.mean(model.scored.held_out, label))
     pooled_losses, best_losses, baseline_losses = (

@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Sequence
 
+from netagg.data.design import Design
 from netagg.models.channels import Channel
 from netagg.models.metrics import Yardstick
 from netagg.models.turn import Message, Method

@@ -28,7 +28,7 @@ class Content(Protocol):
 
 
 class Sections(NamedTuple):
-    """How many of a sample's rows are for training, and how many of the prior follow. The rest are held out."""
+    """The counts of a sample's training rows, and of the prior's after them. The rest are held out."""
 
     train: int
     prior: int = 0

@@ -122,8 +122,8 @@ def _scores(case: CaseComparison) -> pd.DataFrame:
 def _scores_caption(case: CaseComparison) -> str:
     caption = (
         "Held-out scores with 95% intervals. A model is set against the pooled one row by row, so the "
-        "gap can be clear even where the intervals of their losses overlap. Bytes count 8 for each value "
-        "sent, without ids or the label."
+        "gap can be clear even where the intervals of their losses overlap. Bytes are those of the Parquet "
+        "files sent, without ids or the label."
     )
     if case.folds > 1:
         caption += (
