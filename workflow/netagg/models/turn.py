@@ -104,10 +104,8 @@ def take_turn(
     values = [column for message in heard for column in columns_of(message.values)]
     parents, width = [message.standing for message in heard], method.learner.loss.width
     noises, losses = [each for parent in parents for each in parent.noises], [each.loss for each in parents]
-    if method.channel.lossy and method.channel.quantity != "probability":  # Judge them as they arrive.
-        losses = [method.learner.loss.mean(message.values, label) for message in heard]
-    best = losses.index(min(losses)) * width if heard and method.channel.quantity != "probability" else None
-    offered = [own.inputs(values, noises, best) for own in choices]
+    best = _best_parent(heard, losses, label, method)
+    offered = [own.inputs(values, noises, None if best is None else best * width) for own in choices]
     trials, choice = [method.learner.fit(inputs, label) for inputs in offered], 0
     if len(trials) > 1:
         before = min(losses, default=method.learner.loss.null(label))
@@ -126,6 +124,25 @@ def take_turn(
     standing = Standing(trained.loss, silent or (uninformed and freedom <= 0), sent)
     message = Message(method.channel.send(scores, name, own.sections), standing)
     return Turn(trained, message, scores, inputs, choice, silent)
+
+
+def _best_parent(
+    heard: Sequence[Message], losses: list[float], label: np.ndarray, method: Method
+) -> int | None:
+    """Whose message to improve on. Noisy or rounded ones count as they arrive, and must beat a constant."""
+    if not heard or method.channel.quantity == "probability":
+        return None
+    if method.channel.lossy:
+        loss = method.learner.loss
+        losses = [loss.mean(message.values, label) for message in heard]
+        if not min(losses) < (loss.unit(label) if loss.target == "number" else _entropy(label)):
+            return None
+    return losses.index(min(losses))
+
+
+def _entropy(label: np.ndarray) -> float:
+    shares = np.unique(label, return_counts=True)[1] / len(label)
+    return float(-shares @ np.log(shares))
 
 
 def best_candidate(gains: np.ndarray, noise: float) -> int:
