@@ -104,7 +104,7 @@ def test_a_stored_estimator_runs_only_with_trust(models_run, tmp_path, monkeypat
         f"{tmp_path}/p.csv",
     ]
     with monkeypatch.context() as patched:
-        patched.setattr("cloudpickle.loads", lambda _: pytest.fail("unpickled"))
+        patched.setattr("netagg.models.pickles.loads", lambda _: pytest.fail("unpickled"))
         stored = results.logits("estimator", agents=["a4", "pooled"])
         for command in (["log"], ["diff", "current"], ["verify"], ["export", "current", f"{tmp_path}/out"]):
             models_run.call(*command)

@@ -41,6 +41,17 @@ def test_tables_logits_and_models_open(stored):
     pd.testing.assert_frame_equal(*(pd.read_csv(stored.folder / name) for name in ("new.csv", "beliefs.csv")))
 
 
+def test_a_model_can_be_saved_from_it(stored):
+    model, files = str(stored.folder / "table.netagg"), []
+    for party in ("left", "right"):
+        files += ["--data", f"{party}={stored.folder / party}.csv"]
+    stored.call("save", "table", "--out", model)
+    stored.call("predict", "table", *files, "--out", str(stored.folder / "study.csv"))
+    shutil.rmtree(stored.results)
+    stored.call("predict", "--model", model, *files, "--out", str(stored.folder / "model.csv"))
+    assert (stored.folder / "model.csv").read_bytes() == (stored.folder / "study.csv").read_bytes()
+
+
 def test_history_works(stored):
     stored.command("verify")
     assert [entry["names"] for entry in json.loads(stored.command("log", "--json").stdout)] == [[], ["first"]]

@@ -29,7 +29,7 @@ def members(public):
     """The object and then its public methods and properties, whose examples go on from its own."""
     yield public
     for name, member in vars(public).items() if inspect.isclass(public) else ():
-        if not name.startswith("_"):
+        if not name.startswith("_") and not name.endswith("_request"):  # scikit-learn adds those.
             yield member.func if isinstance(member, cached_property) else getattr(member, "fget", member)
 
 

@@ -5,18 +5,41 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
+    from netagg.api.estimators import NetworkClassifier, NetworkRegressor
     from netagg.api.fit import NetworkFit, fit
     from netagg.api.results import Results, load
+    from netagg.api.saved import SavedModel, load_model
     from netagg.errors import InputError, NetaggError
 
-__all__ = ["SNAKEFILE", "InputError", "NetaggError", "NetworkFit", "Results", "fit", "load"]
+__all__ = [
+    "SNAKEFILE",
+    "InputError",
+    "NetaggError",
+    "NetworkClassifier",
+    "NetworkFit",
+    "NetworkRegressor",
+    "Results",
+    "SavedModel",
+    "fit",
+    "load",
+    "load_model",
+]
 
 _BUNDLED = Path(__file__).resolve().with_name("bundled")  # In a checkout, the workflow is around the package.
 
 SNAKEFILE = str((_BUNDLED / "workflow" if _BUNDLED.is_dir() else _BUNDLED.parents[1]) / "Snakefile")
 """The workflow, for a `module` or an `include:` in a Snakefile of your own."""
 
-_HOMES = {"InputError": "errors", "NetaggError": "errors", "NetworkFit": "api.fit", "fit": "api.fit"}
+_HOMES = {
+    "InputError": "errors",
+    "NetaggError": "errors",
+    "NetworkFit": "api.fit",
+    "fit": "api.fit",
+    "NetworkClassifier": "api.estimators",
+    "NetworkRegressor": "api.estimators",
+    "SavedModel": "api.saved",
+    "load_model": "api.saved",
+}
 
 
 def __getattr__(name: str) -> Any:

@@ -1,21 +1,25 @@
 """Fit a network on a DataFrame."""
 
 from collections.abc import Mapping
+from dataclasses import replace
 from functools import cached_property
+from os import PathLike
 from pathlib import Path
-from typing import Any
+from typing import Any, Self
 
 import numpy as np
 import pandas as pd
 
+from netagg.api.saved import save_model
 from netagg.api.threads import one_thread
 from netagg.config.exchange import Exchange
+from netagg.config.features import Features
 from netagg.config.fit import Fit
-from netagg.config.network import ExplicitNetwork
+from netagg.config.network import ExplicitNetwork, Network
 from netagg.config.problems import validated
 from netagg.config.table import LabelOptions
 from netagg.data.prepare_table import prepare_table
-from netagg.data.table import table_from_frame
+from netagg.data.table import Table, table_from_frame
 from netagg.errors import InputError
 from netagg.models.metrics import Yardstick
 from netagg.models.turn import Method
@@ -25,6 +29,7 @@ from netagg.relay.fitting import Fitted, fit_agents
 from netagg.relay.layout import Layout
 from netagg.relay.partition import Offer, partition
 from netagg.relay.pooled import Pooled, fit_pooled
+from netagg.relay.portable import Portable
 from netagg.relay.predict import predict_frame
 from netagg.relay.records import Records
 from netagg.relay.referee import Referee
@@ -78,10 +83,22 @@ def fit(
     exchange = validated(Exchange, {"channel": {} if channel is None else channel, "stream": (seed, 0)})
     network = validated(ExplicitNetwork, {"kind": "explicit", "agents": agents})
     table = table_from_frame(features, label, kind, options.pools_levels)
+    return fit_table(table, features.index, network, None, options, exchange)
+
+
+def fit_table(
+    table: Table,
+    index: pd.Index,
+    network: Network,
+    features: Features | None,
+    options: Fit,
+    exchange: Exchange,
+) -> "NetworkFit":
+    """`index` is that of the DataFrame that the table was read from."""
     design, columns, classes, *_ = prepare_table(
         table, 0.0, options.intercept, coding=options.coding, penalised=options.penalised
     )
-    layout = partition(network, None, Offer(design.features, design.label))
+    layout = partition(network, features, Offer(design.features, design.label, design.parties))
     sample = assemble(
         design, dict(zip((term.name for term in design.terms), columns, strict=True)), classes, False
     )
@@ -99,11 +116,14 @@ def fit(
             measures = measured(logit, inputs, sample.label, sample.loss) if measure else None
             referee.check(each, inputs, logit, measures)
             fitted.append(each)
-    return NetworkFit(layout, sample, pooled, pooled_logit, fitted, method, features.index[table.rows])
+    return NetworkFit(layout, sample, pooled, pooled_logit, fitted, method, index[table.rows], options)
 
 
 class NetworkFit:
     """A fitted network, from `fit`. Its tables are made when first asked for.
+
+    Its pickle holds no training row. That predicts, saves and has the tables, but no `logits`, `result` or
+    `summary`. A copy keeps all.
 
     >>> rows = pd.DataFrame({"member": [0, 0, 0, 0, 1, 1]})
     >>> fitted = netagg.fit(rows, [1, 0, 0, 0, 1, 0], {"club": {"features": ["member"]}})
@@ -118,7 +138,9 @@ class NetworkFit:
         fitted: list[Fitted],
         method: Method,
         index: pd.Index,
+        options: Fit,
     ) -> None:
+        self._options, self._prior = options, pooled.prior
         self._layout, self._sample, self._fitted, self._index = layout, sample, fitted, index
         self._pooled, self._pooled_logit = pooled, pooled_logit
         models = {each.agent.name: each.trained.model for each in fitted}
@@ -129,7 +151,44 @@ class NetworkFit:
 
     def __repr__(self) -> str:
         prior = ", with the prior" if self.prior else ""
-        return f"<NetworkFit: {len(self._fitted):,} agents on {len(self._index):,} rows{prior}>"
+        return (
+            f"<NetworkFit: {len(self._models.agents):,} agents on {self._models.design.train:,} rows{prior}>"
+        )
+
+    def __getstate__(self) -> dict[str, Any]:
+        """Only what is named here is pickled."""
+        names = ["pooled", *(agent.name for agent in self._models.agents)]
+        kept = {name: getattr(self, name) for name in ("_layout", "_prior", "_tables")}
+        kept |= {name: table for name, table in vars(self).items() if name == "importance"}
+        network = Portable.of(self._models, names, self._options, None)
+        return {"kept": kept, "network": network.model_dump(), "design": self._models.design}
+
+    def __setstate__(self, state: dict[str, Any]) -> None:
+        network = Portable.model_validate(state["network"])  # Whoever unpickles trusts the pickle already.
+        self._options = network.settings(trust=True)
+        self._models = replace(network.models(trust=True), design=state["design"])
+        vars(self).update(state["kept"])
+
+    def __copy__(self) -> Self:
+        twin = object.__new__(type(self))
+        vars(twin).update(vars(self))
+        return twin
+
+    def __deepcopy__(self, memo: dict[int, Any]) -> Self:
+        """The rows and models never change, so only the tables that a user can hold are copied."""
+        twin = self.__copy__()
+        vars(twin).update(
+            {name: each.copy() for name, each in vars(self).items() if isinstance(each, pd.DataFrame)}
+        )
+        return twin
+
+    @cached_property
+    def _sample(self) -> Sample:
+        """Reached only where `__init__` has not set it."""
+        raise InputError(
+            "this needs the training rows, and a pickled fit holds none. "
+            "Ask for it before pickling, or fit again."
+        )
 
     @property
     def prior(self) -> bool:
@@ -138,7 +197,7 @@ class NetworkFit:
         >>> fitted.prior
         False
         """
-        return self._pooled.prior
+        return self._prior
 
     def _flow(self) -> Any:
         return self._models.replay(self._models.agents, self._sample.rows)
@@ -199,7 +258,7 @@ class NetworkFit:
         >>> bent.curves.query("agent == 'lab'")["effect"].round(2).tolist()
         [-1.07, 1.93, -0.87]
         """
-        if not self._sample.design.curves:
+        if not self._models.design.curves:
             raise InputError('only `model="additive"` fits curves, and only to numbers and dates.')
         return to_table(self._tables["curves"]).to_pandas()
 
@@ -219,6 +278,17 @@ class NetworkFit:
         [0.25, 0.5]
         """
         return predict_frame(self._models, agent, new_rows)
+
+    def save(self, path: str | PathLike[str], agent: str | None = None, *, force: bool = False) -> None:
+        """Write the output agent, an `agent` or `pooled` to a file for `netagg.load_model`.
+
+        An earlier model at `path` is replaced, and anything else only with `force`.
+
+        >>> fitted.save("members.netagg")
+        >>> netagg.load_model("members.netagg").agent
+        'club'
+        """
+        save_model(path, self._models, agent, self._options, None, "a fit in Python", force)
 
     def result(self, agent: str | None = None) -> Any:
         """Return the `Logit`, `MNLogit` or `OLS` results of the output agent, another `agent` or `pooled`.

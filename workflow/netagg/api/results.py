@@ -229,6 +229,32 @@ class Results:
 
         return predict_frame(self.stored_run(study, case, replicate).models, agent, new_rows)
 
+    def save(
+        self,
+        study: str,
+        path: str | PathLike[str],
+        agent: str | None = None,
+        case: int | None = None,
+        replicate: int = 0,
+        *,
+        force: bool = False,
+    ) -> None:
+        """Write a model to one file with no training row in it, for `netagg.load_model`.
+
+        Args:
+            study, agent, case, replicate: The model, as for `predict`.
+            path: The file. An earlier model there is replaced, and anything else only with `force`.
+
+        >>> results.save("randhie", "randhie.netagg")
+        >>> netagg.load_model("randhie.netagg").agent
+        'a18'
+        """
+        from netagg.api.saved import save_model
+
+        run, case = self.stored_run(study, case, replicate), self.which_case(study, case)
+        source = f"study {study}, case {case}, replicate {replicate}, version {self.version}"
+        save_model(path, run.models, agent, run.fit, self.settings(study, case)["data"], source, force)
+
     def result(
         self, study: str, agent: str | None = None, case: int | None = None, replicate: int = 0
     ) -> Any:

@@ -4,7 +4,7 @@ import sys
 
 import typer
 
-from netagg.cli import history, init, predict, run, upkeep
+from netagg.cli import history, init, predict, run, save, upkeep
 from netagg.errors import NetaggError
 
 app = typer.Typer(
@@ -17,6 +17,7 @@ app = typer.Typer(
 app.command()(init.init)
 app.command(context_settings={"allow_extra_args": True, "ignore_unknown_options": True})(run.run)
 app.command()(predict.predict)
+app.command()(save.save)
 for command in (history.log, history.diff, history.checkout, history.name, history.unname, history.export):
     app.command()(command)
 app.command()(upkeep.verify)

@@ -1,5 +1,6 @@
 """`netagg predict`: score new rows with a stored network."""
 
+from collections.abc import Mapping
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any
 
@@ -12,14 +13,18 @@ if TYPE_CHECKING:
     import pyarrow as pa
 
     from netagg.api.results import Results
+    from netagg.relay.fitted import Models
 
 
 def predict(
-    study: Annotated[str, typer.Argument(help="The study whose model to use.")],
     data: Annotated[
         list[str], typer.Option(metavar="[PARTY=]FILE", help="The new rows. Repeat it for each party.")
     ],
     out: Annotated[Path, typer.Option(help="The .csv or .parquet file to write.")],
+    study: Annotated[str | None, typer.Argument(help="The study whose model to use.")] = None,
+    model: Annotated[
+        Path | None, typer.Option(help="A file from `netagg save`, in place of a study.")
+    ] = None,
     agent: Annotated[
         str | None, typer.Option(help="An agent, or `pooled`. By default the output agent.")
     ] = None,
@@ -42,8 +47,18 @@ def predict(
     files = party_files(data)
     if out.suffix.lower() not in (".csv", ".parquet"):
         raise InputError(f"{out} should end in .csv or .parquet.", "--out")
-    if out.exists() and any(out.samefile(file) for file in files.values()):
+    read = [*files.values(), *([model] if model and model.exists() else [])]
+    if out.exists() and any(out.samefile(file) for file in read):
         raise InputError(f"{out} is one of the files to read, and is left as it is.", "--out")
+    if model is not None:
+        chosen = (study, agent, case, replicate or None, version, policy, step_size, learning)
+        if any(each is not None for each in chosen):
+            raise InputError(
+                "a file holds one model, so give no study, nor any option that chooses one.", "--model"
+            )
+        return _write(*_score_saved(model, trust, files, file_options(option or [])), out, force)
+    if study is None:
+        raise InputError("name a study, or give a saved model as --model FILE.")
     stored = load(results, version, trust=trust)
     case = stored.which_case(study, case)
     stored.locate(study, case, replicate)
@@ -67,8 +82,7 @@ def predict(
             raise InputError("--policy, --step-size and --learning are for social studies only.")
         else:
             table, sentences = _score(stored, study, case, replicate, agent, files, overrides)
-    _write(table, out, force)
-    print(*sentences, f"Wrote {len(table):,} rows to {out}.", sep="\n")
+    return _write(table, sentences, out, force)
 
 
 def _score(
@@ -80,23 +94,39 @@ def _score(
     files: dict[str, Path],
     overrides: dict[str, Any],
 ) -> tuple["pa.Table", list[str]]:
-    from netagg.files.sheet import FileOptionError
-    from netagg.relay.predict import predict_files
-
     models = results.stored_run(study, case, replicate).models
     name = models.find(agent).name
-    try:
-        table, notes = predict_files(models, name, results.settings(study, case)["data"], files, overrides)
-    except FileOptionError as error:
-        raise InputError(f"{error.cause} Here, give a setting as --option KEY=VALUE.") from None
-    except InputError as error:
-        raise InputError(error.cause) from None
+    table, notes = _read_and_score(models, name, results.settings(study, case)["data"], files, overrides)
     which = "the pooled model" if name == "pooled" else f"agent {name}{'' if agent else ' (the output)'}"
     used = f"Model: {which} of study {study}, case {case}, replicate {replicate}, version {results.version}."
     return table, [used, *notes]
 
 
-def _write(table: "pa.Table", out: Path, force: bool) -> None:
+def _score_saved(
+    path: Path, trust: bool, files: dict[str, Path], overrides: dict[str, Any]
+) -> tuple["pa.Table", list[str]]:
+    from netagg.api.saved import load_model
+
+    saved = load_model(path, trust=trust)
+    table, notes = _read_and_score(saved.models, saved.agent, saved.data, files, overrides)
+    return table, [f"Model: {saved.origin}, from {path}.", *notes]
+
+
+def _read_and_score(
+    models: "Models", agent: str, data: Mapping[str, Any], files: dict[str, Path], overrides: dict[str, Any]
+) -> tuple["pa.Table", list[str]]:
+    from netagg.files.sheet import FileOptionError
+    from netagg.relay.predict import predict_files
+
+    try:
+        return predict_files(models, agent, data, files, overrides)
+    except FileOptionError as error:
+        raise InputError(f"{error.cause} Here, give a setting as --option KEY=VALUE.") from None
+    except InputError as error:
+        raise InputError(error.cause) from None
+
+
+def _write(table: "pa.Table", sentences: list[str], out: Path, force: bool) -> None:
     """Earlier predictions are replaced, and any other file only with `force`."""
     import pyarrow as pa
     import pyarrow.parquet as pq
@@ -122,3 +152,4 @@ def _write(table: "pa.Table", out: Path, force: bool) -> None:
     else:
         pq.write_table(table, buffer := pa.BufferOutputStream())
         write_atomically(out, buffer.getvalue().to_pybytes())
+    print(*sentences, f"Wrote {len(table):,} rows to {out}.", sep="\n")

@@ -61,6 +61,9 @@ class Indicators:
     def prior_values(self) -> list[float]:
         return [1.0] * len(self.names)
 
+    def pared(self) -> Self:
+        return replace(self, pooled=min(self.pooled, 1))
+
     def places(self, column: pd.Series, notation: Notation) -> np.ndarray:
         """Each row's place among the training levels, or -1."""
         codes, levels = _levels(column)
@@ -93,6 +96,9 @@ class Codes(Indicators):
 
     def terms(self) -> list[Term]:
         return [Term(self.names[0], self.feature, coded=True)]
+
+    def pared(self) -> Self:
+        return replace(super().pared(), shares=[])
 
     def columns(self, places: np.ndarray) -> Iterator[np.ndarray]:
         yield places.astype(float)

@@ -69,6 +69,10 @@ class Encoding:
         """The encoding of some of the features, whose terms keep their names."""
         return type(self)([coding for coding in self._codings if coding.feature in features], self.notations)
 
+    def pared(self) -> Self:
+        """Less what only fitting and reports need."""
+        return type(self)([coding.pared() for coding in self._codings], self.notations)
+
     def columns(self, features: pd.DataFrame) -> Iterator[np.ndarray]:
         """One float64 column for each term, made as it is asked for."""
         for coding in self._codings:

@@ -74,6 +74,9 @@ class Numeric:
         """For each term, the unit of the prior's rows on the column as fitted."""
         return [self.prior_unit, 1.0][: len(self.names)]
 
+    def pared(self) -> Self:
+        return replace(self, prior_unit=1.0, rounding=0.0)
+
     def columns(self, column: pd.Series) -> Iterator[np.ndarray]:
         values = _numbers(column, self.origin)
         missing = np.isnan(values)

@@ -122,9 +122,12 @@ def load_table(settings: TableData | StatsmodelsData, pools: bool = False, split
 
 
 def table_from_frame(
-    features: pd.DataFrame, label: Any, target: Target = "binary", pools: bool = False
+    features: pd.DataFrame, label: Any, target: Target = "binary", pools: bool = False, plain: bool = False
 ) -> Table:
-    """A table from Python objects, by the rules for files. Rows stay in order, less those without a label."""
+    """A table from Python objects, by the rules for files. Rows stay in order, less those without a label.
+
+    In a `plain` one, as from an array, numbers are never dates, ids or copies of the label.
+    """
     sheet = frame_sheet(features)
     if isinstance(label, pd.Series) and not label.index.equals(features.index):
         cause = "its index is not that of the features. Align them, as with `label.loc[features.index]`."
@@ -147,13 +150,14 @@ def table_from_frame(
         categorical = isinstance(dtype, pd.CategoricalDtype)
         try:
             asked = replace(shared, kind="text") if categorical else shared
+            asked = replace(asked, kind="number") if plain and dtype.kind in "fiub" else asked
             typed[column], notations[column] = read_feature(sheet, column, asked, pools, counters=True)
         except NotAFeatureError as reason:
             suspects[column] = str(reason)
         else:
             if categorical:
                 typed[column] = in_own_order(typed[column], sheet.columns[column], notations[column])
-    suspects |= dict.fromkeys(copies_of_label(typed, read), _COPY)
+    suspects |= {} if plain else dict.fromkeys(copies_of_label(typed, read), _COPY)
     if suspects:
         advice = f"Leave them out with `features.drop(columns={list(suspects)})`."
         raise InputError(f"{_listing(suspects)}\n{advice}", "features")

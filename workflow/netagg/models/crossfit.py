@@ -5,7 +5,7 @@ A training row is scored by the fold model that never saw it, and any other row 
 
 import json
 from collections.abc import Callable, Iterable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any, NamedTuple, Protocol, Self
 
 import numpy as np
@@ -72,6 +72,9 @@ class FoldModels(Protocol):
     def save(self) -> Any:
         """Plain lists, numbers and text."""
 
+    def pared(self) -> "FoldModels":
+        """For others: models that give the same scores and keep no more of the rows than that needs."""
+
 
 def splits(folds: np.ndarray) -> Iterable[tuple[np.ndarray, np.ndarray]]:
     """For each fold, the rows to fit on and the rows to score."""
@@ -107,6 +110,9 @@ class CrossFitted:
             fitted = out_of_fold(self.models, self.frame.matrix(columns, rows), of_rows, len(scores))
             scores = self.keep * scores + self.weight * fitted
         return scores.reshape(*self.shape, rows)
+
+    def pared(self) -> Self:
+        return replace(self, models=self.models.pared() if self.models else None)
 
     def save(self) -> str:
         models = self.models.save() if self.models else None

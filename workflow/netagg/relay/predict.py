@@ -23,6 +23,11 @@ def _score(models: Models, agent: str | None, rows: Rows) -> dict[str, np.ndarra
     return models.method.learner.loss.predictions(models.apply(agent, rows)[1])
 
 
+def frame_scores(models: Models, agent: str | None, frame: pd.DataFrame) -> np.ndarray:
+    """The bare scores, with no word on unseen and missing values."""
+    return models.apply(agent, prepare_frame(models.design, _used(models, agent), frame)[0])[1]
+
+
 def predict_frame(models: Models, agent: str | None, frame: pd.DataFrame) -> pd.DataFrame:
     """Scores under the frame's own index. A warning and `attrs` count unseen and missing values."""
     rows, gaps = prepare_frame(models.design, _used(models, agent), frame)

@@ -12,6 +12,7 @@ import numpy as np
 from netagg.config.fit import Fit
 from netagg.config.use import Use
 from netagg.errors import InputError
+from netagg.models import pickles
 from netagg.models.crossfit import CrossFitted, Task, splits
 from netagg.models.learners import Inputs, Trained
 from netagg.models.losses import Loss
@@ -36,7 +37,7 @@ def _repeatably(code: UserCode) -> Iterator[None]:
 
 
 class Estimators:
-    """Each fold's estimator, with the classes that it saw. With one class, there is no estimator."""
+    """Each fold's estimator, with the classes that it saw and its number of rows. One class needs none."""
 
     def __init__(self, code: UserCode, loss: Loss, rows: int, fitted: list[Any] | str) -> None:
         self._code, self._loss, self._rows, self._given = code, loss, rows, fitted
@@ -44,15 +45,13 @@ class Estimators:
     @cached_property
     def _fitted(self) -> list[Any]:
         """Unpickled only to predict, so that all else can be read without trust."""
-        import cloudpickle
-
         if not isinstance(self._given, str):
             return self._given
         with self._code.running():
-            return cloudpickle.loads(zlib.decompress(base64.b64decode(self._given)))
+            return pickles.loads(zlib.decompress(base64.b64decode(self._given)))
 
     def scores(self, fold: int, matrix: np.ndarray) -> np.ndarray:
-        estimator, classes = self._fitted[fold]
+        estimator, classes, _ = self._fitted[fold]
         if self._loss.target == "number":
             return self._answer(estimator.predict, matrix, 1)
         shares = np.zeros((self._loss.width + 1, len(matrix)))
@@ -70,12 +69,22 @@ class Estimators:
             raise self._code.fault("gave a prediction that is missing or infinite.")
         return values.T
 
-    def save(self) -> dict[str, Any]:
-        import cloudpickle
+    def pared(self) -> "Estimators":
+        """Nothing can be taken out of an estimator, so one that keeps its rows is refused."""
+        for estimator, _, rows in self._fitted:
+            with self._code.running():
+                place = pickles.rows_kept(estimator, {rows, self._rows})
+            if place:
+                raise InputError(
+                    f"{type(estimator).__name__} keeps training rows (in {place}), and a saved or pickled "
+                    "model must hold none. Choose another `model`, or predict from the study or the fit."
+                )
+        return self
 
+    def save(self) -> dict[str, Any]:
         fitted = self._fitted
         with self._code.running():
-            pickled = base64.b64encode(zlib.compress(cloudpickle.dumps(fitted), 1)).decode()
+            pickled = base64.b64encode(zlib.compress(pickles.dumps(fitted), 1)).decode()
         return {"sources": self._code.sources, "rows": self._rows, "pickle": pickled}
 
 
@@ -127,7 +136,7 @@ class EstimatorLearner:
                 with _repeatably(self._code):
                     estimator = clone(unfitted, safe=False)
                     estimator.fit(task.matrix[rows], known)
-            fitted.append((estimator, classes))
+            fitted.append((estimator, classes, len(rows)))
         models = Estimators(self._code, self.loss, len(label), fitted)
         if inputs.start is None:
             return task.best_of(models, [(0.0, 1.0)], tested=False)

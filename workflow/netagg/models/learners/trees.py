@@ -1,5 +1,6 @@
 """Trees that LightGBM boosts from the best parent's scores. It is slow to import, so only its users do."""
 
+import re
 from dataclasses import dataclass
 from typing import Any
 
@@ -47,6 +48,16 @@ class Boosters:
 
     def save(self) -> dict[str, Any]:
         return vars(self)
+
+    def pared(self) -> "Boosters":
+        return Boosters(list(map(_splits_and_leaves, self.texts)), [])
+
+
+def _splits_and_leaves(text: str) -> str:
+    """A model's text without each column's extremes, and each node's rows and gain, which no score needs."""
+    text = "".join(text.partition("end of trees\n")[:2])
+    text = re.sub(r"(?m)^(tree_sizes|split_gain|leaf_weight|leaf_count|internal_\w+)=.*\n", "", text)
+    return re.sub(r"(?m)(?<=^feature_infos=).*", lambda infos: re.sub(r"\S+", "none", infos[0]), text)
 
 
 @dataclass(frozen=True)
