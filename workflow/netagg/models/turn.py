@@ -9,6 +9,7 @@ from netagg.config.exchange import Exchange
 from netagg.config.fit import Fit
 from netagg.errors import InputError
 from netagg.models.channels import Channel, Sections, channel_named
+from netagg.models.denoising import fit_denoised
 from netagg.models.folds import Folds
 from netagg.models.learners import Carried, Inputs, Learner, Trained, learner_of
 from netagg.models.linear import solved
@@ -38,6 +39,10 @@ class Method(NamedTuple):
             fit.learner == "ridge",
             exchange,
         )
+
+    def denoises(self, parents: int) -> bool:
+        """Whether an agent must keep out the channel's errors itself, as a penalty or folds would do."""
+        return self.channel.lossy and parents > 1 and not self.learner.departure
 
 
 class Own(NamedTuple):
@@ -106,7 +111,11 @@ def take_turn(
     noises, losses = [each for parent in parents for each in parent.noises], [each.loss for each in parents]
     best = _best_parent(heard, losses, label, method)
     offered = [own.inputs(values, noises, None if best is None else best * width) for own in choices]
-    trials, choice = [method.learner.fit(inputs, label) for inputs in offered], 0
+    if method.denoises(len(heard)):
+        trials = [fit_denoised(method.learner, inputs, label, method.channel.error) for inputs in offered]
+    else:
+        trials = [method.learner.fit(inputs, label) for inputs in offered]
+    choice = 0
     if len(trials) > 1:
         before = min(losses, default=method.learner.loss.null(label))
         gains = np.array([before - trial.loss for trial in trials])

@@ -6,6 +6,7 @@ noise and rounding of the `channel` settings to it.
 
 import zlib
 from importlib import import_module
+from math import hypot
 from typing import NamedTuple, Protocol
 
 import numpy as np
@@ -42,6 +43,8 @@ class Channel:
         self._step, self._noise = exchange.channel.step, exchange.channel.noise
         changes = ["noisy"] * bool(self._noise) + ["rounded"] * bool(self._step)
         self.quantity, self.lossy = content.quantity, bool(changes)
+        self.error = hypot(self._noise or 0.0, (self._step or 0.0) / 12**0.5)
+        """The standard deviation of what it adds to a value."""
         self.departure = content.departure or (f"messages are {' and '.join(changes)}" if changes else "")
 
     def send(self, scores: np.ndarray, sender: str, sections: Sections | None) -> np.ndarray:

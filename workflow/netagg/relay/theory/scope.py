@@ -7,13 +7,14 @@ from netagg.relay.theory.targets import LOWER, STATEMENTS
 def exemptions(method: Method, expanded: bool = False) -> dict[str, str]:
     """The claims that do not apply, each with the reason.
 
-    Lemma 3.1 asks only that an agent minimise its loss. The others also need every message to be linear in
-    the fitted columns. Section 4 needs those to be the features themselves, and not `expanded` into curves.
+    Lemma 3.1 asks only that an agent minimise its loss, which one that leaves out a channel's errors does
+    not. The others also need every message to be linear in the fitted columns. Section 4 needs those to be
+    the features themselves, and not `expanded` into curves.
     """
     if departure := method.learner.departure:
         return dict.fromkeys(STATEMENTS, f"the proof needs plain linear fits, but {departure}")
     if departure := method.channel.departure:
-        return {claim: departure for claim in STATEMENTS if claim != "Lemma 3.1"}
+        return {claim: departure for claim in STATEMENTS if claim != "Lemma 3.1" or method.channel.lossy}
     return dict.fromkeys(LOWER, "the proof needs straight lines, but agents fit curves") if expanded else {}
 
 
