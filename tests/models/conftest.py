@@ -94,6 +94,13 @@ STUDIES = {
         "sweep": {"split": [{"by": "random"}, {"by": "group", "column": "customer", "folds": 3}]},
     },
     "penalty": study("classes", penalty="auto") | {"stage_agents": 3},
+    "channel": study("classes", prior="always")
+    | {
+        "network": {"kind": "path", "depth": 3},
+        "channel": {"step": 0.05, "noise": 0.2},
+        "stage_agents": 2,
+        "keep_logits": "needed",
+    },
 }
 
 

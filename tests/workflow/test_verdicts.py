@@ -121,7 +121,7 @@ def test_of_two_parties_with_the_same_information_one_is_needed(project):
     needed = project.table("spare", "contributions").set_index("party")["needed"]
     assert (needed["shop"], needed["idle"], needed[["bank", "twin"]].sum()) == (True, False, 1)
     assert re.search("(idle, (bank|twin)|(bank|twin), idle) are not needed", verdict(project, "spare"))
-    assert "It takes 1 round, with 144 kB sent".replace("4 k", "4\xa0k") in verdict(project, "spare")
+    assert "It takes 1 round, with 145\xa0kB sent" in verdict(project, "spare")
 
 
 def test_the_cheapest_design_comes_with_its_uncertainty(project):

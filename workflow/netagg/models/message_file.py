@@ -12,8 +12,9 @@ MOST_STEPS = 2.0**50
 """Past so many steps from 0, a number is too coarse to be rounded to a multiple and counted again."""
 
 _PLAIN = {"use_dictionary": False, "compression": "none"}
-_REPEATING = {"use_dictionary": True, "compression": "zstd"}
-_COUNTS = {"use_dictionary": False, "column_encoding": "BYTE_STREAM_SPLIT", "compression": "zstd"}
+_COMPRESSED = {"compression": "zstd", "compression_level": 3}
+_REPEATING = {"use_dictionary": True, **_COMPRESSED}
+_COUNTS = {"use_dictionary": False, "column_encoding": "BYTE_STREAM_SPLIT", **_COMPRESSED}
 
 
 def encode(values: np.ndarray, step: float | None = None) -> pa.Buffer:
