@@ -135,18 +135,6 @@ def test_codes_are_levels_and_not_numbers_and_an_unseen_one_is_scored():
     assert np.abs(trained.model.predict([np.ones(3), np.array([-1, 40, np.nan])], 3)).max() < 4
 
 
-@pytest.mark.parametrize("target", TARGETS)
-def test_the_gains_add_up_to_about_the_fall_in_loss_and_single_out_the_useful_column(target):
-    rng = np.random.default_rng(0)
-    columns = [np.ones(1000), *rng.standard_normal((2, 1000))]
-    label, learner = labelled(2 * columns[2], target, rng), trees(target)
-    model = learner.load(learner.fit(Inputs(columns), label).model.save())
-    gains = model.models.gains
-    assert gains[0] == 0 < 5 * gains[1] < gains[2]
-    fall = learner.fit(Inputs([]), label).loss - learner.loss.mean(model.predict(columns, 1000), label)
-    assert sum(gains) == pytest.approx(fall, rel=0.25)
-
-
 def test_on_credit_two_rounds_match_pooled_boosting(public_data):
     guest, host = (
         pd.read_csv(public_data / f"default_credit_hetero_{name}.csv") for name in ("guest", "host")

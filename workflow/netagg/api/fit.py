@@ -26,6 +26,7 @@ from netagg.models.turn import Method
 from netagg.relay.evaluate import evaluate_sample
 from netagg.relay.fitted import Models
 from netagg.relay.fitting import Fitted, fit_agents
+from netagg.relay.importance import importance_table
 from netagg.relay.layout import Layout
 from netagg.relay.partition import Offer, partition
 from netagg.relay.pooled import Pooled, fit_pooled
@@ -249,6 +250,30 @@ class NetworkFit:
         return to_table(self._tables["coefficients"]).to_pandas()
 
     @cached_property
+    def effects(self) -> pd.DataFrame:
+        """The output agent as one model of all columns, in the user's units, if it is linear or additive.
+
+        >>> fitted.effects[["term", "estimate"]].round(3).values.tolist()
+        [['intercept', -1.099], ['member', 1.099]]
+        """
+        if "effects" not in self._tables:
+            raise InputError("the output agent is neither linear nor additive. Use `importance`.")
+        return to_table(self._tables["effects"]).to_pandas()
+
+    @cached_property
+    def importance(self) -> pd.DataFrame:
+        """The rise in the output agent's loss once a party's columns, or one `feature`, are shuffled.
+
+        It is measured on the training rows, which trees and estimators score out of fold.
+
+        >>> fitted.importance["feature"].notna().tolist()
+        [False, True]
+        """
+        parties, label = self._layout.parties_of(self._models.agents), self._sample.label[: len(self._index)]
+        with one_thread():
+            return to_table(importance_table(self._models, self._sample.rows, label, parties)).to_pandas()
+
+    @cached_property
     def curves(self) -> pd.DataFrame:
         """For `model="additive"`, the output agent's and the pooled model's effect along each column.
 
@@ -302,6 +327,8 @@ class NetworkFit:
 
     def summary(self, agent: str | None = None) -> Any:
         """Return the statsmodels summary of `result(agent)`.
+
+        The coefficients of an agent with parents are corrections to what it heard. See `effects`.
 
         >>> "Logit Regression Results: club" in str(fitted.summary())
         True

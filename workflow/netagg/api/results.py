@@ -93,6 +93,16 @@ class Results:
         """
         return self.table(study, "coefficients")
 
+    def effects(self, study: str) -> pd.DataFrame:
+        """Return each output agent of a `study` as one model of all parties' columns, in your units.
+
+        One that is neither linear nor additive has `table(study, "importance")` instead.
+
+        >>> results.effects("randhie")["term"].head(2).tolist()
+        ['intercept', 'lncoins']
+        """
+        return self.table(study, "effects")
+
     def claims(self, study: str) -> pd.DataFrame:
         """Return a `study`'s audit: for each run, whether each claim of the paper holds.
 
@@ -273,6 +283,8 @@ class Results:
         self, study: str, agent: str | None = None, case: int | None = None, replicate: int = 0
     ) -> Any:
         """Return the statsmodels summary of `result` for the same `study`, `agent`, `case` and `replicate`.
+
+        The coefficients of an agent with parents are corrections to what it heard. See `effects`.
 
         >>> "logit(a1)" in str(results.summary("randhie", "a2"))
         True

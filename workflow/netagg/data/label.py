@@ -7,6 +7,7 @@ from typing import Self
 import numpy as np
 
 from netagg.config.fit import Target
+from netagg.data.terms import MIN_ROWS, WITHHELD
 from netagg.errors import InputError
 from netagg.files.cells import in_order, spell
 from netagg.files.levels import value_key
@@ -112,6 +113,22 @@ def describe_label(label: Label, name: str) -> str:
     if label.target == "number":
         unit = ", with 12% read as 0.12" if label.unit == "%" else label.unit and f", in {label.unit}"
         return f"The label {name} is a number{unit}."
-    counts = np.bincount(label.values.astype(int)).tolist()
-    listed = (f"{each} ({counted(count, 'row')})" for each, count in zip(label.classes, counts, strict=True))
-    return f"The label {name} has {len(counts)} classes: {first_few(listed)}. Logits are against the first."
+    return f"The label {name} has {len(label.classes)} classes."
+
+
+def is_rare(training: np.ndarray, classes: int) -> np.ndarray:
+    """For each class, whether it has too few training rows to be named in what is shared."""
+    return np.bincount(training.astype(int), minlength=classes) < MIN_ROWS
+
+
+def describe_classes(classes: Sequence[str], label: np.ndarray, training: np.ndarray) -> list[str]:
+    """Beside a rare class, the others go uncounted, since their counts would give its own."""
+    if not classes:
+        return []
+    rare = is_rare(training, len(classes))
+    listed = [
+        WITHHELD if hidden else name if rare.any() else f"{name} ({counted(count, 'row')})"
+        for name, count, hidden in zip(classes, np.bincount(label.astype(int)).tolist(), rare, strict=True)
+    ]
+    reason = f" A class with fewer than {MIN_ROWS} training rows is not named." if rare.any() else ""
+    return [f"The classes are: {first_few(listed)}. Logits are against the first.{reason}"]

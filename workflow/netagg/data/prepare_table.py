@@ -6,6 +6,7 @@ from netagg.config.fit import Coding
 from netagg.data.dataset import Dataset
 from netagg.data.design import Design
 from netagg.data.encoding import Encoding
+from netagg.data.label import describe_classes
 from netagg.data.notes import describe_unseen
 from netagg.data.split import check_groups, describe_split, held_out_rows
 from netagg.data.table import Table
@@ -43,6 +44,7 @@ def prepare_table(
         label=table.label_name,
         parties=table.parties,
         notes=table.notes
+        + describe_classes(table.classes, table.label, table.label[order[:train]])
         + describe_split(table, count - train)
         + _describe_pooled(encoding)
         + describe_unseen(unseen, "The held-out rows", encoding.terms),

@@ -4,11 +4,10 @@ from collections.abc import Iterator, Sequence
 
 import numpy as np
 
+from netagg.data.terms import MIN_ROWS
 from netagg.models.spread import typical
 
 MOST_KNOTS = 12
-_SHARED = 10
-"""No knot tells of fewer rows than this, so a curve can be shown. It is the rule of docs/sharing.md."""
 _ROWS_PER_KNOT = 25
 _GAP = 5
 """A value is far if it is this many times further from the median than the next one in."""
@@ -34,18 +33,18 @@ def place_knots(ordered: np.ndarray) -> list[float]:
     values, counts = np.unique(ordered, return_counts=True)
     top = np.argsort(-counts, kind="stable")[:MOST_KNOTS]
     left = len(ordered) - np.cumsum(counts[top]) + counts[top]
-    fills = counts[top] >= np.maximum(_SHARED, left / (MOST_KNOTS - np.arange(len(top))))
+    fills = counts[top] >= np.maximum(MIN_ROWS, left / (MOST_KNOTS - np.arange(len(top))))
     common = values[top[np.logical_and.accumulate(fills)]]
     rest, knots = ordered[~np.isin(ordered, common)], common.tolist()
-    if len(rest) >= 3 * _SHARED:
+    if len(rest) >= 3 * MIN_ROWS:
         count = min(MOST_KNOTS - len(common), max(2, len(rest) // _ROWS_PER_KNOT))
-        width = max(_SHARED, len(rest) // (16 * MOST_KNOTS))
+        width = max(MIN_ROWS, len(rest) // (16 * MOST_KNOTS))
         # Closer quantiles towards the ends, where the values thin out.
         shares = (1 - np.cos(np.linspace(0, np.pi, count))) / 2
-        starts = _SHARED - 1 + np.rint(shares * (len(rest) - 2 * (_SHARED - 1) - width)).astype(int)
+        starts = MIN_ROWS - 1 + np.rint(shares * (len(rest) - 2 * (MIN_ROWS - 1) - width)).astype(int)
         knots += [_roundest(float(rest[start]), float(rest[start + width - 1])) for start in starts]
     knots = sorted(set(knots))
-    while len(knots) > 2 and (rows := _rows_at(ordered, knots)).min() < _SHARED:
+    while len(knots) > 2 and (rows := _rows_at(ordered, knots)).min() < MIN_ROWS:
         del knots[rows.argmin()]
     return knots
 

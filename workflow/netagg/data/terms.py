@@ -7,6 +7,9 @@ from netagg.errors import InputError
 from netagg.words import suggestion
 
 INTERCEPT = "intercept"
+WITHHELD = "(withheld)"
+MIN_ROWS = 10
+"""Nothing that is shared tells of fewer training rows than this. See docs/sharing.md."""
 
 
 @dataclass(frozen=True)

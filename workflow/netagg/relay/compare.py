@@ -11,12 +11,14 @@ import pyarrow as pa
 from netagg.relay.alternatives import Alternatives, Scored
 from netagg.relay.contributions import contributions
 from netagg.relay.deliveries import bytes_sent, columns_sent
+from netagg.relay.importance import importance_table
 from netagg.relay.intervals import Intervals
 from netagg.relay.measures import calibration, confusion, measures
 from netagg.relay.sample import Sample
 from netagg.relay.stored import StoredRun
 from netagg.relay.twins import twins
-from netagg.relay.usage import shown_agents
+from netagg.relay.usage import is_linear, shown_agents
+from netagg.store.parquet import ResultTable
 
 _MOST_IMPLIED = 12
 _TYPES = {"party": pa.string(), "agent": pa.string(), "round": pa.float64()}
@@ -32,10 +34,11 @@ class _Entry(NamedTuple):
     round: float | None = None
 
 
-def compare(run: StoredRun, drawn: bool) -> dict[str, dict[str, Any]]:
+def compare(run: StoredRun, drawn: bool) -> dict[str, ResultTable]:
     """The tables of docs/comparison.md, as far as they apply.
 
-    Sets of features that are `drawn` anew in each replicate make no parties.
+    An output agent that has no effects also gets `importance`.
+    Sets of features that are `drawn` anew in each replicate make no parties to compare with.
     """
     sample, parties = run.sample(), {} if drawn else _parties(run)
     design, loss, label = sample.design, sample.loss, np.ascontiguousarray(sample.holdout_label)
@@ -82,21 +85,19 @@ def compare(run: StoredRun, drawn: bool) -> dict[str, dict[str, Any]]:
                 tables["confusion"] += [names | row for row in confusion(scores, label, design.classes)]
     tables["contributions"] = contributions(parties, fits, sample, pooled_losses, intervals)
     tables["twins"] = twins(sample, parties)
-    return {name: _as_columns(rows) for name, rows in tables.items() if rows}
+    found: dict[str, ResultTable] = {name: _as_columns(rows) for name, rows in tables.items() if rows}
+    if not is_linear(run.models.by_agent, run.method):
+        held = run.layout.parties_of(run.models.agents)
+        found["importance"] = importance_table(
+            run.models, sample.held_out_rows(), label, held, intervals.groups
+        )
+    return found
 
 
 def _parties(run: StoredRun) -> Mapping[str, Sequence[str]]:
     """The named parties, or else the few sets of features that the agents hold."""
-    if run.layout.parties:
-        return run.layout.parties
-    held: dict[frozenset[str], tuple[str, Sequence[str]]] = {}
-    for agent in run.models.agents:
-        if agent.features:
-            by_feature = len(agent.features) == 1 and run.layout.per_pass is not None
-            held.setdefault(
-                frozenset(agent.features), (agent.features[0] if by_feature else agent.name, agent.features)
-            )
-    return dict(held.values()) if len(held) <= _MOST_IMPLIED else {}
+    parties = run.layout.parties_of(run.models.agents)
+    return parties if run.layout.parties or len(parties) <= _MOST_IMPLIED else {}
 
 
 def _shown(run: StoredRun) -> set[str]:

@@ -13,7 +13,8 @@ from netagg.models.turn import Method
 from netagg.relay.agents import Agent
 from netagg.relay.curves import curve_table
 from netagg.relay.deliveries import bytes_sent, columns_sent
-from netagg.relay.layout import Layout
+from netagg.relay.effects import effects_table
+from netagg.relay.layout import Layout, holders
 from netagg.relay.pooled import Pooled
 from netagg.relay.records import Records
 from netagg.relay.theory.bounds import longest_paths
@@ -22,7 +23,7 @@ from netagg.relay.theory.scope import descends, exemptions
 from netagg.relay.theory.targets import Form, form_of
 from netagg.relay.theory.truth import Truth
 from netagg.relay.units import input_terms
-from netagg.relay.usage import multiplied_out, passes_of, shown_agents, usage_table
+from netagg.relay.usage import is_linear, multiplied_out, passes_of, shown_agents, usage_table
 from netagg.store.parquet import ResultTable
 
 _MEASURES = (
@@ -86,12 +87,11 @@ def evaluate_sample(
     truth = None if expanded else truth
     if truth is not None and "Theorem 4.5" not in exempt:
         values["limit_excess"] = truth.limit(agents).excess
-    linear = not method.channel.departure and all(model.coefficients is not None for model in models.values())
     outcome = _Outcome(
         agents=agents,
         values=values,
         status=["silent" if silent else "converged" for silent in values["silent"]],
-        linear=models if linear else None,
+        linear=models if is_linear(models, method) else None,
         estimates=[pooled.estimates, *records.fields["estimates"]],
         std_errors=[pooled.std_errors, *records.fields["std_errors"]],
         exempt=exempt,
@@ -154,6 +154,7 @@ def _tables(
             if truth is not None and design.train:
                 moments.append(truth.moments(coefficients))
         tables["usage"] = usage_table(agents, usage, design, layout.per_pass)
+        tables["effects"] = effects_table(design, coefficients, holders(layout.parties_of(agents)))
         if truth is not None and moments:
             values["population_excess"] = truth.excess(np.array(moments))
     if truth is not None and truth.hard and "Theorem 4.5" not in outcome.exempt:

@@ -14,6 +14,7 @@ from netagg.models.stock_results import AgentLogit, AgentMNLogit, ols_results
 from netagg.relay.fitted import Models
 from netagg.relay.sample import Sample
 from netagg.relay.units import input_terms, to_user_units, user_values
+from netagg.relay.usage import is_linear
 
 _KINDS = {
     "binary": ("logistic regression", "Logit"),
@@ -83,7 +84,16 @@ def agent_summary(models: Models, sample: Sample, name: str | None) -> Any:
     if models.design.classes:
         notes.append(f"Each class is set against {models.design.classes[0]!r}.")
     if agent.parents:
-        notes.append("Standard errors treat what the parents send as fixed.")
+        notes += [
+            "These coefficients are corrections to what the parents send, which can already hold",
+            "a feature's effect. So a p-value near 1 does not mean that the feature is useless.",
+            "For the output agent as one model, see `effects`. For tests, see the agent 'pooled'."
+            if is_linear(models.by_agent, models.method)
+            else "For what the output agent relies on, see `importance`. For tests, see 'pooled'.",
+            "Standard errors treat what the parents send as fixed.",
+        ]
+    else:
+        notes.append("These are the coefficients of a model of the terms above alone.")
     if sample.prior:
         notes.append(
             f"The observations include {len(sample.label) - sample.design.train} pseudo-rows of the prior."

@@ -1,6 +1,6 @@
 """The outcome of partitioning: every agent with its features, parents and party."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, fields
 from functools import cached_property
 
@@ -53,6 +53,16 @@ class Layout:
     def _first_with(self) -> dict[frozenset[str], str]:
         return {frozenset(agent.features): agent.name for agent in reversed(self.agents)}
 
+    def parties_of(self, fitted: Sequence[Agent]) -> Mapping[str, Sequence[str]]:
+        """The named parties, or else the sets of features that the `fitted` agents hold."""
+        if self.parties:
+            return self.parties
+        held: dict[frozenset[str], tuple[str, Sequence[str]]] = {}
+        for agent in fitted:
+            if agent.features:
+                held.setdefault(frozenset(agent.features), (self.party(agent), agent.features))
+        return dict(held.values())
+
     def write(self, out: Draft, index: int) -> None:
         out.write_json(f"{index}/layout.json", {each.name: getattr(self, each.name) for each in fields(self)})
 
@@ -63,3 +73,8 @@ class Layout:
             Agent(name, tuple(features), tuple(parents)) for name, features, parents in stored["agents"]
         ]
         return cls(**stored | {"agents": agents, "candidates": tuple(map(tuple, stored["candidates"]))})
+
+
+def holders(parties: Mapping[str, Sequence[str]]) -> dict[str, str]:
+    """For each feature, the first party that has it."""
+    return {feature: party for party in reversed(list(parties)) for feature in parties[party]}

@@ -10,12 +10,11 @@ import numpy as np
 import pyarrow as pa
 
 from netagg.config.fit import Quantity
-from netagg.data.terms import INTERCEPT
+from netagg.data.terms import INTERCEPT, WITHHELD
 from netagg.relay.withholding import SCHEMA
 
-TABLES = ("coefficients", "usage", "curves")
+TABLES = ("coefficients", "usage", "curves", "effects", "importance", "confusion")
 """Those that can hold anything withheld."""
-_WITHHELD = "(withheld)"
 
 
 @dataclass
@@ -42,7 +41,7 @@ def shareable(tables: Mapping[str, pa.Table]) -> dict[str, pa.Table]:
         if row["part"] == "all":
             hidden.features[row["term"]] = row["feature"]
         if row["part"] in ("all", "class"):
-            row["term"] = f"{row['feature']} {_WITHHELD}"
+            row["term"] = f"{row['feature']} {WITHHELD}"
         listed.append(tuple(row.items()))
     # Sorted, since the order of the levels would hint at their names.
     rows = sorted(
@@ -59,7 +58,57 @@ def shareable(tables: Mapping[str, pa.Table]) -> dict[str, pa.Table]:
             for names in [runs[case, replicate].names]
         ]
         shared["curves"] = tables["curves"].filter(pa.array(shown, pa.bool_()))
+    if "effects" in tables:
+        shared["effects"] = _without_effects(tables["effects"], runs)
+    if "importance" in tables:
+        shared["importance"] = _without_importance(tables["importance"], runs)
+    if "confusion" in tables:
+        pairs = zip(
+            _keys(tables["confusion"], "actual"), tables["confusion"]["predicted"].to_pylist(), strict=True
+        )
+        shown = [
+            runs[case, replicate].names["class"].isdisjoint([actual, predicted])
+            for (case, replicate, _, actual), predicted in pairs
+        ]
+        shared["confusion"] = tables["confusion"].filter(pa.array(shown, pa.bool_()))
     return shared
+
+
+def _without_effects(table: pa.Table, runs: _Runs) -> pa.Table:
+    """As coefficients, with every row of a withheld curve among the withheld terms."""
+    for (case, replicate, _, feature), term in zip(
+        _keys(table, "feature"), table["term"].to_pylist(), strict=True
+    ):
+        if feature in runs[case, replicate].names["curve"]:
+            runs[case, replicate].features[term] = feature
+    numbers = [key for key in ("value", "estimate", "standardised") if key in table.column_names]
+    return _without_terms(table, numbers, runs)
+
+
+def _without_importance(table: pa.Table, runs: _Runs) -> pa.Table:
+    """Empty for a column whose values are withheld, and not just some levels, and a party with only such."""
+    # A term is named as its column is, but for the underscores that keep it apart from other names.
+    whole = {
+        (*run, feature)
+        for run, hidden in runs.items()
+        for term, feature in hidden.features.items()
+        if term.rstrip("_") == feature.rstrip("_")
+    }
+    keys = [(case, replicate, feature) for case, replicate, _, feature in _keys(table, "feature")]
+    parties = [(case, replicate, party) for case, replicate, _, party in _keys(table, "party")]
+    held = defaultdict(list)
+    for key, party in zip(keys, parties, strict=True):
+        if key[2] is not None:
+            held[party].append(key in whole)
+    empty = [
+        bool(runs[key[:2]].names["label"]) or (set(held[party]) == {True} if key[2] is None else key in whole)
+        for key, party in zip(keys, parties, strict=True)
+    ]
+    blanked = {
+        key: pa.array(np.where(empty, np.nan, table[key].to_numpy()), from_pandas=True)
+        for key in ("importance", "importance_low", "importance_high")
+    }
+    return pa.table({key: blanked.get(key, table[key]) for key in table.column_names})
 
 
 def _keys(table: pa.Table, last: str) -> list[tuple[int, int, str, str]]:
@@ -84,7 +133,7 @@ def _without_terms(table: pa.Table, numbers: Sequence[str], runs: _Runs) -> pa.T
     for (case, replicate, name, agent), group in groupby(range(len(table)), key=keys.__getitem__):
         rows, hidden = list(group), runs[case, replicate]
         is_rare = name in hidden.names["class"]
-        shown = _WITHHELD if is_rare else name
+        shown = WITHHELD if is_rare else name
         inputs = [row for row in rows if terms[row] != INTERCEPT]
         gone = {
             row
@@ -102,7 +151,7 @@ def _without_terms(table: pa.Table, numbers: Sequence[str], runs: _Runs) -> pa.T
             terms[row], classes[row] = messages.get((case, replicate, terms[row]), terms[row]), shown
         empty[rows] |= is_rare or bool(hidden.names["label"])
         for feature, row in placeholders.items():
-            terms[row] = f"{feature} {_WITHHELD}"
+            terms[row] = f"{feature} {WITHHELD}"
     columns = {
         key: pa.array([values[row] for row in kept], table[key].type)
         for key, values in (("term", terms), ("class", classes))

@@ -6,11 +6,17 @@ import numpy as np
 
 from netagg.data.design import Design
 from netagg.models.learners import Model
+from netagg.models.turn import Method
 from netagg.relay.agents import Agent
 from netagg.relay.network import replay, unit_rows
 from netagg.store.parquet import ResultTable
 
 MOST_AGENTS = 128
+
+
+def is_linear(models: Mapping[str, Model], method: Method) -> bool:
+    """Whether every agent's logit is a weighted sum of the fitted columns."""
+    return not method.channel.departure and all(model.coefficients is not None for model in models.values())
 
 
 def multiplied_out(

@@ -8,11 +8,11 @@ import numpy as np
 import pyarrow as pa
 
 from netagg.data.design import Design
-from netagg.data.terms import Term
+from netagg.data.label import is_rare
+from netagg.data.terms import MIN_ROWS, Term
 from netagg.store.artefact import Artefact
 from netagg.store.parquet import read_columns, stream_columns
 
-MIN_ROWS = 10
 MAX_LEVELS = 50
 MAX_SHARE = 0.9
 """Of a column's sum of squares, what its furthest value may hold before the scale gives that value away."""
@@ -33,18 +33,20 @@ _Row = tuple[str, str, str, str]
 def withheld_terms(dataset: Artefact, index: int) -> pa.Table:
     """Each term of a stored table of which a `part` is withheld: `all`, its `std_error`, or its `curve`.
 
-    Under the label's name, the part is a `class`, or the `label`, which stands for every coefficient.
+    Under the label's name, the part is a `class`, or the `label`, which stands for every estimate.
     """
     design = Design.read(dataset, index)
     assert design.encoding is not None
     codings = {entry["feature"]: entry for entry in design.encoding["features"]}
-    rows: list[_Row] = []
-    # Trees have no coefficients, and their terms name no level.
-    if not any(entry.get("coder") in ("Codes", "Ordered") for entry in codings.values()):
-        label = read_columns(dataset, f"{index}/label", ["label"])["label"][: design.train]
+    label = read_columns(dataset, f"{index}/label", ["label"])["label"][: design.train]
+    if any(entry.get("coder") in ("Codes", "Ordered") for entry in codings.values()):
+        firsts = [terms[0].name for terms in design.terms_of.values()]
+        rows = list(_of_trees(design, stream_columns(dataset, f"{index}/terms", firsts)))
+    else:
         numbers = [term.name for term in design.terms if codings[term.feature]["kind"] != "text"]
         stored = (column for _, column in stream_columns(dataset, f"{index}/terms", numbers))
-        rows = [*_of_features(design, codings, stored), *_of_label(design, label)]
+        rows = list(_of_features(design, codings, stored))
+    rows += _of_label(design, label)
     return pa.Table.from_pylist([dict(zip(SCHEMA.names, row, strict=True)) for row in rows], SCHEMA)
 
 
@@ -63,6 +65,14 @@ def _of_features(
                 yield feature, feature, "curve", reason
 
 
+def _of_trees(design: Design, columns: Iterator[tuple[str, np.ndarray]]) -> Iterator[_Row]:
+    """Their terms name no level and have no scale, so only a column's importance can tell of few rows."""
+    for feature, (term, column) in zip(design.features, columns, strict=True):
+        values = column[: design.train]
+        if 0 < np.count_nonzero(values != _usual(values)) < MIN_ROWS:
+            yield feature, term, "all", _FEW
+
+
 def _of_label(design: Design, label: np.ndarray) -> Iterator[_Row]:
     """The coefficients of a rare class, or of a far label, point at the features of its rows."""
     if design.target == "number":
@@ -70,7 +80,7 @@ def _of_label(design: Design, label: np.ndarray) -> Iterator[_Row]:
         if np.count_nonzero(distances) < MIN_ROWS or _is_dominated(distances):
             yield design.label, design.label, "label", _FAR_LABEL
         return
-    rare = np.bincount(label.astype(int), minlength=len(design.classes) or 2) < MIN_ROWS
+    rare = is_rare(label, len(design.classes) or 2)
     yield from ((design.label, name, "class", _RARE_CLASS) for name in compress(design.classes, rare))
     if rare[0] or rare[1:].all():  # Every class is measured against the first.
         yield design.label, design.label, "label", _RARE_CLASS

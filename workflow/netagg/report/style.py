@@ -76,6 +76,12 @@ def as_label(text: str, most: int = 40) -> str:
     return (" " if text.startswith("_") else "") + (text if len(text) <= most else f"{text[: most - 1]}…")
 
 
+def shortened(name: str, most: int) -> str:
+    """A label that is cut in the middle, since names of files and levels often differ only at the end."""
+    end = 2 * most // 3
+    return as_label(name if len(name) <= most else f"{name[: most - end - 1]}…{name[-end:]}", most)
+
+
 def number(value: float) -> str:
     """Three significant digits, and a dash for no value."""
     if math.isnan(value):

@@ -36,8 +36,6 @@ _SETTINGS = {
 class Boosters:
     texts: list[str]
     """Each fold's model, in LightGBM's text format."""
-    gains: list[float]
-    """For each of the agent's inputs, how far the splits on it lowered the fold models' training loss."""
 
     def scores(self, fold: int, matrix: np.ndarray) -> np.ndarray:
         import lightgbm
@@ -75,12 +73,8 @@ class Trees:
         boosters, sizes = _boosters(task, unit, inputs)
         if not (rounds := _boost(boosters, sizes)):
             return task.passed_on()
-        gains = np.zeros(len(inputs.columns))
-        gains[task.frame.used] = sum(booster.feature_importance("gain", rounds) for booster in boosters)
-        # Its gain is twice what a full step saves of its own loss, which is half of a squared error.
-        gains *= _RATE * (2 - _RATE) * unit**2 * self.loss.slope / 2 / (len(label) * (len(boosters) - 1))
         texts = [booster.model_to_string(rounds) for booster in boosters]
-        return task.best_of(Boosters(texts, gains.tolist()), [(1.0, unit)], tested=True)
+        return task.best_of(Boosters(texts), [(1.0, unit)], tested=True)
 
     def load(self, saved: str) -> CrossFitted:
         return CrossFitted.load(saved, self.loss, lambda fields: Boosters(**fields))

@@ -8,7 +8,7 @@ from matplotlib.ticker import MaxNLocator
 from netagg.report.relay.comparison_case import CaseComparison, model_name
 from netagg.report.relay.score_words import MEASURE_NAMES
 from netagg.report.section import Section
-from netagg.report.style import INK, PALETTE, as_label
+from netagg.report.style import INK, PALETTE, shortened
 
 _COLOURS = {"alone": PALETTE[7], "stack": PALETTE[1], "network": PALETTE[0], "pooled": INK}
 _PANELS = {"binary": ["auc", "slope"], "classes": ["accuracy"], "number": ["r2", "mae"]}
@@ -24,12 +24,6 @@ def chosen_models(case: CaseComparison, parties: int, rounds: int) -> pd.DataFra
     kept |= {*network.index[: rounds - 1], network.index[-1]}
     kept |= set(network.index[network["round"] == case.round_within])
     return case.models[case.models.index.isin(kept) | ~case.models["model"].isin(["alone", "network"])]
-
-
-def _short(name: str, most: int) -> str:
-    """Cut in the middle, since parties that are named after their files often differ only at the end."""
-    end = 2 * most // 3
-    return as_label(name if len(name) <= most else f"{name[: most - end - 1]}…{name[-end:]}")
 
 
 def draw_comparison(section: Section, case: CaseComparison) -> None:
@@ -60,7 +54,7 @@ def draw_comparison(section: Section, case: CaseComparison) -> None:
         panels[0].axvline(0, color=INK, linewidth=0.6)
         if "slope" in titles and models["slope"].notna().any():
             panels[2].axvline(1, color=INK, linewidth=0.6)
-        panels[0].set_yticks(places, [_short(name, 30) for name in models["name"]])
+        panels[0].set_yticks(places, [shortened(name, 30) for name in models["name"]])
         panels[0].set_ylim(len(models) - 0.5, -0.5)
 
 
@@ -90,21 +84,24 @@ def draw_calibration(section: Section, case: CaseComparison) -> None:
                 curve["predicted"], curve["observed_low"], curve["observed_high"], colour, linewidth=1
             )
             sns.scatterplot(curve, x="predicted", y="observed", color=colour, s=20, zorder=3, ax=axes)
-            axes.set(title=_short(name, 19), xlabel="", ylabel="", xlim=limits, ylim=limits)
+            axes.set(title=shortened(name, 19), xlabel="", ylabel="", xlim=limits, ylim=limits)
         panels[0].set_ylabel("Observed share")
         figure.supxlabel("Predicted probability")
 
 
 def draw_confusion(section: Section, case: CaseComparison) -> None:
     pairs = case.tables["confusion"].query("model == 'network' and replicate == 0")
-    classes = list(pairs["actual"].unique())
+    if len(classes := list(pairs["actual"].unique())) < 2:  # The others are withheld.
+        return
     counts = pairs["rows"].to_numpy().reshape(len(classes), -1)
     caption = (
         f"What the network takes the first {case.split_noun}'s held-out rows of each class for. "
         "A darker cell holds more "
         "of its row, so a good model is dark on the diagonal."
     )
-    names = pd.Index([_short(name, 24) for name in classes])
+    if counts.sum() < case.tables["runs"]["holdout_rows"].iloc[0]:
+        caption += " Rows that have a withheld class, or are taken for one, are left out."
+    names = pd.Index([shortened(name, 24) for name in classes])
     shares = pd.DataFrame(counts / np.maximum(counts.sum(axis=1, keepdims=True), 1), names, names)
     values = pairs[["actual", "predicted", "rows"]]
     with section.figure("confusion-matrix", caption, values, min(0.2 + 0.07 * len(classes), 0.9)) as figure:

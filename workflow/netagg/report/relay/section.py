@@ -10,6 +10,7 @@ from netagg.report.relay.curves import MOST_PANELS, draw_curves, draw_overview
 from netagg.report.relay.decay import write_decay
 from netagg.report.relay.description import describe
 from netagg.report.relay.designs import write_designs
+from netagg.report.relay.effects import write_effects
 from netagg.report.relay.noise_leak import write_noise_leak
 from netagg.report.relay.structure import write_networks, write_usage
 from netagg.report.relay.verdict import bounds_verdict, excess_reached, outcome_table
@@ -37,6 +38,7 @@ def write_relay(section: Section, results: StudyResults) -> None:
     write_comparison(section, results, cases)
     if (results["claims"]["verdict"] == "violated").any():
         section.verdict(findings[-1])
+    write_effects(section, cases)
     write_column_curves(section, results)
     with section.folded("The theory: training excess, its bounds, and the audit of the paper's claims"):
         section.text("Excess is a model's loss minus that of the pooled model.", *findings)

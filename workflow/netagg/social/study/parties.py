@@ -7,6 +7,8 @@ import numpy as np
 
 from netagg.config.fit import Fit
 from netagg.data.design import Design
+from netagg.data.label import is_rare
+from netagg.data.terms import WITHHELD
 from netagg.errors import InputError, on_behalf_of
 from netagg.models.learners import Learner, Model, learner_of
 from netagg.relay.network import Rows
@@ -24,7 +26,7 @@ _ROUNDING = 1e-7
 
 
 def class_names(design: Design) -> list[str]:
-    return design.classes or ["negative", "positive"]
+    return list(design.classes) or ["negative", "positive"]
 
 
 @dataclass(frozen=True)
@@ -113,6 +115,8 @@ def fit_parties(
             + [models.ratios(each) * ratios.any() for each in left_out]
         )
     samples = [np.stack(by_party, axis=2) for by_party in zip(*found, strict=True)]
+    for place in np.flatnonzero(is_rare(label, len(names))) if sample.design.classes else ():
+        names[place] = f"{place + 1} {WITHHELD}"
     return models, PartyRatios(list(parties), samples[: len(names)], samples[len(names) :], names)
 
 

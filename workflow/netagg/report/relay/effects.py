@@ -1,0 +1,178 @@
+"""What a table study's output agent makes of each party's columns: its effects, or else their importance."""
+
+from collections.abc import Sequence
+
+import numpy as np
+import pandas as pd
+from matplotlib.axes import Axes
+from matplotlib.figure import Figure
+from matplotlib.patches import Patch
+from matplotlib.ticker import MaxNLocator
+
+from netagg.report.relay.cases import CaseView
+from netagg.report.section import Section
+from netagg.report.style import INK, PALETTE, number, room, shortened
+
+_MOST_BARS = 24
+_MOST_OF_A_COLUMN = 6
+"""Of its terms, where not all fit. Or one column's many levels would hide the other columns."""
+_MOST_CLASSES = 3
+_MOST_PARTIES = 10
+_KEYS = ["party", "feature", "class", "term", "value", "estimate", "standardised"]
+
+
+def write_effects(section: Section, cases: Sequence[CaseView]) -> None:
+    """Of the first run that has effects, and of the first that has importances."""
+    for name, write in (("effects", _write_effects), ("importance", _write_importance)):
+        for case in cases:
+            if case.is_table and name in case.results and len(rows := case[name]):
+                where = f" of case {case.index}, {case.label}" if case.label else ""
+                where = f" This is the first split{where}." if where or case.runs > 1 else ""
+                write(section, case, rows[rows["replicate"] == rows["replicate"].iloc[0]], where)
+                break
+
+
+def _write_effects(section: Section, case: CaseView, rows: pd.DataFrame, where: str) -> None:
+    rows = rows.filter(_KEYS)
+    if (bars := _bars(rows.dropna(subset="standardised"))).empty:
+        return
+    unit = "the prediction" if case.target == "number" else "the log-odds"
+    unit += " of a class against the first" if case.target == "classes" else ""
+    section.heading("What the network has learnt")
+    section.text(
+        f"The output agent, with all that it heard, is one model of every party's columns. Each effect is a "
+        f"change in {unit} while the other columns stay as they are. It is no proof of a cause, and columns "
+        f"that move together share theirs.{where}"
+    )
+    _draw_effects(section, bars, "Change in the " + ("prediction" if case.target == "number" else "log-odds"))
+    table = rows.drop(columns=["feature", "value"], errors="ignore").rename(columns=str.capitalize)
+    table = table.fillna({"Party": "—"})
+    section.table(
+        table, "The output agent's estimates in your units, as in the table of effects.", folded=True
+    )
+
+
+def _bars(rows: pd.DataFrame) -> pd.DataFrame:
+    """Where each term's bar starts and ends. A curve's knots make one bar, from its lowest to its highest."""
+    rows = rows.assign(curve=rows["value"].notna() if "value" in rows else False)
+    rows["term"] = rows["term"].mask(rows["curve"], rows["feature"])
+    groups = rows.groupby(rows.filter(["feature", "term", "class"]).columns.tolist(), sort=False)
+    firsts = {key: (key, "first") for key in ("party", "curve", "estimate")}
+    bars = groups.agg(**firsts, low=("standardised", "min"), high=("standardised", "max")).reset_index()
+    bars["low"] = bars["low"].where(bars["curve"], bars["low"].clip(upper=0))
+    bars["high"] = bars["high"].where(bars["curve"], bars["high"].clip(lower=0))
+    return bars.assign(estimate=bars["estimate"].mask(bars["curve"]), size=bars["high"] - bars["low"])
+
+
+def _draw_effects(section: Section, bars: pd.DataFrame, axis: str) -> None:
+    bars = bars if "class" in bars else bars.assign(**{"class": ""})
+    classes = list(bars["class"].unique())
+    widest = bars.groupby("class")["size"].max().nlargest(min(_MOST_CLASSES, max(1, int(3 * room()))))
+    drawn = [name for name in classes if name in widest.index]
+    bars = bars[bars["class"].isin(drawn)]
+    ranked = bars.sort_values("size", ascending=False, kind="stable").drop_duplicates("term")
+    terms = ranked.groupby("feature").head(_MOST_OF_A_COLUMN) if len(ranked) > _MOST_BARS else ranked
+    terms = terms.head(_MOST_BARS)
+    caption = (
+        "A bar is the effect of one standard deviation more of a number, or of having a level, so bars can "
+        "be compared. The figure beside it is the estimate in your units: for one unit more, or one day."
+    )
+    if bars["curve"].any():
+        caption += " A curve's bar runs from its lowest to its highest point."
+    if len(terms) < len(ranked):
+        caption += (
+            f" These are the largest {len(terms)} of {len(ranked):,} terms, with at most "
+            f"{_MOST_OF_A_COLUMN} of one column."
+        )
+    if len(drawn) < len(classes):
+        caption += f" Of {len(classes):,} classes, it shows the {len(drawn)} with the largest effects."
+    bars, colours = bars[bars["term"].isin(terms["term"])], _colours(terms["party"])
+    values = bars.filter(["party", *["class"] * bool(classes[0]), "term", "estimate", "low", "high"])
+    with section.figure("effect-sizes", caption, values, _aspect(section, len(terms) + len(drawn))) as figure:
+        panels = figure.subplots(1, len(drawn), sharex=True, squeeze=False)[0]
+        for axes, name in zip(panels, drawn, strict=True):
+            own = bars[bars["class"] == name].set_index("term").reindex(terms["term"])
+            names = terms["term"] if axes is panels[0] else []
+            _draw_bars(axes, own["low"], own["size"], own["party"].map(colours), names, 44 - 6 * len(drawn))
+            _beside(axes, ["curve" if np.isnan(each) else number(each) for each in own["estimate"]])
+            axes.xaxis.set_major_locator(MaxNLocator(5 if len(drawn) == 1 and room() > 0.8 else 2))
+            axes.set_title(shortened(name, 48 // len(drawn)), y=1.0)
+        figure.supxlabel(axis)
+        _legend(figure, colours)
+
+
+def _write_importance(section: Section, case: CaseView, rows: pd.DataFrame, where: str) -> None:
+    rows = rows.filter(["party", "feature", "importance", "importance_low", "importance_high", "rows"])
+    rows = rows.sort_values("importance", ascending=False, kind="stable")
+    if rows["importance"].isna().all():
+        return
+    loss = "squared error" if case.target == "number" else "log loss"
+    section.heading("What the network relies on")
+    section.text(
+        f"A column's importance is the rise in the output agent's {loss} once its values are shuffled among "
+        f"{rows['rows'].iloc[0]:,} held-out rows, which then pass through the whole network again. A party's "
+        "is that of all its columns at once, and need not be their sum. It tells what this network uses, and "
+        f"not what would be lost: fitted again, it may find the same in other columns.{where}"
+    )
+    known = rows.dropna(subset="importance")
+    parties, columns = known[known["feature"].isna()], known.dropna(subset="feature")
+    parts = {"Parties": parties.head(_MOST_PARTIES), "Columns": columns.head(_MOST_BARS)}
+    if len(parties) < 2 or columns["party"].is_unique:  # The parties would add nothing.
+        del parts["Parties"]
+    caption = "Importance with 95% intervals. A column that the network does not use has 0."
+    if len(columns) > _MOST_BARS:
+        caption += f" These are the largest {_MOST_BARS} of {len(columns):,} columns."
+    values = pd.concat(parts.values())
+    colours, sizes = _colours(values["party"]), [len(part) for part in parts.values()]
+    with section.figure(
+        "importances", caption, values, _aspect(section, sum(sizes) + 2 * len(sizes))
+    ) as figure:
+        panels = figure.subplots(len(parts), sharex=True, squeeze=False, height_ratios=sizes)[:, 0]
+        for axes, (title, part) in zip(panels, parts.items(), strict=True):
+            names = part["feature"].fillna(part["party"])
+            _draw_bars(axes, 0.0, part["importance"], part["party"].map(colours), names, 38)
+            axes.hlines(range(len(part)), part["importance_low"], part["importance_high"], INK, linewidth=1)
+            axes.set_title(title, loc="left", y=1.0)
+        panels[-1].set_xlabel(f"Rise in {loss} when shuffled")
+        _legend(figure, colours)
+    table = rows.drop(columns="rows").fillna({"party": "—", "feature": "all its columns"})
+    table.columns = pd.Index(["Party", "Column", "Importance", "From", "To"])
+    section.table(table, "Each party's and each column's importance, with its 95% interval.", folded=True)
+
+
+def _aspect(section: Section, lines: int) -> float:
+    return (0.75 + 0.22 * lines) * section.font_size / 10 / section.width * min(room(), 1)
+
+
+def _colours(parties: pd.Series) -> dict[str, str]:
+    """For the first few that are drawn, in the order of their names. The palette's grey is for the rest."""
+    return dict(zip(sorted(parties.dropna().unique()[: len(PALETTE) - 1]), PALETTE, strict=False))
+
+
+def _draw_bars(
+    axes: Axes,
+    starts: pd.Series | float,
+    sizes: pd.Series,
+    colours: pd.Series,
+    names: Sequence[str],
+    most: int,
+) -> None:
+    axes.use_sticky_edges = False
+    axes.barh(range(len(sizes)), sizes, 0.7, starts, color=colours.fillna(PALETTE[-1]), linewidth=0)
+    axes.axvline(0, color=INK, linewidth=0.6)
+    axes.set_yticks(range(len(names)), [shortened(name, int(most * min(room(), 1))) for name in names])
+    axes.set_ylim(len(sizes) - 0.4, -0.6)
+    axes.grid(False, axis="y")
+
+
+def _beside(axes: Axes, texts: Sequence[str]) -> None:
+    for place, text in enumerate(texts):
+        axes.text(1.02, place, text, va="center", size="small", transform=axes.get_yaxis_transform())
+
+
+def _legend(figure: Figure, colours: dict[str, str]) -> None:
+    keys = [Patch(color=colour, label=shortened(party, 20)) for party, colour in colours.items()]
+    if len(colours) == len(PALETTE) - 1:
+        keys.append(Patch(color=PALETTE[-1], label="any other"))
+    if keys:
+        figure.legend(handles=keys, loc="outside upper center", ncols=max(1, min(4, int(4 * room()))))
