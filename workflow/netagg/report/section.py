@@ -13,6 +13,7 @@ import pyarrow as pa
 from matplotlib.figure import Figure
 
 from netagg.files.spreadsheet import csv_bytes
+from netagg.report.figure_files import blank_figure, save_figure
 from netagg.report.style import figure_style, number, room
 from netagg.store.artefact import Draft
 
@@ -95,11 +96,9 @@ class Section:
         if (plotted := self._out.path(f"published/{name}.csv")).exists():
             raise ValueError(f"a table or figure is already named {name}")
         # A narrow figure keeps the height that its text needs.
-        figure = Figure(figsize=(self.width, aspect * self.width / min(room(), 1)), layout="constrained")
+        figure = blank_figure(self.width, aspect * self.width / min(room(), 1))
         yield figure
-        figure.savefig(self._out.path(f"published/{name}.svg"), metadata={"Date": None, "Creator": None})
-        figure.set_layout_engine(None)  # Keeps the layout just found, which took as long as the drawing.
-        figure.savefig(self._out.path(f"published/{name}.pdf"), metadata={"CreationDate": None})
+        save_figure(figure, self._out.path(f"published/{name}.svg"), self._out.path(f"published/{name}.pdf"))
         plotted.write_bytes(csv_bytes(pa.Table.from_pandas(values, preserve_index=False)))
         self._add("figure", name=name, caption=caption)
 

@@ -5,7 +5,6 @@ from collections.abc import Sequence
 from typing import Any
 
 import matplotlib as mpl
-import seaborn as sns
 from matplotlib.axes import Axes
 from matplotlib.ticker import FuncFormatter, LogLocator, NullLocator
 
@@ -17,7 +16,12 @@ _SUPERSCRIPTS = str.maketrans("-0123456789", "⁻⁰¹²³⁴⁵⁶⁷⁸⁹")
 def figure_style(width: float, font_size: float) -> dict[Any, Any]:
     """A `$` in a user's text stays a `$`, and the same values give the same bytes."""
     return {
-        **sns.axes_style("ticks"),
+        **dict.fromkeys(
+            ["axes.edgecolor", "axes.labelcolor", "text.color", "xtick.color", "ytick.color"], ".15"
+        ),
+        "lines.solid_capstyle": "round",
+        "patch.edgecolor": "w",
+        "patch.force_edgecolor": True,
         **dict.fromkeys(["font.size", "axes.titlesize", "axes.labelsize", "figure.labelsize"], font_size),
         **dict.fromkeys(
             ["xtick.labelsize", "ytick.labelsize", "legend.fontsize", "legend.title_fontsize"],
@@ -43,7 +47,16 @@ def room() -> float:
 
 
 def colours(count: int) -> Sequence[Any]:
-    return PALETTE[:count] if count <= len(PALETTE) else sns.color_palette("husl", count)
+    if count <= len(PALETTE):
+        return PALETTE[:count]
+    import seaborn as sns  # Slow to load, and most studies need none of it.
+
+    return sns.color_palette("husl", count)
+
+
+def dots(axes: Axes, x: Any, y: Any, colour: Any, size: float = 36, **look: Any) -> None:
+    """With a white rim, so that they stay apart where they overlap."""
+    axes.scatter(x, y, size, color=colour, edgecolors="w", linewidths=0.08 * size**0.5, **look)
 
 
 def _tick(value: float, _: int | None) -> str:

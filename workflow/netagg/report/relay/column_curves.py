@@ -15,7 +15,7 @@ from netagg.report.section import Section
 from netagg.report.study_results import StudyResults
 from netagg.report.style import INK, PALETTE, as_label, room
 
-MOST_COLUMNS = 240
+MOST_COLUMNS = 24
 _ROWS = 6
 """Of panels in one figure."""
 _LOOKS: dict[bool, dict[str, Any]] = {
@@ -46,7 +46,7 @@ def write_column_curves(section: Section, results: StudyResults) -> None:
         f"What each number or date adds to the {unit}, beside its average effect, in the first "
         f"replicate{where}. The largest effects come first, and the panels of a figure share their "
         "vertical scale. A curve stops short of the column's extremes. Where far values would squash it, "
-        "its knots are spaced evenly, and its title ends in *. The table of curves has every run."
+        "its knots are spaced evenly, and its title ends in *. The table of curves has every column and run."
         + _left_out(len(features), MOST_COLUMNS, "columns")
         + _left_out(len(classes), len(PALETTE), "classes")
     )

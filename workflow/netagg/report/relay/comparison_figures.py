@@ -2,13 +2,12 @@
 
 import numpy as np
 import pandas as pd
-import seaborn as sns
 from matplotlib.ticker import MaxNLocator
 
 from netagg.report.relay.comparison_case import CaseComparison, model_name
 from netagg.report.relay.score_words import MEASURE_NAMES
 from netagg.report.section import Section
-from netagg.report.style import INK, PALETTE, shortened
+from netagg.report.style import INK, PALETTE, dots, room, shortened
 
 _COLOURS = {"alone": PALETTE[7], "stack": PALETTE[1], "network": PALETTE[0], "pooled": INK}
 _PANELS = {"binary": ["auc", "slope"], "classes": ["accuracy"], "number": ["r2", "mae"]}
@@ -40,11 +39,10 @@ def draw_comparison(section: Section, case: CaseComparison) -> None:
     with section.figure("compared-models", caption, models[["name", *ends]], aspect) as figure:
         panels = figure.subplots(1, len(titles), sharey=True, width_ratios=[3, 2, 2][: len(titles)])
         places, colours = np.arange(len(models)), models["model"].map(_COLOURS)
-        look = {"hue": "model", "palette": _COLOURS, "legend": False, "zorder": 3}
         for axes, (measure, title) in zip(panels, titles.items(), strict=True):
             axes.hlines(places, models[f"{measure}_low"], models[f"{measure}_high"], colours)
             if models[measure].notna().any():
-                sns.scatterplot(models, x=measure, y=places, ax=axes, **look)
+                dots(axes, models[measure], places, colours, zorder=3)
                 axes.xaxis.set_major_locator(MaxNLocator(3 if section.width > 0.6 * section.font_size else 2))
             else:
                 axes.set_xticks([])
@@ -83,7 +81,7 @@ def draw_calibration(section: Section, case: CaseComparison) -> None:
             axes.vlines(
                 curve["predicted"], curve["observed_low"], curve["observed_high"], colour, linewidth=1
             )
-            sns.scatterplot(curve, x="predicted", y="observed", color=colour, s=20, zorder=3, ax=axes)
+            dots(axes, curve["predicted"], curve["observed"], colour, 20, zorder=3)
             axes.set(title=shortened(name, 19), xlabel="", ylabel="", xlim=limits, ylim=limits)
         panels[0].set_ylabel("Observed share")
         figure.supxlabel("Predicted probability")
@@ -101,12 +99,23 @@ def draw_confusion(section: Section, case: CaseComparison) -> None:
     )
     if counts.sum() < case.tables["runs"]["holdout_rows"].iloc[0]:
         caption += " Rows that have a withheld class, or are taken for one, are left out."
-    names = pd.Index([shortened(name, 24) for name in classes])
-    shares = pd.DataFrame(counts / np.maximum(counts.sum(axis=1, keepdims=True), 1), names, names)
+    names = [shortened(name, 24) for name in classes]
+    shares = counts / np.maximum(counts.sum(axis=1, keepdims=True), 1)
     values = pairs[["actual", "predicted", "rows"]]
     with section.figure("confusion-matrix", caption, values, min(0.2 + 0.07 * len(classes), 0.9)) as figure:
-        axes, written = figure.subplots(), counts if len(classes) <= _MOST_COUNTED else None
-        look = {"cmap": "Blues", "vmin": 0, "vmax": 1, "cbar": written is None, "fmt": ",d"}
-        sns.heatmap(shares, annot=written, ax=axes, **look)
-        axes.set(xlabel="Likeliest class", ylabel="True class")
-        axes.tick_params(axis="y", rotation=0)
+        axes = figure.subplots()
+        cells = axes.pcolormesh(shares, cmap="Blues", vmin=0, vmax=1)
+        if len(classes) > _MOST_COUNTED:
+            figure.colorbar(cells).ax.spines[:].set_visible(False)
+        else:
+            for (row, column), count in np.ndenumerate(counts):
+                ink = "w" if shares[row, column] > 0.5 else INK
+                axes.text(column + 0.5, row + 0.5, f"{count:,}", color=ink, ha="center", va="center")
+        step = -(-len(names) // max(1, int(30 * room())))
+        places, names = np.arange(len(names))[::step] + 0.5, names[::step]
+        is_crowded = len(names) * (1 + max(map(len, names))) > 60 * room()
+        axes.set_xticks(places, names, rotation=90 * is_crowded)
+        axes.set_yticks(places, names)
+        axes.set(xlabel="Likeliest class", ylabel="True class", ylim=(len(classes), 0))
+        axes.spines[:].set_visible(False)
+        axes.grid(False)

@@ -5,7 +5,6 @@ from functools import partial
 
 import numpy as np
 import pandas as pd
-import seaborn as sns
 from matplotlib.axes import Axes
 
 from netagg.relay.theory.targets import TOLERANCE
@@ -135,6 +134,8 @@ def _draw_bounds(axes: Axes, frame: pd.DataFrame, case: CaseView) -> None:
 
 def draw_overview(section: Section, cases: Sequence[CaseView]) -> None:
     """Where there are too many cases for a panel each: their final excess against a swept number."""
+    import seaborn as sns  # Slow to load, and only large sweeps need it.
+
     values = pd.DataFrame({"case": case.index, "excess": case.final(case.bounded)} for case in cases)
     numeric = [key for key in cases[0].swept if all(type(case.swept[key]) in (int, float) for case in cases)]
     for key in numeric:

@@ -5,7 +5,6 @@ from typing import Any, NamedTuple
 
 import numpy as np
 import pandas as pd
-import seaborn as sns
 
 from netagg.report.relay.cases import MEASURES, CaseView, SharedAxis, sample_note, spread, thinned
 from netagg.report.runs import span, whole
@@ -122,7 +121,7 @@ def _draw(section: Section, fits: Sequence[tuple[CaseView, _Fit]], total: int) -
         for (case, fit), frame, colour in reversed(list(zip(fits, frames, colours(len(fits)), strict=True))):
             label = f"{as_label(case.label) or 'Exact'} (rate {fit.decay.value:.2f})"
             drawn = frame.assign(excess=frame["excess"] / shared.divisor(case))
-            sns.lineplot(drawn, x="pass", y="excess", estimator=None, color=colour, label=label, ax=axes)
+            axes.plot(drawn["pass"], drawn["excess"], color=colour, label=label)
         ends = np.array([1.0, values["pass"].max()])
         start = values["excess"].iloc[0] / shared.divisor(fits[0][0])
         axes.plot(ends, start / np.sqrt(ends), color=INK, linestyle="--", linewidth=1, label="sqrt(k/D)")

@@ -2,10 +2,10 @@
 
 from collections.abc import Sequence
 from itertools import chain
+from typing import Any
 
 import numpy as np
 import pandas as pd
-import seaborn as sns
 
 from netagg.report.relay.cases import MEASURES, CaseView, SharedAxis, in_words, sample_note, spread, thinned
 from netagg.report.relay.panels import shared_legend
@@ -168,7 +168,13 @@ def _draw(section: Section, designs: Sequence[_Design], total: int) -> None:
         "median run, against the agents used and the columns sent. "
         f"Values under {tolerances[0] / 100:.3g} are drawn there.{sample_note(len(designs), total)}"
     )
-    look = {"drawstyle": "steps-post", "marker": "o", "markevery": [-1], "estimator": None, "sort": False}
+    look: dict[str, Any] = {
+        "drawstyle": "steps-post",
+        "marker": "o",
+        "markevery": [-1],
+        "mec": "w",
+        "mew": 0.75,
+    }
     with section.figure("designs", caption, pd.concat(frames), 0.45 + 0.03 * len(designs)) as figure:
         pair = figure.subplots(1, 2, sharey=True)
         for axes, column in zip(pair, ("agents", "columns_sent"), strict=True):
@@ -177,7 +183,7 @@ def _draw(section: Section, designs: Sequence[_Design], total: int) -> None:
             ):
                 x = frame[column].clip(lower=1).to_numpy()
                 y = (frame["excess"] / divisor).clip(lower=tolerances[0] / 100).to_numpy()
-                sns.lineplot(x=x, y=y, color=colour, label=as_label(label, 95), legend=False, ax=axes, **look)
+                axes.plot(x, y, color=colour, label=as_label(label, 95), **look)
             for tolerance, target in levels.items():
                 label = f"Tolerance ({target})" if len(targets) > 1 else "Tolerance"
                 dashes = (":", "-.", "--")[targets.index(target)]

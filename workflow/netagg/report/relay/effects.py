@@ -14,8 +14,6 @@ from netagg.report.section import Section
 from netagg.report.style import INK, PALETTE, number, room, shortened
 
 _MOST_BARS = 24
-_MOST_OF_A_COLUMN = 6
-"""Of its terms, where not all fit. Or one column's many levels would hide the other columns."""
 _MOST_CLASSES = 3
 _MOST_PARTIES = 10
 _KEYS = ["party", "feature", "class", "term", "value", "estimate", "standardised"]
@@ -71,24 +69,27 @@ def _draw_effects(section: Section, bars: pd.DataFrame, axis: str) -> None:
     drawn = [name for name in classes if name in widest.index]
     bars = bars[bars["class"].isin(drawn)]
     ranked = bars.sort_values("size", ascending=False, kind="stable").drop_duplicates("term")
-    terms = ranked.groupby("feature").head(_MOST_OF_A_COLUMN) if len(ranked) > _MOST_BARS else ranked
-    terms = terms.head(_MOST_BARS)
+    # A level of a column with many has few rows, and a large effect by chance.
+    weights = ranked["size"] / np.sqrt(ranked.groupby("feature")["term"].transform("size"))
+    terms = ranked[weights.rank(method="first", ascending=False) <= _MOST_BARS]
     caption = (
         "A bar is the effect of one standard deviation more of a number, or of having a level, so bars can "
-        "be compared. The figure beside it is the estimate in your units: for one unit more, or one day."
+        "be compared. The number beside it is the estimate in your units: for one unit more, or one day."
     )
     if bars["curve"].any():
         caption += " A curve's bar runs from its lowest to its highest point."
     if len(terms) < len(ranked):
         caption += (
-            f" These are the largest {len(terms)} of {len(ranked):,} terms, with at most "
-            f"{_MOST_OF_A_COLUMN} of one column."
+            f" These are the {len(terms)} of {len(ranked):,} terms that matter most, where a level counts "
+            "for less the more levels its column has."
         )
     if len(drawn) < len(classes):
         caption += f" Of {len(classes):,} classes, it shows the {len(drawn)} with the largest effects."
     bars, colours = bars[bars["term"].isin(terms["term"])], _colours(terms["party"])
     values = bars.filter(["party", *["class"] * bool(classes[0]), "term", "estimate", "low", "high"])
-    with section.figure("effect-sizes", caption, values, _aspect(section, len(terms) + len(drawn))) as figure:
+    with section.figure(
+        "effect-sizes", caption, values, _aspect(section, len(terms) + len(drawn) + 1)
+    ) as figure:
         panels = figure.subplots(1, len(drawn), sharex=True, squeeze=False)[0]
         for axes, name in zip(panels, drawn, strict=True):
             own = bars[bars["class"] == name].set_index("term").reindex(terms["term"])
@@ -98,7 +99,7 @@ def _draw_effects(section: Section, bars: pd.DataFrame, axis: str) -> None:
             axes.xaxis.set_major_locator(MaxNLocator(5 if len(drawn) == 1 and room() > 0.8 else 2))
             axes.set_title(shortened(name, 48 // len(drawn)), y=1.0)
         figure.supxlabel(axis)
-        _legend(figure, colours)
+        _legend(figure, colours, terms["party"])
 
 
 def _write_importance(section: Section, case: CaseView, rows: pd.DataFrame, where: str) -> None:
@@ -134,7 +135,7 @@ def _write_importance(section: Section, case: CaseView, rows: pd.DataFrame, wher
             axes.hlines(range(len(part)), part["importance_low"], part["importance_high"], INK, linewidth=1)
             axes.set_title(title, loc="left", y=1.0)
         panels[-1].set_xlabel(f"Rise in {loss} when shuffled")
-        _legend(figure, colours)
+        _legend(figure, colours, values["party"])
     table = rows.drop(columns="rows").fillna({"party": "—", "feature": "all its columns"})
     table.columns = pd.Index(["Party", "Column", "Importance", "From", "To"])
     section.table(table, "Each party's and each column's importance, with its 95% interval.", folded=True)
@@ -163,16 +164,17 @@ def _draw_bars(
     axes.set_yticks(range(len(names)), [shortened(name, int(most * min(room(), 1))) for name in names])
     axes.set_ylim(len(sizes) - 0.4, -0.6)
     axes.grid(False, axis="y")
+    axes.spines["left"].set_visible(len(names) > 0)
 
 
 def _beside(axes: Axes, texts: Sequence[str]) -> None:
-    for place, text in enumerate(texts):
+    for place, text in enumerate(["Estimate", *texts], start=-1):
         axes.text(1.02, place, text, va="center", size="small", transform=axes.get_yaxis_transform())
 
 
-def _legend(figure: Figure, colours: dict[str, str]) -> None:
-    keys = [Patch(color=colour, label=shortened(party, 20)) for party, colour in colours.items()]
-    if len(colours) == len(PALETTE) - 1:
+def _legend(figure: Figure, colours: dict[str, str], parties: pd.Series) -> None:
+    keys = [Patch(color=colour, label=shortened(party, 28)) for party, colour in colours.items()]
+    if not parties.isin(list(colours)).all():
         keys.append(Patch(color=PALETTE[-1], label="any other"))
-    if keys:
-        figure.legend(handles=keys, loc="outside upper center", ncols=max(1, min(4, int(4 * room()))))
+    across = int(90 * room()) // (8 + max(len(str(key.get_label())) for key in keys))
+    figure.legend(handles=keys, loc="outside upper center", ncols=max(1, across))

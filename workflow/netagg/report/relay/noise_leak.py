@@ -4,13 +4,12 @@ from collections.abc import Sequence
 
 import numpy as np
 import pandas as pd
-import seaborn as sns
 
 from netagg.report.relay.cases import CaseView, sample_note, spread, thinned
 from netagg.report.relay.curves import EXCESSES
 from netagg.report.relay.panels import grid_shape, panels, shared_legend, title
 from netagg.report.section import Section
-from netagg.report.style import log_axis
+from netagg.report.style import dots, log_axis
 
 _EXPLANATION = (
     "Lemma 4.1 has an agent that knows nothing about the label send exactly 0. On a sample it sends a tiny "
@@ -72,9 +71,14 @@ def _draw(section: Section, cases: Sequence[CaseView], total: int) -> None:
             case, frame = cases[place], values[place]
             passes = frame["pass"].to_numpy(float)
             label, colour, _ = EXCESSES["population_excess"]
-            dots = (frame["population_excess"] / frame["lower_bound"]).to_numpy()
-            sns.scatterplot(
-                x=passes, y=dots, color=colour, s=18, alpha=0.8, label=label, legend=False, ax=axes
+            dots(
+                axes,
+                passes,
+                frame["population_excess"] / frame["lower_bound"],
+                colour,
+                18,
+                alpha=0.8,
+                label=label,
             )
             # Each replicate has a line of its own, unless an earlier one has the same.
             lines = frame.pivot(index="pass", columns="replicate")

@@ -5,7 +5,6 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
-import seaborn as sns
 from matplotlib.axes import Axes
 from matplotlib.cm import ScalarMappable
 from matplotlib.colors import LogNorm
@@ -60,7 +59,7 @@ def write_usage(section: Section, usage: pd.DataFrame, cases: Sequence[CaseView]
     if values["coefficient"].isna().any():
         caption += " A hatched row stands for a column's withheld terms."
     norm = LogNorm(top / 1000, top)
-    scale = ScalarMappable(norm, sns.color_palette("YlGnBu", as_cmap=True))
+    scale = ScalarMappable(norm, "YlGnBu")
     with section.figure("feature-use", caption, values, 0.42) as figure:
         for axes, case in zip(panels(figure, len(shown)), shown, strict=True):
             own = values[values["case"] == case]
