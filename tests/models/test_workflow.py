@@ -205,3 +205,22 @@ def test_folds_hold_out_each_customer_once_and_intervals_respect_them(models_run
     np.testing.assert_allclose(found[["loss_low", "loss_high"]], stock)
     assert len(results.predict("visits", rows.drop(columns="customer"), case=1)) == len(rows)
     assert not any(b"K0001" in content for content in models_run.contents().values())
+
+
+def test_stored_effects_give_the_predictions_and_are_drawn_above_the_theory(models_run):
+    rows, results = pd.read_csv(models_run.folder / "customers.csv"), models_run.load()
+    effects = results.effects("number").set_index("term")
+    columns = pd.get_dummies(rows, columns=["region"], prefix_sep="=").assign(intercept=1)[effects.index]
+    found = columns.astype(float) @ effects["estimate"]
+    np.testing.assert_allclose(found, results.predict("number", rows)["prediction"], atol=1e-9)
+    assert list(effects["party"][1:]) == ["bank", "bank", "shop", "shop", "shop"]
+    assert 0 < models_run.report.index("What the network has learnt") < models_run.report.index("The theory:")
+
+
+def test_trees_find_the_bend_important_that_a_linear_estimator_misses(models_run):
+    trees, linear = (
+        pd.read_csv(models_run.results / f"studies/{name}/importances.csv").set_index("feature")
+        for name in ("trees", "estimator")
+    )
+    assert trees["importance_low"]["debt"] > 0.05 > linear["importance_high"]["debt"]
+    assert not (models_run.results / "studies/trees/effects.parquet").exists()

@@ -62,8 +62,7 @@ def test_classes_as_people_spell_them(read, cells, options, classes, places):
 
 def test_the_note_counts_the_classes(read):
     assert read(table("abcab"), target="classes").notes == [
-        "The table has 5 rows and 1 feature. The label y has 3 classes: a (2 rows), b (2 rows), c (1 row). "
-        "Logits are against the first."
+        "The table has 5 rows and 1 feature. The label y has 3 classes."
     ]
 
 

@@ -148,6 +148,9 @@ def test_an_export_keeps_the_other_coefficients_and_the_owner_has_all(clinic):
     known = table.query("case == 0").dropna(subset="estimate").groupby("agent")["term"].agg(list)
     assert "a1" not in known
     assert known["a2"] == ["age"]  # All that a1 sends rests on the one grant.
+    for name in ("effects", "effect-sizes"):
+        effects = pd.read_csv(clinic.folder / f"out/studies/s/{name}.csv")
+        assert set(effects.dropna(subset="estimate")["term"]) == {"age", "ward=west"}
     usage = pd.read_parquet(clinic.folder / "out/studies/s/usage.parquet")
     assert set(usage.dropna(subset="coefficient")["term"]) == {"age", "ward=west"}
 
@@ -172,7 +175,12 @@ def test_a_version_of_format_1_is_exported_by_the_same_rule(tmp_path):
 
 
 def test_a_far_label_leaves_curves_and_coefficients_to_the_owner(clinic):
-    for table, column in (("curves", "effect"), ("coefficients", "estimate"), ("usage", "coefficient")):
+    for table, column in (
+        ("curves", "effect"),
+        ("coefficients", "estimate"),
+        ("usage", "coefficient"),
+        ("effects", "estimate"),
+    ):
         assert clinic.table("far", table)[column].count() > 10
         assert pd.read_parquet(clinic.folder / f"out/studies/far/{table}.parquet")[column].count() == 0
     assert not list(clinic.results.glob("studies/far/column-curves*"))

@@ -18,8 +18,12 @@ from importlib import import_module
 from pathlib import Path
 
 VARIABLE = "NETAGG_SERVER"
-_LOADED_LATE = {"summarise": "seaborn", "evaluate": "pandas"}
-"""What a rule's step loads only once it runs."""
+_LOADED_LATE = {
+    "evaluate": ["pandas"],
+    "social": ["seaborn"],
+    "summarise": ["netagg.report.relay.section", "networkx"],
+}
+"""What a rule's step, or the summary of its study, loads only once it runs."""
 
 
 @contextmanager
@@ -67,7 +71,8 @@ def serve(descriptor: str, *rules: str) -> None:
 def _load(rule: str) -> None:
     import_module("netagg.pipeline.steps.runner")
     import_module(f"netagg.pipeline.steps.{rule}")
-    import_module(_LOADED_LATE.get(rule, "sys"))
+    for module in _LOADED_LATE.get(rule, ()):
+        import_module(module)
     if rule in ("pooled", "stage"):  # numba sets itself up at the first call.
         import numpy as np
 

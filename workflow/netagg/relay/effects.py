@@ -1,7 +1,6 @@
 """The output agent as one linear or additive model of all parties' columns, in the user's units."""
 
 from collections.abc import Iterator, Mapping
-from datetime import datetime, timedelta
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -83,5 +82,5 @@ def _of_curve(
 def _knot_names(curve: Curve) -> list[str]:
     if not curve.date:
         return [repr(knot).removesuffix(".0") for knot in map(float, curve.knots)]
-    moments = (datetime(1970, 1, 1) + timedelta(days=knot) for knot in curve.knots)
-    return [str(moment).removesuffix(" 00:00:00") for moment in moments]
+    moments = np.rint(np.multiply(curve.knots, 86_400e3)).astype("datetime64[ms]")
+    return np.datetime_as_string(moments, "auto").tolist()

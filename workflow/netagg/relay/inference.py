@@ -92,8 +92,6 @@ def agent_summary(models: Models, sample: Sample, name: str | None) -> Any:
             else "For what the output agent relies on, see `importance`. For tests, see 'pooled'.",
             "Standard errors treat what the parents send as fixed.",
         ]
-    else:
-        notes.append("These are the coefficients of a model of the terms above alone.")
     if sample.prior:
         notes.append(
             f"The observations include {len(sample.label) - sample.design.train} pseudo-rows of the prior."
