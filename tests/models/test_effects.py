@@ -113,9 +113,10 @@ def test_a_linear_models_importance_is_twice_the_variance_of_what_is_shuffled():
     [
         ("classes", {"model": "trees"}),
         ("binary", {"message": "probability"}),
+        ("number", {"channel": {"noise": 0.1}}),
         ("number", {"model": KNeighborsRegressor(15)}),
     ],
-    ids=["trees", "probability", "estimator"],
+    ids=["trees", "probability", "noise", "estimator"],
 )
 def test_importance_reaches_a_column_that_the_output_agent_only_hears_of_and_spares_noise(target, fit):
     rng = np.random.default_rng(0)

@@ -256,3 +256,8 @@ def test_no_table_gives_away_one_rows_ratio():
     assert tables["exponents"][["drift", "exponent"]].isna().sum(axis=1).tolist() == [0, 2]
     assert tables["policies"]["exponent"].isna().all()
     assert set(tables["lmgf"].query("truth == 2")["agent"]) == {3}
+
+
+def test_a_class_with_few_training_rows_is_not_named_as_a_hypothesis():
+    models, ratios = fitted_parties(np.repeat([5, 6, 7], [100, 12, 100]), "classes", penalty=1)
+    assert (ratios.classes, models.design.classes) == (["5", "2 (withheld)", "7"], ["5", "6", "7"])
