@@ -214,7 +214,9 @@ def test_stored_effects_give_the_predictions_and_are_drawn_above_the_theory(mode
     found = columns.astype(float) @ effects["estimate"]
     np.testing.assert_allclose(found, results.predict("number", rows)["prediction"], atol=1e-9)
     assert list(effects["party"][1:]) == ["bank", "bank", "shop", "shop", "shop"]
-    assert 0 < models_run.report.index("What the network has learnt") < models_run.report.index("The theory:")
+    section = results.store.open(results.manifest["studies"]["number"]["summary"]).read_json("section.json")
+    blocks = [block.get("name", block["kind"]) for block in section["blocks"]]
+    assert blocks.index("effect-sizes") < blocks.index("fold")
 
 
 def test_trees_find_the_bend_important_that_a_linear_estimator_misses(models_run):
