@@ -188,7 +188,8 @@ def _draw(section: Section, designs: Sequence[_Design], total: int) -> None:
                 label = f"Tolerance ({target})" if len(targets) > 1 else "Tolerance"
                 dashes = (":", "-.", "--")[targets.index(target)]
                 axes.axhline(tolerance, color=INK, linestyle=dashes, linewidth=1, label=label)
-            axes.set(xlabel=column.replace("_", " ").capitalize(), ylabel=shared.label)
+            axes.set_xlabel(column.replace("_", " ").capitalize())
             log_axis(axes, "x", whole=True)
             log_axis(axes, "y")
+        pair[0].set_ylabel(shared.label)
         shared_legend(figure, 2 if max(map(len, labels)) <= 42 else 1)
