@@ -48,7 +48,7 @@ class Boosters:
         return vars(self)
 
     def pared(self) -> "Boosters":
-        return Boosters(list(map(_splits_and_leaves, self.texts)), [])
+        return Boosters(list(map(_splits_and_leaves, self.texts)))
 
 
 def _splits_and_leaves(text: str) -> str:
