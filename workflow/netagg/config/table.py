@@ -141,6 +141,8 @@ class TableData(FileOptions, LabelOptions):
     label: str
     id_match: Literal["exact", "loose"] | None = None
     """Whether ids that differ only in leading zeros or letter case are the same id."""
+    join: Literal["inner", "left"] = "inner"
+    """Whether a labelled row that some party lacks is dropped, or kept with that party's columns missing."""
 
     def party_names(self) -> list[str]:
         """The files' parties as written; none for a single file."""

@@ -7,7 +7,7 @@ from netagg.data.label import Label
 from netagg.files.columns import Column, kind_of
 
 _PROBE = 64
-_FEW_ROWS = 20
+FEW_ROWS = 20
 _FEW_VALUES = 10
 
 
@@ -46,7 +46,7 @@ def _recodes(values: Column, label: np.ndarray) -> bool:
     levels = len(np.unique(numbers))
     if levels == 1:  # A mark in the rows of one class, and blanks in the others.
         return len(np.unique(label)) == 2 and _follows(np.asarray(pd.isna(values)), label)
-    too_few = len(seen) < min(len(label), _FEW_ROWS)
+    too_few = len(seen) < min(len(label), FEW_ROWS)
     if too_few or levels != len(np.unique(seen)) or not _follows(values, label):
         return False
     return levels == 2 or 2 * levels <= len(seen)
@@ -62,7 +62,7 @@ def _rescales(values: Column, label: np.ndarray) -> bool:
     """Whether the feature is the label in other units, its logarithm, or the like."""
     numbers, seen = _by_label(values, label)
     levels, own_levels = len(np.unique(numbers)), len(np.unique(seen))
-    if len(seen) < _FEW_ROWS or min(levels, own_levels) < _FEW_VALUES or not _in_step(values, label):
+    if len(seen) < FEW_ROWS or min(levels, own_levels) < _FEW_VALUES or not _in_step(values, label):
         return False
     # In rows that are in the label's order, anything that grows with time is in step with it.
     if 0.9 < levels / own_levels < 1 / 0.9 and not _in_step(np.arange(len(label)), label):

@@ -10,6 +10,20 @@ from netagg.store.artefact import Artefact, Draft
 
 
 @dataclass(frozen=True)
+class Labelling:
+    """What it takes to measure predictions against the label of new rows. Store format 1 has none of it."""
+
+    notations: dict[str, dict[str, Any]] = field(default_factory=dict)
+    """For each party whose file has the label, how it is written there."""
+    spellings: dict[str, int] = field(default_factory=dict)
+    """For a label that is read as text, the value of each level."""
+    means: list[float] = field(default_factory=list)
+    """In the training rows, each class's share, or the number's mean."""
+    group: str | None = None
+    """The column of a split by group."""
+
+
+@dataclass(frozen=True)
 class Design:
     features: list[str]
     terms: list[Term]
@@ -31,6 +45,11 @@ class Design:
     """For `model: additive`, by feature."""
     grouped: bool = False
     """Whether rows are split by group. Each row's group is then stored beside its label."""
+    absent: dict[str, int] = field(default_factory=dict)
+    """For `join: left`, how many training rows each party lacks."""
+    selection: str = ""
+    """For `join: inner`, a sentence if the dropped rows differ from the others in their label."""
+    labelling: Labelling = field(default_factory=Labelling)
 
     def score_columns(self, agent: str) -> list[str]:
         """The names of the columns of an agent's scores."""
@@ -55,4 +74,5 @@ class Design:
     def read(cls, dataset: Artefact, index: int) -> "Design":
         fields = dataset.read_json(f"{index}/design.json")
         curves = {feature: Curve(**curve) for feature, curve in fields.get("curves", {}).items()}
+        fields["labelling"] = Labelling(**fields.get("labelling", {}))
         return cls(**fields | {"terms": [Term(**term) for term in fields["terms"]], "curves": curves})

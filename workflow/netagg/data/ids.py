@@ -1,12 +1,13 @@
 """Ids, and the join of several files on them."""
 
-from collections.abc import Sequence
-from dataclasses import dataclass
+from collections.abc import Collection, Sequence
+from dataclasses import dataclass, replace
 
 import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
+from netagg.config.table import StatsmodelsData, TableData
 from netagg.errors import InputError
 from netagg.files.cells import flags, is_mixed, matches, may_hold, untyped
 from netagg.files.distinct import stored
@@ -27,11 +28,11 @@ class Ids:
 
 @dataclass(frozen=True)
 class Join:
-    """The ids that every file has, in an order that no file's row order affects."""
+    """The ids that are kept, in an order that no file's row order affects."""
 
     ids: np.ndarray
     places: list[np.ndarray]
-    """For each file, the row of each id."""
+    """For each file, the row of each id, or -1 where it has none."""
 
 
 def read_ids(sheet: Sheet, name: str) -> tuple[Ids, np.ndarray]:
@@ -67,18 +68,43 @@ def read_ids(sheet: Sheet, name: str) -> tuple[Ids, np.ndarray]:
     return Ids(sheet.source.name, ids, numeric), given
 
 
-def join(files: Sequence[Ids], match: str | None) -> Join:
-    """Match the files' rows. `match` is the setting `id_match`."""
-    lead = next((file for file in files if not file.stored_as_numbers), files[0])
-    loose = _loose(lead.text)
-    places = [np.arange(len(loose)) if file is lead else _find(lead, loose, file, match) for file in files]
-    shared = np.flatnonzero(np.all([place >= 0 for place in places], axis=0))
-    if not len(shared):
-        examples = "; ".join(f"{file.file} has {some(file.text[:3].to_pylist()) or 'none'}" for file in files)
-        raise InputError(f"no id is in every file, so the join is empty: {examples}.", "data.id")
-    keys = pa.table({"length": pc.binary_length(loose), "loose": loose, "id": lead.text}).take(shared)
-    order = shared[np.asarray(pc.sort_indices(keys, [(name, "ascending") for name in keys.column_names]))]
-    return Join(lead.text.take(order).to_numpy(zero_copy_only=False), [place[order] for place in places])
+def keeps_whole(settings: TableData | StatsmodelsData) -> bool:
+    """Whether the join keeps every id of the files with the label."""
+    return isinstance(settings, TableData) and settings.join == "left"
+
+
+def join(files: Sequence[Ids], settings: TableData | StatsmodelsData, labelled: Collection[int]) -> Join:
+    """Match the files' rows as `join` and `id_match` say. `labelled` numbers the files with the label."""
+    match = settings.id_match if isinstance(settings, TableData) else None
+    whole = labelled if keeps_whole(settings) else ()
+    first, *others = sorted(whole or range(len(files)), key=lambda index: files[index].stored_as_numbers)
+    lead = files[first]
+    found = {first: np.arange(len(lead.text))}
+    for index in others if whole else ():
+        places = _find(lead, files[index], match, spaces=True)
+        spare = _spare(files[index], places)
+        found[index] = np.append(places, spare)
+        added = files[index].text.take(spare).cast(lead.text.type)
+        lead = replace(lead, text=pa.concat_arrays([lead.text, added]))
+    matched = [
+        np.pad(found[index], (0, len(lead.text) - len(found[index])), constant_values=-1)
+        if index in found
+        else _find(lead, file, match, spaces=bool(whole))
+        for index, file in enumerate(files)
+    ]
+    kept = np.flatnonzero(np.all([place >= 0 for place in matched], axis=0) | bool(whole))
+    if not len(kept):
+        cause = "no row has an id" if whole else "no id is in every file"
+        raise InputError(f"{cause}, so the join is empty: {examples(files)}.", "data.id")
+    loose = loose_form(lead.text)
+    keys = pa.table({"length": pc.binary_length(loose), "loose": loose, "id": lead.text}).take(kept)
+    order = kept[np.asarray(pc.sort_indices(keys, [(name, "ascending") for name in keys.column_names]))]
+    return Join(lead.text.take(order).to_numpy(zero_copy_only=False), [place[order] for place in matched])
+
+
+def examples(files: Sequence[Ids]) -> str:
+    """Each file's first ids, to show why they do not match."""
+    return "; ".join(f"{file.file} has {some(file.text[:3].to_pylist()) or 'none'}" for file in files)
 
 
 def _rounded(ids: pa.Array, kind: pa.DataType) -> np.ndarray:
@@ -91,7 +117,10 @@ def _rounded(ids: pa.Array, kind: pa.DataType) -> np.ndarray:
     return rounded
 
 
-def _loose(ids: pa.Array) -> pa.Array:
+def loose_form(ids: pa.Array, spaces: bool = False) -> pa.Array:
+    """Without leading zeros and letter case, and if asked without `spaces` inside."""
+    if spaces:
+        ids = pc.replace_substring_regex(ids, r"[\s\pZ]+", "")
     return pc.utf8_lower(pc.utf8_ltrim(ids, "0"))
 
 
@@ -106,14 +135,17 @@ def _places(wanted: pa.Array, among: pa.Array) -> np.ndarray:
     return np.array(pc.index_in(wanted, among).fill_null(-1))
 
 
-def _find(lead: Ids, loose: pa.Array, file: Ids, match: str | None) -> np.ndarray:
+def _spare(file: Ids, places: np.ndarray) -> np.ndarray:
+    return np.setdiff1d(np.arange(len(file.text)), places[places >= 0], assume_unique=True)
+
+
+def _find(lead: Ids, file: Ids, match: str | None, spaces: bool) -> np.ndarray:
     """The row in `file` of each of the lead's ids, or -1."""
     places = _places(lead.text, file.text)
     if match == "exact" or (places >= 0).all():
         return places
-    unmatched = np.flatnonzero(places < 0)
-    spare = np.setdiff1d(np.arange(len(file.text)), places[places >= 0], assume_unique=True)
-    ours, theirs = loose.take(unmatched), _loose(file.text.take(spare))
+    unmatched, spare = np.flatnonzero(places < 0), _spare(file, places)
+    ours, theirs = loose_form(lead.text.take(unmatched), spaces), loose_form(file.text.take(spare), spaces)
     near = _places(ours, theirs)
     if not (near >= 0).any():
         return places
@@ -121,12 +153,12 @@ def _find(lead: Ids, loose: pa.Array, file: Ids, match: str | None) -> np.ndarra
         _repeat(side.filter(flags(pc.is_in(side, other)))) is None
         for side, other in ((ours, theirs), (theirs, ours))
     )
-    if one_to_one and (match == "loose" or file.stored_as_numbers):
+    if one_to_one and (match == "loose" or file.stored_as_numbers or lead.stored_as_numbers):
         places[unmatched[near >= 0]] = spare[near[near >= 0]]
         return places
     first = int((near >= 0).argmax())
     cause = (
-        f"{(near >= 0).sum():,} ids differ only in leading zeros or letter case, such as "
+        f"{(near >= 0).sum():,} ids differ only in {'spaces, ' * spaces}leading zeros or letter case, such as "
         f"{quoted(lead.text[unmatched[first]].as_py())} in {lead.file} and "
         f"{quoted(file.text[spare[near[first]]].as_py())} in {file.file}. "
     )

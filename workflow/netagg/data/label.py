@@ -1,7 +1,7 @@
 """A table's label: what its files agree on, whether it can be learnt, and what to say of it."""
 
-from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field, replace
 from typing import Self
 
 import numpy as np
@@ -12,6 +12,7 @@ from netagg.errors import InputError
 from netagg.files.cells import in_order, spell
 from netagg.files.levels import value_key
 from netagg.files.limits import MAX_CLASSES
+from netagg.files.notation import Notation
 from netagg.words import counted, first_few, quoted
 
 _LARGEST = 1e100
@@ -31,9 +32,17 @@ class Label:
     """The positive class in words."""
     classes: tuple[str, ...] = ()
     unit: str = ""
+    notation: Notation = field(default_factory=Notation)
+    spellings: Mapping[str, int] = field(default_factory=dict)
+    """For two classes, the 1 or 0 of each of the column's levels."""
 
     def at(self, rows: np.ndarray) -> Self:
-        return replace(self, values=self.values[rows], original=self.original[rows])
+        """In the rows of a mask, or at some places. A place of -1 has no label."""
+        values, original = (
+            each[rows] if rows.dtype == bool else np.append(each, np.nan)[rows]
+            for each in (self.values, self.original)
+        )
+        return replace(self, values=values, original=original)
 
     def renumbered(self, places: Sequence[int] | np.ndarray, classes: Sequence[str]) -> Self:
         """With each class moved to its place among other `classes`."""
@@ -50,7 +59,7 @@ def agreed_label(holders: Sequence[tuple[str, Label]], ids: np.ndarray) -> Label
         seen = " and ".join(f"in {quoted(unit)} in {file}" for unit, file in units.items())
         raise InputError(f"the label is {seen}. Give it one unit, or drop it from one file.", "data.label")
     if labels[0].target == "classes":
-        labels = _on_shared_classes(labels)
+        labels = on_shared_classes(labels)
     values, original = np.full((2, len(ids)), np.nan)
     for file, own in zip(files, labels, strict=True):
         # A file may hold its numbers in single precision.
@@ -65,10 +74,12 @@ def agreed_label(holders: Sequence[tuple[str, Label]], ids: np.ndarray) -> Label
         new = np.isnan(values)
         values[new], original[new] = own.values[new], own.original[new]
     positive = next((label.positive for label in labels if label.positive), "")
-    return replace(labels[0], values=values, original=original, positive=positive, unit=next(iter(units), ""))
+    spellings = {text: value for label in reversed(labels) for text, value in label.spellings.items()}
+    agreed = replace(labels[0], values=values, original=original, spellings=spellings)
+    return replace(agreed, positive=positive, unit=next(iter(units), ""))
 
 
-def _on_shared_classes(labels: list[Label]) -> list[Label]:
+def on_shared_classes(labels: list[Label]) -> list[Label]:
     """Files may spell a class differently, or lack some. The first spelling is kept."""
     exact = any(len(set(map(value_key, label.classes))) < len(label.classes) for label in labels)
     key = str if exact else value_key

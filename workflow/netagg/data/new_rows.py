@@ -9,33 +9,64 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
+import pyarrow as pa
 
 from netagg.config.table import StatsmodelsData, TableData
-from netagg.data.ids import Ids, join, read_ids
+from netagg.data.ids import Ids, examples, join, keeps_whole, read_ids
 from netagg.data.notes import FileCounts, describe_files
 from netagg.data.parties import Party, parties_of
+from netagg.data.design import Labelling
+from netagg.data.parts import bare_name, find_label
 from netagg.errors import InputError
 from netagg.files.cells import is_text, untyped
-from netagg.files.columns import Column, read_column
+from netagg.files.columns import Column, at_rows, read_column
 from netagg.files.formats import read_sheet
 from netagg.files.misfits import DoubtfulColumnError, refuse_any
 from netagg.files.missing import present
 from netagg.files.notation import Notation
 from netagg.files.numbers import reads_both_ways
-from netagg.files.sheet import Sheet, Source
+from netagg.files.sheet import NoRowsError, Sheet, Source
 from netagg.files.typed import frame_sheet
 from netagg.words import some
+from netagg.files.dates import DATE
+
+_NO_ROWS: dict[str | None, Column] = {
+    "number": np.zeros(0),
+    "date": np.zeros(0, DATE),
+    "text": pd.Categorical([], pd.Index([], dtype="str")),
+}
+
+
+@dataclass(frozen=True)
+class NewFile:
+    """A file that has the label or the groups, which are read once the rows are scored."""
+
+    party: Party
+    sheet: Sheet
+    label: str | None
+    group: str | None
+    overrides: Mapping[str, Any]
+    places: np.ndarray
+    """As in `Join`."""
+
+    def read(self, column: str, trained: Notation) -> Column:
+        """A column in the joined rows."""
+        typed = _typed(self.sheet, {column: column}, {column: trained}, self.overrides)
+        return at_rows(typed[column], self.places)
 
 
 @dataclass(frozen=True)
 class NewRows:
-    """Rows in the order of the first file."""
+    """Rows in the order of the first file, or with `join: left` in that of the label's party."""
 
     features: pd.DataFrame
     rows: np.ndarray
     """Each row's id as text, or else its 0-based position among the data rows."""
     notes: list[str]
     """Sentences on what became of each file's rows."""
+    absent: dict[str, int]
+    """How many of the rows each party lacks."""
+    files: list[NewFile]
 
 
 def rows_from_frame(frame: pd.DataFrame, notations: Mapping[str, Notation]) -> pd.DataFrame:
@@ -50,6 +81,7 @@ def read_new_rows(
     notations: Mapping[str, Notation],
     overrides: Mapping[str, Any] | None = None,
     trained_on: Collection[str] = (),
+    labelling: Labelling | None = None,
 ) -> NewRows:
     """Read each party's file with the options of training, less any `overrides`.
 
@@ -58,15 +90,27 @@ def read_new_rows(
     """
     parties = {party.name: party for party in parties_of(settings)}
     wanted = _wanted(parties, files, notations, trained_on)
+    labelling, overrides = labelling or Labelling(), overrides or {}
+    # Without the file of the label's party, no file's rows matter more than another's.
+    whole = [name for name in files if name in labelling.notations] or list(files)
     typed: list[dict[str, Column]] = []
     ids: list[Ids] = []
     counts: list[FileCounts] = []
-    for name, path in files.items():
+    labelled: dict[int, NewFile] = {}
+    for index, (name, path) in enumerate(files.items()):
         party = parties.get(name) or next(iter(parties.values()))
-        options = party.options.model_copy(update=overrides or {})
+        options = party.options.model_copy(update=overrides)
         id_name = party.bare(options.id) if options.id else None
         expected = [*wanted[name], *wanted[name].values(), *([id_name] if id_name else [])]
-        sheet = read_sheet(path, Source(path.name, options, ""), expected)
+        try:
+            sheet = read_sheet(path, Source(path.name, options, ""), expected)
+        except NoRowsError:
+            if name in whole or not keeps_whole(settings):
+                raise
+            counts.append(FileCounts(name, 0, {}))
+            ids.append(Ids(path.name, pa.array([], pa.string()), False))
+            typed.append({feature: _NO_ROWS[notations[feature].kind] for feature in wanted[name]})
+            continue
         if options.header is False:
             _check_positions(sheet, party, [*trained_on, *options.drop, settings.label])
         counts.append(FileCounts(name, len(sheet.rows), sheet.skipped))
@@ -75,18 +119,49 @@ def read_new_rows(
             ids.append(found)
             counts[-1].without_id = int((~given).sum())
             sheet = sheet.where(given)
-        typed.append(_typed(sheet, wanted[name], notations, overrides or {}))
-    rows = np.arange(len(sheet.rows))
-    places = [rows]
+        typed.append(_typed(sheet, wanted[name], notations, overrides))
+        label, group = _label_and_group(parties.get(name), sheet, settings, labelling.group)
+        if label or group:
+            labelled[index] = NewFile(party, sheet, label, group, overrides, np.arange(len(sheet.rows)))
     if ids:
-        joined = join(ids, settings.id_match if isinstance(settings, TableData) else None)
-        order = np.argsort(joined.places[0])
+        leading = [list(files).index(name) for name in whole] if keeps_whole(settings) else [0]
+        joined = join(ids, settings, leading)
+        # Unsigned, the -1 of an id that a file lacks comes after all its rows.
+        order = np.lexsort([joined.places[index].astype(np.uint64) for index in reversed(leading)])
         rows, places = joined.ids[order], [place[order] for place in joined.places]
-    features = {
-        name: part.pop(name)[place] for part, place in zip(typed, places, strict=True) for name in list(part)
-    }
-    frame = pd.DataFrame(features, index=pd.RangeIndex(len(rows)), copy=False)
-    return NewRows(frame, rows, describe_files(counts, len(rows)))
+    else:
+        places = [rows := np.arange(len(sheet.rows))]
+    features = {}
+    for part, place, count in zip(typed, places, counts, strict=True):
+        features |= {name: at_rows(part.pop(name), place) for name in list(part)}
+        count.absent = int((place < 0).sum())
+    notes = describe_files(counts, len(rows))
+    if any(count.read and count.absent == len(rows) for count in counts):
+        notes.append(f"Check that the ids are written alike, since a file matches none: {examples(ids)}.")
+    return NewRows(
+        pd.DataFrame(features, index=pd.RangeIndex(len(rows)), copy=False),
+        rows,
+        notes,
+        {count.party: count.absent for count in counts},
+        [replace(file, places=places[index]) for index, file in labelled.items()],
+    )
+
+
+def _label_and_group(
+    party: Party | None, sheet: Sheet, settings: TableData | StatsmodelsData, group: str | None
+) -> tuple[str | None, str | None]:
+    """Those columns in a party's file, or in one file of all parties, which may prefix them."""
+    if party:
+        label = find_label(party, sheet, settings)
+        dropped = label in party.find_all(sheet, party.options.drop)
+        return None if dropped else label, group and party.find(sheet, group)
+
+    def find(name: str) -> str | None:
+        bare = bare_name(name, settings)
+        spellings = [name, bare, *(f"{owner}.{name}" for owner in settings.party_names())]
+        return next(filter(None, map(sheet.find, spellings)), None)
+
+    return find(settings.label), group and find(group)
 
 
 def _wanted(

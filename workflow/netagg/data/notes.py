@@ -20,12 +20,15 @@ class FileCounts:
     """As in `Sheet.skipped`."""
     without_id: int = 0
     has_row_names: bool = False
+    absent: int = 0
+    """The joined rows that it lacks."""
 
 
-def describe_files(files: Sequence[FileCounts], matched: int) -> list[str]:
+def describe_files(files: Sequence[FileCounts], joined: int) -> list[str]:
     """For each file, the rows read, matched and dropped. A single file that is used whole needs no word."""
     sentences = []
     for file in sorted(files, key=lambda file: -file.read) if len(files) > _MOST_FILES else files:
+        matched = joined - file.absent
         facts = [f"{matched:,} matched"] if len(files) > 1 else []
         if len(files) > 1 or file.without_id:
             no_id = f" ({file.without_id:,} with no id)" if file.without_id else ""
@@ -41,6 +44,8 @@ def describe_files(files: Sequence[FileCounts], matched: int) -> list[str]:
         if facts:
             name = file.party or "The file"
             sentences.append(f"{name}: {counted(file.read, 'row')} read, {', '.join(facts)}.")
+        if file.absent:
+            sentences[-1] += f" It lacks {file.absent:,} of the {joined:,} ids, and counts as missing there."
     if (hidden := len(sentences) - _MOST_FILES) > 0:
         more = f"Not listed: {counted(hidden, 'more file')}, with no more rows than these."
         return [*sentences[:_MOST_FILES], more]
@@ -60,6 +65,12 @@ def describe_columns(notations: Mapping[str, Notation]) -> list[str]:
         "Read as dates, in days since 1970-01-01": dates,
     }
     return [f"{words}: {first_few(names)}." for words, names in groups.items() if names]
+
+
+def own_missing(missing: Mapping[str, int], absent: Mapping[str, int]) -> dict[str, int]:
+    """Each feature's missing values, less the rows that are `absent` from its party's file."""
+    counts = {name: count - absent.get(name.partition(".")[0], 0) for name, count in missing.items()}
+    return {name: count for name, count in counts.items() if count}
 
 
 def describe_missing(missing: Mapping[str, int]) -> list[str]:

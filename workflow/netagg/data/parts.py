@@ -85,9 +85,7 @@ def read_part(
             raise sheet.source.error(cause, second)
     dropped, asked = listed["drop"], notations_asked(party, sheet)
     id_column = party.require(sheet, options.id, "id") if options.id else None
-    # Files without a header all have a c2, so there `guest.c2` means that party's column alone.
-    elsewhere = options.header is False and party.bare(settings.label) != label_name
-    label_column = None if elsewhere else sheet.find(label_name)
+    label_column = find_label(party, sheet, settings)
     if id_column and id_column == label_column:
         raise InputError(f"the column {quoted(id_column)} cannot be both the id and the label.", "data.id")
     if id_column:
@@ -117,6 +115,20 @@ def read_part(
                 _add_feature(part, sheet, column, asked(column), pools)
         del sheet.columns[column]
     return part
+
+
+def bare_name(name: str, settings: TableData | StatsmodelsData) -> str:
+    """A column's name in the settings, without any party's prefix."""
+    owner, _, bare = name.partition(".")
+    return bare if bare and owner in settings.party_names() else name
+
+
+def find_label(party: Party, sheet: Sheet, settings: TableData | StatsmodelsData) -> str | None:
+    """The file's column with the label's name."""
+    name = bare_name(settings.label, settings)
+    # Files without a header all have a c2, so there `guest.c2` means that party's column alone.
+    elsewhere = party.options.header is False and party.bare(settings.label) != name
+    return None if elsewhere else sheet.find(name)
 
 
 def notations_asked(party: Party, sheet: Sheet) -> Callable[[str], Notation]:

@@ -1,5 +1,7 @@
 """A data set from a user's table. All that is learned about its columns comes from the training rows."""
 
+from dataclasses import replace
+
 import numpy as np
 
 from netagg.config.fit import Coding
@@ -53,10 +55,19 @@ def prepare_table(
         target=table.target,
         classes=list(table.classes),
         grouped=groups is not None,
+        absent={party: int(rows[order[:train]].sum()) for party, rows in table.absent.items()},
+        selection=table.selection,
+        labelling=replace(table.labelling, means=_means(table, table.label[order[:train]])),
     )
     columns = (column[order] if holdout else column for column in encoding.columns(table.features))
     identity = {"row": table.rows[order], "position": order}
     return Dataset(design, columns, table.label[order].astype(float), identity, groups)
+
+
+def _means(table: Table, label: np.ndarray) -> list[float]:
+    if table.target == "number":
+        return [float(label.mean())]
+    return (np.bincount(label.astype(int), minlength=len(table.classes) or 2) / len(label)).tolist()
 
 
 def _describe_pooled(encoding: Encoding) -> list[str]:

@@ -25,7 +25,7 @@ _SPELLINGS = 20 * MAX_CLASSES
 """Past so many different cells, comparing their spellings is not worth the seconds."""
 _MEANINGFUL_ZEROS = re.compile(r"^0\d|[.,](000|\d*[1-9]0+)$")
 """As in the codes 01 and 1.10, and in 1,000."""
-_TRUTHS = (
+TRUTHS = (
     dict.fromkeys(["1", "true", "yes", "t", "y"], "1") | dict.fromkeys(["0", "false", "no", "f", "n"], "0"),
     {"1": "1", "-1": "0"},
     {"+": "1", "-": "0"},
@@ -64,7 +64,7 @@ def _read_number(sheet: Sheet, name: str, asked: Notation) -> Label:
             raise
         advice = f"If the label holds classes, {_ask_for(sheet, 'classes')}."
         raise InputError(f"{error.cause} {advice}", error.key) from None
-    return Label("number", values, values, unit=notation.unit or "")
+    return Label("number", values, values, unit=notation.unit or "", notation=notation)
 
 
 def _read_classes(sheet: Sheet, name: str, asked: Notation) -> Label:
@@ -93,21 +93,20 @@ def _read_classes(sheet: Sheet, name: str, asked: Notation) -> Label:
             raise sheet.error(name, row, f"{some(twins)} differ only in zeros. {advice}", "categorical")
     places = {level: place for place, twins in enumerate(spellings.values()) for level in twins}
     values = np.array([*(places[level] for level in column.categories), np.nan])[column.codes]
-    return Label(
-        "classes", values, values, classes=tuple(min(twins, key=len) for twins in spellings.values())
-    )
+    classes = tuple(min(twins, key=len) for twins in spellings.values())
+    return Label("classes", values, values, classes=classes, notation=notation)
 
 
 def _read_two_classes(sheet: Sheet, name: str, asked: Notation, positive: PositiveClass) -> Label:
     """0/1, -1/1, true/false and yes/no need no `positive`."""
     if isinstance(positive, Threshold):
-        values = read_column(sheet, name, replace(asked, kind="number")).values
+        values, notation = read_column(sheet, name, replace(asked, kind="number"))
         classes = np.where(np.isnan(values), np.nan, values >= positive.at_least)
-        return Label("binary", classes, values, f"at least {spell(positive.at_least)}")
+        return Label("binary", classes, values, f"at least {spell(positive.at_least)}", notation=notation)
     if positive is None and pa.types.is_integer(sheet.columns[name].type):  # The usual case in a DataFrame.
         values = np.asarray(sheet.columns[name], dtype=float)
         if ((values == 0) | (values == 1)).all() and not sheet.source.options.missing:
-            return Label("binary", values, values, "1")
+            return Label("binary", values, values, "1", notation=Notation("text"), spellings={"0": 0, "1": 1})
     where = f"{sheet.source.name}, column {quoted(name)}"
     try:
         column, notation = read_levels(sheet, name, asked, 10 * _SPELLINGS, declared=False)
@@ -124,7 +123,7 @@ def _read_two_classes(sheet: Sheet, name: str, asked: Notation, positive: Positi
     keys, wanted_keys = (
         [value_key(text, notation.match_case) for text in texts] for texts in (levels, wanted)
     )
-    if truth := next((known for known in _TRUTHS if set(keys) <= set(known)), None):
+    if truth := next((known for known in TRUTHS if set(keys) <= set(known)), None):
         keys, wanted_keys = [truth[key] for key in keys], [truth.get(key, key) for key in wanted_keys]
     if len(set(keys)) > 2 and not isinstance(positive, list):
         raise _too_many_classes(sheet, name, column, wanted)
@@ -146,7 +145,9 @@ def _read_two_classes(sheet: Sheet, name: str, asked: Notation, positive: Positi
     chosen = np.isin(keys, wanted_keys or ["1"])
     words = " or ".join(level for level, is_positive in zip(levels, chosen, strict=True) if is_positive)
     original = np.where(column.codes < 0, np.nan, column.codes)
-    return Label("binary", np.append(chosen, np.nan)[column.codes], original, words)
+    spellings = dict(zip(levels, map(int, chosen), strict=True))
+    values = np.append(chosen, np.nan)[column.codes]
+    return Label("binary", values, original, words, notation=notation, spellings=spellings)
 
 
 def _ask_for(sheet: Sheet, target: Target) -> str:

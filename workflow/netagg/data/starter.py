@@ -26,6 +26,8 @@ from netagg.files.sheet import Sheet, Source
 from netagg.words import quoted, some
 
 _BY_POSITION = re.compile(r"c\d+")
+_MOST_LOST = 0.05
+"""The share of the labelled rows that an inner join may lose."""
 _REASONS = {
     "drop": "These look like ids, names or copies of the label.",
     "categorical": "Numbers with leading zeros are codes.",
@@ -71,9 +73,20 @@ def work_out(files: Mapping[str, Path], given: Mapping[str, Any]) -> Starter:
             choices["id"] = "This column has a different value in every row."
         else:
             data["path"] = {party: {"path": path, "id": ids[party]} for party, path in files.items()}
+    if len(files) > 1:  # Tried first, since the rows that all files share may be too few to read.
+        data["join"] = "left"
     while True:
         try:
-            return Starter(data, choices, load_table(validated(TableData, data), True, split))
+            table = load_table(validated(TableData, data), True, split)
+            lost = int(np.any(list(table.absent.values()), axis=0).sum())
+            if lost > _MOST_LOST * len(table.label):
+                choices["join"] = (
+                    f"An inner join would lose {lost:,} of the {len(table.label):,} labelled rows "
+                    f"({lost / len(table.label):.1%})."
+                )
+            elif data.pop("join", None) and lost:
+                continue
+            return Starter(data, choices, table)
         except UnknownPositiveError as error:
             data["positive"] = error.rarer
             choices["positive"] = "The rarer class. Change it if you mean the other."

@@ -1,6 +1,7 @@
 """From a study's `data` block, or a DataFrame, to typed features and a label."""
 
-from dataclasses import dataclass, replace
+from collections.abc import Mapping
+from dataclasses import dataclass, field, replace
 from typing import Any
 
 import numpy as np
@@ -13,14 +14,16 @@ from netagg.config.table import LabelOptions, StatsmodelsData, TableData
 from netagg.data.copies import copies_of_label
 from netagg.data.ids import join
 from netagg.data.label import Label, agreed_label, describe_label, settled
-from netagg.data.notes import describe_columns, describe_files, describe_missing
+from netagg.data.notes import describe_columns, describe_files, describe_missing, own_missing
+from netagg.data.design import Labelling
+from netagg.data.overlap import absent_rows, copies_where_present, describe_selection
 from netagg.data.parties import parties_of
-from netagg.data.parts import Part, check_names, read_part
+from netagg.data.parts import Part, bare_name, check_names, read_part
 from netagg.data.read_label import read_label
 from netagg.data.screen import NotAFeatureError, read_feature
 from netagg.data.split_column import settle
 from netagg.errors import InputError
-from netagg.files.columns import Column, count_missing
+from netagg.files.columns import Column, at_rows, count_missing
 from netagg.files.levels import in_own_order
 from netagg.files.limits import MAX_COLUMNS
 from netagg.files.notation import Notation
@@ -49,6 +52,11 @@ class Table:
     split: Split = AT_RANDOM
     split_codes: np.ndarray | None = None
     """Each row's group, or the rank of its time."""
+    absent: dict[str, np.ndarray] = field(default_factory=dict)
+    """For each party that lacks some of the rows, which they are."""
+    selection: str = ""
+    """As in `Design`, and so is `labelling`, which still lacks its means."""
+    labelling: Labelling = field(default_factory=Labelling)
 
 
 class SuspectColumnsError(InputError):
@@ -63,8 +71,7 @@ class SuspectColumnsError(InputError):
 def load_table(settings: TableData | StatsmodelsData, pools: bool = False, split: Split = AT_RANDOM) -> Table:
     """Read, type and join a study's files. `pools` is `Fit.pools_levels`."""
     parties = parties_of(settings)
-    owner, _, bare = settings.label.partition(".")
-    label_name = bare if bare and owner in settings.party_names() else settings.label
+    label_name = bare_name(settings.label, settings)
     parts: list[Part] = []
     for party in parties:
         parts.append(read_part(party, settings, label_name, len(parties) == 1, pools, split))
@@ -75,7 +82,7 @@ def load_table(settings: TableData | StatsmodelsData, pools: bool = False, split
     check_names(parts, settings, label_name, split)
 
     if ids := [part.ids for part in parts if part.ids]:
-        joined = join(ids, settings.id_match if isinstance(settings, TableData) else None)
+        joined = join(ids, settings, [index for index, part in enumerate(parts) if part.label])
         rows, places = joined.ids, joined.places
     else:
         rows, places = parts[0].positions, [np.arange(len(parts[0].positions))]
@@ -87,14 +94,17 @@ def load_table(settings: TableData | StatsmodelsData, pools: bool = False, split
     codes, kept, lacking = settle(split, [part.split_on for part in parts], places, labelled)
     label = settled(read.at(kept), label_name, "data.label")
 
+    for part, place in zip(parts, places, strict=True):
+        part.counts.absent = int((place < 0).sum())
+    absent = absent_rows(parts, [place[kept] for place in places], label)
     held = {part.party.name: list(part.features) for part in parts if part.party.name}
     features: dict[str, Column] = {}
     for part, place in zip(parts, places, strict=True):
         place = place[kept]
         for name in list(part.features):  # One column at a time, so that no table is held twice.
-            features[name] = part.features.pop(name)[place]
+            features[name] = at_rows(part.features.pop(name), place)
             pa.default_memory_pool().release_unused()  # Arrow would keep the old column's memory for itself.
-    _check_features(parts, copies_of_label(features, label), settings.drop)
+    _check_features(parts, copies_where_present(features, label, held, absent), settings.drop)
     if not features:
         raise InputError("no column is left to use as a feature.", "data.drop")
 
@@ -104,7 +114,7 @@ def load_table(settings: TableData | StatsmodelsData, pools: bool = False, split
     notes += lacking
     if lost := len(read.classes) - len(label.classes):
         notes.append(f"No joined row has {lost} of the label's {len(read.classes)} classes.")
-    notes += _describe(features, notations, label, label_name, unlabelled)
+    notes += _describe(features, notations, label, label_name, unlabelled, absent)
     frame = pd.DataFrame(features, copy=False)
     return Table(
         frame,
@@ -118,7 +128,16 @@ def load_table(settings: TableData | StatsmodelsData, pools: bool = False, split
         label.classes,
         split,
         codes,
+        absent=absent,
+        selection=describe_selection(parts, places, label),
+        labelling=_labelling(label, {part.party.name: part.label for part in parts if part.label}, split),
     )
+
+
+def _labelling(label: Label, holders: Mapping[str, Label], split: Split) -> Labelling:
+    spellings = {name: place for place, name in enumerate(label.classes)} or dict(label.spellings)
+    notations = {party: vars(own.notation) for party, own in holders.items()}
+    return Labelling(notations, spellings, group=split.column if split.by == "group" else None)
 
 
 def table_from_frame(
@@ -161,19 +180,21 @@ def table_from_frame(
     if suspects:
         advice = f"Leave them out with `features.drop(columns={list(suspects)})`."
         raise InputError(f"{_listing(suspects)}\n{advice}", "features")
-    notes = _describe(typed, notations, read, name, int((~labelled).sum()))
+    notes = _describe(typed, notations, read, name, int((~labelled).sum()), {})
     frame = pd.DataFrame(typed, index=pd.RangeIndex(len(read.values)), copy=False)
-    return Table(frame, read.values, sheet.rows, {}, name, notes, notations, target, read.classes)
+    table = Table(frame, read.values, sheet.rows, {}, name, notes, notations, target, read.classes)
+    return replace(table, labelling=_labelling(read, {"": read}, AT_RANDOM))
 
 
 def _describe(
-    features: dict[str, Column], notations: dict[str, Notation], label: Label, name: str, left_out: int
+    features: dict[str, Column], notations: dict[str, Notation], label: Label, name: str, left_out: int, absent: Mapping[str, np.ndarray]
 ) -> list[str]:
     """The notes that any table has."""
     sentences = [f"Left out for having no label: {counted(left_out, 'row')}."] if left_out else []
     size = f"The table has {counted(len(label.values), 'row')} and {counted(len(features), 'feature')}."
     sentences.append(f"{size} {describe_label(label, name)}")
-    return sentences + describe_columns(notations) + describe_missing(count_missing(features))
+    missing = own_missing(count_missing(features), {party: int(rows.sum()) for party, rows in absent.items()})
+    return sentences + describe_columns(notations) + describe_missing(missing)
 
 
 def _listing(suspects: dict[str, str]) -> str:

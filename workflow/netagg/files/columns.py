@@ -42,6 +42,11 @@ def kind_of(values: Column | pd.Series) -> Kind:
     return "number" if values.dtype.kind in "fiub" else "date" if values.dtype.kind == "M" else "text"
 
 
+def at_rows(values: Column, places: np.ndarray) -> Column:
+    """A typed column in some of its rows. A place of -1 gives a missing value."""
+    return pd.api.extensions.take(values, places, allow_fill=True)
+
+
 def count_missing(features: Mapping[str, Column] | pd.DataFrame) -> dict[str, int]:
     """The missing values in each typed column that has any."""
     counts = {name: int(pd.isna(values).sum()) for name, values in features.items()}

@@ -23,7 +23,7 @@ from netagg.files.cells import (
     tidy,
     trimmed,
 )
-from netagg.files.sheet import Sheet, Source, check_width
+from netagg.files.sheet import NoRowsError, Sheet, Source, check_width
 from netagg.words import quoted, some
 
 TOP_ROWS = 100
@@ -87,7 +87,7 @@ def assemble(
             causes[name] = f" has several different columns named {quoted(name)}. Rename or drop them."
         named.setdefault(name, values)
     if not len(rows):
-        raise source.error(" has no rows of data.")
+        raise NoRowsError(source)
     return Sheet(source, named, rows, frozenset(unnamed), causes)
 
 
@@ -98,7 +98,7 @@ def without_margins(sheet: Sheet, title: int, uneven: Collection[int] = ()) -> S
     """
     sheet = sheet.where(~_blank_rows(sheet))
     if not len(sheet.rows):
-        raise sheet.source.error(" has no rows of data.")
+        raise NoRowsError(sheet.source)
     notes = _count_notes(sheet, uneven)
     sheet = _without_last(sheet, notes)
     totals = int(_ends_in_totals(sheet))

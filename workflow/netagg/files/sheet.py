@@ -20,6 +20,14 @@ class FileOptionError(InputError):
     """A file cannot be read as it is, and one of its options decides the matter."""
 
 
+class NoRowsError(InputError):
+    """A file has a header and nothing else."""
+
+    def __init__(self, source: "Source") -> None:
+        error = source.error(" has no rows of data.")
+        super().__init__(error.cause, error.key)
+
+
 @dataclass(frozen=True)
 class Source:
     """Where cells come from, for messages: a file's name and the config block that holds its options."""

@@ -220,6 +220,7 @@ def _run_table(layout: Layout, design: Design, pooled: Pooled, outcome: _Outcome
         "separated": pooled.separated,
         "separated_by": pooled.separated_by,
         "notes": design.notes,
+        "selection": design.selection,
     }
     numbers = {
         "pooled_loss": pooled.loss,

@@ -11,8 +11,8 @@ import pandas as pd
 from netagg.config.table import table_settings
 from netagg.data.design import Design
 from netagg.data.encoding import Encoding
-from netagg.data.new_rows import read_new_rows, rows_from_frame
-from netagg.data.notes import describe_missing, describe_unseen
+from netagg.data.new_rows import NewRows, read_new_rows, rows_from_frame
+from netagg.data.notes import describe_missing, describe_unseen, own_missing
 from netagg.errors import InputError
 from netagg.files.columns import count_missing
 from netagg.relay.network import Rows
@@ -21,8 +21,7 @@ from netagg.relay.sample import assemble
 
 class FileRows(NamedTuple):
     rows: Rows
-    ids: np.ndarray
-    """Each row's id as text, or else its 0-based position."""
+    read: NewRows
     notes: list[str]
 
 
@@ -50,11 +49,14 @@ def prepare_files(
     files: Mapping[str, Path],
     overrides: Mapping[str, Any],
 ) -> FileRows:
-    """The `used` features, in the first file's order. `data` is the study's stored block."""
+    """The `used` features, in the order of `NewRows`. `data` is the study's stored block."""
     encoding = _encoding(design, used)
-    new = read_new_rows(table_settings(data), files, encoding.notations, overrides, design.features)
+    new = read_new_rows(
+        table_settings(data), files, encoding.notations, overrides, design.features, design.labelling
+    )
     rows, gaps = _encoded(design, encoding, new.features)
-    return FileRows(rows, new.rows, new.notes + gaps.sentences(design))
+    gaps = gaps._replace(missing=own_missing(gaps.missing, new.absent))
+    return FileRows(rows, new, new.notes + gaps.sentences(design))
 
 
 def _encoding(design: Design, used: Collection[str]) -> Encoding:

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator, Mapping
 from itertools import compress
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 import pyarrow as pa
@@ -22,12 +22,20 @@ _REFERENCE = f"it is measured against a level with fewer than {MIN_ROWS} trainin
 _MANY = f"the column has more than {MAX_LEVELS} levels"
 _FAR = f"a far value in fewer than {MIN_ROWS} rows sets the column's scale"
 _COUNTS = "it would help to count the rows of a withheld level"
+_BLANKS = f"it is told from the party's absent rows by fewer than {MIN_ROWS} blank cells"
 _RARE_CLASS = f"a class has fewer than {MIN_ROWS} training rows"
 _FAR_LABEL = f"a value in fewer than {MIN_ROWS} training rows stands out from the label's others"
 SCHEMA = pa.schema((name, pa.string()) for name in ("feature", "term", "part", "reason"))
 
 _Finding = tuple[Term, str]
 _Row = tuple[str, str, str, str]
+
+
+class _Gap(NamedTuple):
+    """The training rows that lack a feature, and the terms that show their effect."""
+
+    rows: int
+    terms: list[Term]
 
 
 def withheld_terms(dataset: Artefact, index: int) -> pa.Table:
@@ -53,13 +61,26 @@ def withheld_terms(dataset: Artefact, index: int) -> pa.Table:
 def _of_features(
     design: Design, codings: Mapping[str, Mapping[str, Any]], numbers: Iterator[np.ndarray]
 ) -> Iterator[_Row]:
+    found: dict[str, dict[Term, str]] = {}
+    gaps: dict[str, _Gap] = {}
     for feature, terms in design.terms_of.items():
         if (coding := codings[feature])["kind"] == "text":
-            found = _of_levels(terms, coding, design)
+            found[feature] = dict(_of_levels(terms, coding, design))
+            if None in coding["levels"]:
+                place = coding["levels"].index(None)
+                # Without a reference, the other levels' sum gives this one away.
+                telling = [terms[place - 1]] if coding["first"] else terms
+                gaps[feature] = _Gap(round(coding["shares"][place] * design.train), telling)
         else:
             columns, shape = [next(numbers) for _ in terms], 1 + len(coding.get("bends", ()))
-            found = list(_of_number(terms[:shape], terms[shape:], columns, design.train))
-        for term, reason in found:
+            found[feature] = dict(_of_number(terms[:shape], terms[shape:], columns, design.train))
+            if terms[shape:]:
+                gaps[feature] = _Gap(int(columns[-1][: design.train].sum()), terms[shape:])
+    for term in _of_absence(design, gaps):
+        if found[term.feature].get(term, _COUNTS) == _COUNTS:
+            found[term.feature][term] = _BLANKS
+    for feature, terms in design.terms_of.items():
+        for term, reason in found[feature].items():
             yield feature, term.name, "std_error" if reason == _COUNTS else "all", reason
             if term == terms[0] and feature in design.curves:
                 yield feature, feature, "curve", reason
@@ -71,6 +92,14 @@ def _of_trees(design: Design, columns: Iterator[tuple[str, np.ndarray]]) -> Iter
         values = column[: design.train]
         if 0 < np.count_nonzero(values != _usual(values)) < MIN_ROWS:
             yield feature, term, "all", _FEW
+
+
+def _of_absence(design: Design, gaps: Mapping[str, _Gap]) -> Iterator[Term]:
+    """A party's indicators all mark the rows that it lacks, so only its own blanks tell them apart."""
+    for party, absent in design.absent.items():
+        own = [gaps[feature] for feature in design.parties[party] if feature in gaps]
+        if absent and len(own) > 1 and any(0 < gap.rows - absent < MIN_ROWS for gap in own):
+            yield from (term for gap in own for term in gap.terms)
 
 
 def _of_label(design: Design, label: np.ndarray) -> Iterator[_Row]:

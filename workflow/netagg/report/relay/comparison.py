@@ -15,7 +15,8 @@ from netagg.report.relay.comparison_figures import (
 )
 from netagg.report.relay.decision import decide, decide_sweep
 from netagg.report.relay.pooling_gap import gap_to_pooling
-from netagg.report.relay.score_words import DECIDING, EXPLAINED, MEASURE_NAMES, size
+from netagg.relay.measure_names import DECIDING, MEASURE_NAMES
+from netagg.report.relay.score_words import EXPLAINED, size
 from netagg.report.runs import share
 from netagg.report.section import MOST_ROWS, Section
 from netagg.report.study_results import StudyResults
@@ -32,16 +33,25 @@ def write_comparison(section: Section, results: StudyResults, all_cases: Sequenc
     cases = table_cases(results, all_cases)
     if compared := [case for case in cases if case.held_out]:
         decision = decide(compared[0]) if len(all_cases) == 1 else decide_sweep(compared)
-        section.verdict(decision.line, *decision.details)
+        section.verdict(decision.line, *_selection(cases), *decision.details)
         _write_scores(section, compared)
     else:
         section.verdict("No rows are held out, so nothing shows whether working together pays.")
-        section.verdict(gap_to_pooling(cases[0]))
+        section.verdict(*_selection(cases), gap_to_pooling(cases[0]))
     notes = _notes(cases)
     section.notes(" ".join(notes[0]), _prior(cases), _PRIVACY)
     if more := [note for later in notes[1:] for note in later]:
         caption = "How the tables of other cases and splits were read"
         section.table(pd.DataFrame({"Note": more}), caption, folded=True)
+
+
+def _selection(cases: Sequence[CaseComparison]) -> list[str]:
+    """What the join's dropped rows say against the verdict, from the first case where they do."""
+    sentences = [case.tables["runs"]["selection"].iloc[0] for case in cases]
+    for case, sentence in zip(cases, sentences, strict=True):
+        if sentence:
+            return [sentence if len(set(sentences)) == 1 else f"Case {case.case} ({case.label}): {sentence}"]
+    return []
 
 
 def _write_scores(section: Section, cases: Sequence[CaseComparison]) -> None:

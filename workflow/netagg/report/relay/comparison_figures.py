@@ -5,7 +5,7 @@ import pandas as pd
 from matplotlib.ticker import MaxNLocator
 
 from netagg.report.relay.comparison_case import CaseComparison, model_name
-from netagg.report.relay.score_words import MEASURE_NAMES
+from netagg.relay.measure_names import MEASURE_NAMES
 from netagg.report.section import Section
 from netagg.report.style import INK, PALETTE, dots, room, shortened
 

@@ -1,24 +1,6 @@
-"""The measures of the comparison, as the report names and explains them."""
+"""The measures of the comparison, as the report explains them."""
 
 import math
-
-MEASURE_NAMES = {
-    "auc": "AUC",
-    "average_precision": "Average precision",
-    "brier": "Brier score",
-    "lift": "Lift",
-    "slope": "Calibration slope",
-    "accuracy": "Accuracy",
-    "rmse": "RMSE",
-    "mae": "MAE",
-    "r2": "R²",
-}
-DECIDING = {
-    "binary": ["auc", "average_precision", "brier", "lift"],
-    "classes": ["accuracy"],
-    "number": ["rmse", "mae", "r2"],
-}
-"""For each target, the measures that the table of scores shows."""
 
 _LOG_LOSS = "Log loss is the mean surprise at the true class, and lower is better."
 EXPLAINED = {

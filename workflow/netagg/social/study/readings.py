@@ -140,8 +140,8 @@ def read_party_rows(
 ) -> Readings:
     """Rows of the parties' columns, each one a step, in the order of the first file."""
     used = {feature for features in models.features.values() for feature in features}
-    rows, ids, notes = prepare_files(models.design, used, data, files, overrides)
+    rows, new, notes = prepare_files(models.design, used, data, files, overrides)
     logs = np.zeros((rows.count, len(models.features), 1 + len(models.prior_log_odds)))
     for agent, party in enumerate(models.features):
         logs[:, agent, 1:] = models.ratios(models.scores(party, rows)).T
-    return Readings(pd.Index(ids + 1 if ids.dtype.kind == "i" else ids), logs, notes)
+    return Readings(pd.Index(new.rows + 1 if new.rows.dtype.kind == "i" else new.rows), logs, notes)
