@@ -157,8 +157,9 @@ def _find(lead: Ids, file: Ids, match: str | None, spaces: bool) -> np.ndarray:
         places[unmatched[near >= 0]] = spare[near[near >= 0]]
         return places
     first = int((near >= 0).argmax())
+    ways = "leading zeros, letter case or spaces" if spaces else "leading zeros or letter case"
     cause = (
-        f"{(near >= 0).sum():,} ids differ only in {'spaces, ' * spaces}leading zeros or letter case, such as "
+        f"{(near >= 0).sum():,} ids differ only in {ways}, such as "
         f"{quoted(lead.text[unmatched[first]].as_py())} in {lead.file} and "
         f"{quoted(file.text[spare[near[first]]].as_py())} in {file.file}. "
     )

@@ -50,9 +50,12 @@ def read_new_groups(new: NewRows, column: str, counted: np.ndarray) -> np.ndarra
     if not found:
         return None
     columns = [
-        {file.party.feature(name): read_groups(file.sheet, name, file.sheet.notation())} for file, name in found
+        {file.party.feature(name): read_groups(file.sheet, name, file.sheet.notation())}
+        for file, name in found
     ]
-    return settle(Split(by="group", column=column), columns, [file.places for file, _ in found], counted).codes
+    return settle(
+        Split(by="group", column=column), columns, [file.places for file, _ in found], counted
+    ).codes
 
 
 def _read(

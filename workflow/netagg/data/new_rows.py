@@ -12,14 +12,15 @@ import pandas as pd
 import pyarrow as pa
 
 from netagg.config.table import StatsmodelsData, TableData
+from netagg.data.design import Labelling
 from netagg.data.ids import Ids, examples, join, keeps_whole, read_ids
 from netagg.data.notes import FileCounts, describe_files
 from netagg.data.parties import Party, parties_of
-from netagg.data.design import Labelling
 from netagg.data.parts import bare_name, find_label
 from netagg.errors import InputError
 from netagg.files.cells import is_text, untyped
 from netagg.files.columns import Column, at_rows, read_column
+from netagg.files.dates import DATE
 from netagg.files.formats import read_sheet
 from netagg.files.misfits import DoubtfulColumnError, refuse_any
 from netagg.files.missing import present
@@ -28,7 +29,6 @@ from netagg.files.numbers import reads_both_ways
 from netagg.files.sheet import NoRowsError, Sheet, Source
 from netagg.files.typed import frame_sheet
 from netagg.words import some
-from netagg.files.dates import DATE
 
 _NO_ROWS: dict[str | None, Column] = {
     "number": np.zeros(0),

@@ -126,7 +126,9 @@ def _shares(matched: Label, dropped: np.ndarray) -> str:
         theirs = f"fewer than {_SHOWN}"
     elif sizes[1] - counts[surest][1] < _SHOWN:
         theirs = f"all but fewer than {_SHOWN}"
-    return f"{ours} of the {sizes[0]:,} matched rows are {names[surest]}, against {theirs} of the {sizes[1]:,}"
+    return (
+        f"{ours} of the {sizes[0]:,} matched rows are {names[surest]}, against {theirs} of the {sizes[1]:,}"
+    )
 
 
 def _told_apart(figures: Sequence[float] | np.ndarray, least: int) -> list[str]:

@@ -146,6 +146,8 @@ def _read_two_classes(sheet: Sheet, name: str, asked: Notation, positive: Positi
     words = " or ".join(level for level, is_positive in zip(levels, chosen, strict=True) if is_positive)
     original = np.where(column.codes < 0, np.nan, column.codes)
     spellings = dict(zip(levels, map(int, chosen), strict=True))
+    if isinstance(positive, list) and len(levels) > 2:  # All others are negative, and need no naming.
+        spellings = {level: 1 for level in levels if spellings[level]}
     values = np.append(chosen, np.nan)[column.codes]
     return Label("binary", values, original, words, notation=notation, spellings=spellings)
 

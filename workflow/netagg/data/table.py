@@ -12,10 +12,10 @@ from netagg.config.fit import Target
 from netagg.config.split import AT_RANDOM, Split
 from netagg.config.table import LabelOptions, StatsmodelsData, TableData
 from netagg.data.copies import copies_of_label
+from netagg.data.design import Labelling
 from netagg.data.ids import join
 from netagg.data.label import Label, agreed_label, describe_label, settled
 from netagg.data.notes import describe_columns, describe_files, describe_missing, own_missing
-from netagg.data.design import Labelling
 from netagg.data.overlap import absent_rows, copies_where_present, describe_selection
 from netagg.data.parties import parties_of
 from netagg.data.parts import Part, bare_name, check_names, read_part
@@ -187,7 +187,12 @@ def table_from_frame(
 
 
 def _describe(
-    features: dict[str, Column], notations: dict[str, Notation], label: Label, name: str, left_out: int, absent: Mapping[str, np.ndarray]
+    features: dict[str, Column],
+    notations: dict[str, Notation],
+    label: Label,
+    name: str,
+    left_out: int,
+    absent: Mapping[str, np.ndarray],
 ) -> list[str]:
     """The notes that any table has."""
     sentences = [f"Left out for having no label: {counted(left_out, 'row')}."] if left_out else []

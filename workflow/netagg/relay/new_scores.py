@@ -46,7 +46,8 @@ def describe_scores(
     if label.min() == label.max():
         lines.append(_one_value(design, label[0]))
     if intervals.count < _FEW:
-        lines.append(f"With fewer than {_FEW} {'groups' if intervals.grouped else 'rows'}, the intervals can be much too narrow.")
+        units = "groups" if intervals.grouped else "rows"
+        lines.append(f"With fewer than {_FEW} {units}, the intervals can be much too narrow.")
     return lines
 
 
@@ -102,6 +103,8 @@ def _one_value(design: Design, value: float) -> str:
     if design.target == "number":
         return "All these rows have the same label, so there is no R²."
     if design.classes:
-        return f"All these rows are of the class {quoted(design.classes[int(value)])}, so none tests the others."
+        return (
+            f"All these rows are of the class {quoted(design.classes[int(value)])}, so none tests the others."
+        )
     side = "positive" if value else "negative"
     return f"All these rows are {side}, and AUC, average precision and lift need both classes."

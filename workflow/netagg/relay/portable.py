@@ -13,7 +13,7 @@ from netagg.config.exchange import Exchange
 from netagg.config.fit import Fit, Target
 from netagg.config.table import table_settings
 from netagg.config.use import Use
-from netagg.data.design import Design
+from netagg.data.design import Design, Labelling
 from netagg.data.encoding import Encoding
 from netagg.errors import InputError
 from netagg.files.cells import fold
@@ -35,6 +35,7 @@ class Portable(BaseModel):
     target: Target
     label: str
     classes: list[str]
+    labelling: Labelling
     features: list[str]
     """Those in use, and those that a new file could mistake for them."""
     encoding: dict[str, Any]
@@ -59,6 +60,7 @@ class Portable(BaseModel):
             target=design.target,
             label=design.label,
             classes=design.classes,
+            labelling=design.labelling,
             features=list(filter(matters, design.features)),
             encoding=Encoding.from_json(design.encoding).only(used).pared().to_json(),
             data=_reading(data, matters),
@@ -96,6 +98,7 @@ class Portable(BaseModel):
             encoding=self.encoding,
             target=self.target,
             classes=self.classes,
+            labelling=self.labelling,
         )
         method = Method.of(fit, loss_of(design), self.exchange)
         loaded = {name: method.learner.load(saved) for name, saved in self.weights.items()}

@@ -28,7 +28,9 @@ def frame_scores(models: Models, agent: str | None, frame: pd.DataFrame) -> np.n
 def predict_frame(models: Models, agent: str | None, frame: pd.DataFrame) -> pd.DataFrame:
     """Scores under the frame's own index. A warning and `attrs` count unseen and missing values."""
     rows, gaps = prepare_frame(models.design, _used(models, agent), frame)
-    scores = pd.DataFrame(models.method.learner.loss.predictions(models.apply(agent, rows)[1]), index=frame.index)
+    scores = pd.DataFrame(
+        models.method.learner.loss.predictions(models.apply(agent, rows)[1]), index=frame.index
+    )
     scores.attrs |= {name: counts for name, counts in gaps._asdict().items() if counts}
     if sentences := gaps.sentences(models.design):
         warnings.warn(" ".join(sentences), stacklevel=3)

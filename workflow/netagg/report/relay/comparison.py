@@ -5,6 +5,7 @@ from collections.abc import Callable, Sequence
 
 import pandas as pd
 
+from netagg.relay.measure_names import DECIDING, MEASURE_NAMES
 from netagg.report.relay.cases import CaseView, sample_note, spread
 from netagg.report.relay.comparison_case import CaseComparison, table_cases
 from netagg.report.relay.comparison_figures import (
@@ -15,7 +16,6 @@ from netagg.report.relay.comparison_figures import (
 )
 from netagg.report.relay.decision import decide, decide_sweep
 from netagg.report.relay.pooling_gap import gap_to_pooling
-from netagg.relay.measure_names import DECIDING, MEASURE_NAMES
 from netagg.report.relay.score_words import EXPLAINED, size
 from netagg.report.runs import share
 from netagg.report.section import MOST_ROWS, Section

@@ -4,8 +4,8 @@ import numpy as np
 import pandas as pd
 from matplotlib.ticker import MaxNLocator
 
-from netagg.report.relay.comparison_case import CaseComparison, model_name
 from netagg.relay.measure_names import MEASURE_NAMES
+from netagg.report.relay.comparison_case import CaseComparison, model_name
 from netagg.report.section import Section
 from netagg.report.style import INK, PALETTE, dots, room, shortened
 

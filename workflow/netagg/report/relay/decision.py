@@ -6,8 +6,8 @@ from typing import NamedTuple
 import numpy as np
 import pandas as pd
 
-from netagg.report.relay.comparison_case import CaseComparison, settled_from
 from netagg.relay.measure_names import MEASURE_NAMES
+from netagg.report.relay.comparison_case import CaseComparison, settled_from
 from netagg.report.relay.score_words import size
 from netagg.report.runs import share
 from netagg.words import counted, first_few
