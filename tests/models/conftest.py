@@ -93,6 +93,11 @@ STUDIES = {
         "fit": {"model": "trees"},
         "sweep": {"split": [{"by": "random"}, {"by": "group", "column": "customer", "folds": 3}]},
     },
+    "overlap": {
+        "data": {"kind": "table", "path": {"shop": "shop.csv", "bank": "bank.csv"}, "id": "id", "label": "y"},
+        "network": {"kind": "path", "passes": 1},
+        "sweep": {"data.join": ["inner", "left"]},
+    },
     "penalty": study("classes", penalty="auto") | {"stage_agents": 3},
     "channel": study("classes", prior="always")
     | {
@@ -113,6 +118,9 @@ def models_run(tmp_path_factory):
     noise = np.random.default_rng(0).normal(0, 0.1, len(codes))
     postcodes = pd.DataFrame({"code": [f"AB{code}" for code in codes], "y": (codes == 1) + noise})
     postcodes.to_csv(project.folder / "postcodes.csv", index=False)
+    both = customers().rename(columns={"binary": "y"}).rename_axis("id")
+    both[["income", "y"]].to_csv(project.folder / "bank.csv")
+    both.loc[both["debt"].abs() > 1.2, ["visits", "debt", "region"]].to_csv(project.folder / "shop.csv")
     (project.folder / "own.py").write_text(OWN)
     project.run()
     return project

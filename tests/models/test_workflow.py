@@ -226,3 +226,24 @@ def test_trees_find_the_bend_important_that_a_linear_estimator_misses(models_run
     )
     assert trees["importance_low"]["debt"] > 0.05 > linear["importance_high"]["debt"]
     assert not (models_run.results / "studies/trees/effects.parquet").exists()
+
+
+def test_a_small_partner_biases_an_inner_join_and_a_left_one_scores_every_row(models_run, tmp_path):
+    bank, shop = (pd.read_csv(models_run.folder / f"{party}.csv") for party in ("bank", "shop"))
+    shares = bank.groupby(bank["id"].isin(shop["id"]))["y"].mean()
+    assert (
+        f"{shares[True]:.0%} of the {len(shop)} matched rows are positive, against {shares[False]:.0%} of"
+        in models_run.report
+    )
+    models_run.call("save", "overlap", "--case", "1", "--out", str(model := tmp_path / "left.netagg"))
+    (nobody := tmp_path / "nobody.csv").write_text("id,visits,debt,region\n")
+    common = ["--data", f"bank={models_run.folder / 'bank.csv'}", "--out", str(out := tmp_path / "out.csv")]
+    for source, file in [
+        (["overlap", "--case", "1"], models_run.folder / "shop.csv"),
+        (["--model", str(model)], nobody),
+    ]:
+        printed = models_run.call("predict", *source, "--data", f"shop={file}", *common)
+        scores = pd.read_csv(out)
+        assert scores["row"].tolist() == bank["id"].tolist() and "imputed" not in printed
+        loss = -np.log(np.where(bank["y"], scores["probability"], 1 - scores["probability"])).mean()
+        assert f" {loss:.4f}  (" in printed and "Log loss with no features" in printed

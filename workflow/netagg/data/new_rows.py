@@ -131,7 +131,7 @@ def read_new_rows(
         rows, places = joined.ids[order], [place[order] for place in joined.places]
     else:
         places = [rows := np.arange(len(sheet.rows))]
-    features = {}
+    features: dict[str, Column] = {}
     for part, place, count in zip(typed, places, counts, strict=True):
         features |= {name: at_rows(part.pop(name), place) for name in list(part)}
         count.absent = int((place < 0).sum())

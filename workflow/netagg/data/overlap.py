@@ -4,6 +4,7 @@ from collections import Counter
 from collections.abc import Mapping, Sequence
 
 import numpy as np
+import pyarrow as pa
 import pyarrow.compute as pc
 
 from netagg.data.copies import FEW_ROWS, copies_of_label
@@ -77,7 +78,7 @@ def describe_selection(parts: Sequence[Part], places: Sequence[np.ndarray], matc
 
 def _dropped(files: Sequence[Ids], labels: Sequence[Label], places: Sequence[np.ndarray]) -> np.ndarray:
     """The label of each id that was not joined, from the first file that gives it."""
-    values, seen = [], []
+    values, seen = [], list[pa.Array]()
     for file, label, place in zip(files, labels, places, strict=True):
         new, ids = ~np.isnan(label.values), loose_form(file.text)
         new[place[place >= 0]] = False
