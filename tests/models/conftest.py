@@ -98,6 +98,7 @@ STUDIES = {
         "network": {"kind": "path", "passes": 1},
         "sweep": {"data.join": ["inner", "left"]},
     },
+    "flips": study("binary") | {"channel": {"label_epsilon": 2}, "keep_logits": "needed"},
     "penalty": study("classes", penalty="auto") | {"stage_agents": 3},
     "channel": study("classes", prior="always")
     | {

@@ -247,3 +247,15 @@ def test_a_small_partner_biases_an_inner_join_and_a_left_one_scores_every_row(mo
         assert scores["row"].tolist() == bank["id"].tolist() and "imputed" not in printed
         loss = -np.log(np.where(bank["y"], scores["probability"], 1 - scores["probability"])).mean()
         assert f" {loss:.4f}  (" in printed and "Log loss with no features" in printed
+
+
+def test_the_party_with_the_label_is_named_and_its_final_agent_predicts(models_run):
+    results, rows = models_run.load(), pd.read_csv(models_run.folder / "customers.csv")
+    logits = results.logits("flips", agents=["a4", "final"])
+    train = rows.assign(heard=logits["a4"])[logits["split"] == "train"]
+    stock = smf.logit("binary ~ income + debt + heard", train).fit(disp=0).fittedvalues
+    assert logits["final"][train.index].to_numpy() == pytest.approx(stock, abs=0.2)  # It has the prior.
+    assert results.predict("flips", rows)["logit"].to_numpy() == pytest.approx(logits["final"], abs=1e-9)
+    assert "Only bank holds the label" in models_run.report
+    assert "11.9% at epsilon 2" in models_run.report
+    assert "the network beats the label&#39;s party, bank alone" in models_run.report

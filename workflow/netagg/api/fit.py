@@ -26,6 +26,7 @@ from netagg.models.turn import Method
 from netagg.relay.evaluate import evaluate_sample
 from netagg.relay.fitted import Models
 from netagg.relay.fitting import Fitted, fit_agents
+from netagg.relay.flips import as_told, final_turns, with_label_party
 from netagg.relay.importance import importance_table
 from netagg.relay.layout import Layout
 from netagg.relay.partition import Offer, partition
@@ -96,27 +97,35 @@ def fit_table(
     exchange: Exchange,
 ) -> "NetworkFit":
     """`index` is that of the DataFrame that the table was read from."""
+    exchange.channel.check_flips(table.target)
+    flips = exchange.channel.label_epsilon is not None
     design, columns, classes, *_ = prepare_table(
-        table, 0.0, options.intercept, coding=options.coding, penalised=options.penalised
+        table, 0.0, options.intercept, coding=options.coding, penalised=options.penalised, blind=flips
     )
     layout = partition(network, features, Offer(design.features, design.label, design.parties))
+    layout = with_label_party(layout, ()) if flips else layout
     sample = assemble(
         design, dict(zip((term.name for term in design.terms), columns, strict=True)), classes, False
     )
     method = Method.of(options, sample.loss, exchange)
     with one_thread():
-        pooled, sample, pooled_logit = fit_pooled(sample, method, options.prior == "always")
+        pooled, sample, pooled_logit = fit_pooled(
+            sample, Method.of(options, sample.loss), options.prior == "always"
+        )
         referee, fitted = (
             Referee(sample.label, sample.loss, pooled.loss, pooled.noise, exemptions(method)),
             [],
         )
-        for each, inputs, logit in fit_agents(layout.agents, sample.rows, sample.label, method, {}):
+        told = as_told(sample, exchange)
+        for each, inputs, logit in fit_agents(layout.agents, sample.rows, told.label, method, {}):
             # Measuring every logit is slow, so well-conditioned ones wait for the tables.
             solution = each.trained.solution
             measure = not (solution and solution.direct) or each.agent.name == layout.agents[-1].name
             measures = measured(logit, inputs, sample.label, sample.loss) if measure else None
             referee.check(each, inputs, logit, measures)
             fitted.append(each)
+        if flips:
+            fitted.append(next(final_turns(layout, fitted, [fitted[-1].agent.name], sample, method))[0])
     return NetworkFit(layout, sample, pooled, pooled_logit, fitted, method, index[table.rows], options)
 
 
@@ -148,7 +157,7 @@ class NetworkFit:
         models["pooled"] = method.learner.load(pooled.weights)
         silent = {each.agent.name for each in fitted if each.silent}
         noises = {each.agent.name: each.standing.noises for each in fitted}
-        self._models = Models(sample.design, layout.agents, models, silent, method, noises)
+        self._models = Models(sample.design, [each.agent for each in fitted], models, silent, method, noises)
 
     def __repr__(self) -> str:
         prior = ", with the prior" if self.prior else ""

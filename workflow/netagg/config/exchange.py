@@ -1,11 +1,14 @@
 """Settings for what travels between agents, and for when they stop."""
 
 from collections.abc import Mapping
+from math import exp
 from typing import Annotated, Any, Self
 
 from pydantic import Field
 
 from netagg.config.base import Settings
+from netagg.config.fit import Target
+from netagg.errors import InputError
 
 Positive = Annotated[float, Field(gt=0)]
 
@@ -15,6 +18,18 @@ class ChannelSettings(Settings):
     noise: Annotated[float, Field(gt=0, le=1e100)] | None = None
     max_exposure: Annotated[float, Field(gt=0, le=1)] | None = None
     label_epsilon: Positive | None = None
+
+    @property
+    def flip_share(self) -> float:
+        """The chance that a training label is flipped."""
+        return 0.0 if self.label_epsilon is None else 1 - 1 / (1 + exp(-self.label_epsilon))
+
+    def check_flips(self, target: Target, exact: bool = False) -> None:
+        key = "channel.label_epsilon"
+        if self.label_epsilon and target != "binary":
+            raise InputError(f"flips a label of two classes, and the target is `{target}`.", key)
+        if self.label_epsilon and exact:
+            raise InputError("an exact study has no labels to flip. Give `data.rows` a count.", key)
 
 
 class Exchange(Settings):

@@ -41,6 +41,11 @@ class RelayStudy(Study):
         """Each replicate is run once for each fold. The tables' `replicate` numbers them all."""
         return self.replicates * (self.split.folds or 1)
 
+    @property
+    def flips(self) -> bool:
+        """Whether one party holds the label, and the others get a flipped copy."""
+        return self.channel.label_epsilon is not None
+
     def party_names(self) -> list[str]:
         return list(getattr(self.features, "columns", {})) or self.data.party_names()
 
@@ -86,6 +91,7 @@ class RelayStudy(Study):
         if isinstance(self.data, Generated) and self.split != AT_RANDOM:
             raise InputError("is for tables. Generated rows are drawn anew in each replicate.", "split")
         self.split.check_study(self.holdout, self.replicates)
+        self.channel.check_flips(self.data.target, self.exact)
         if self.exact and self.holdout:
             raise InputError("a study with infinite rows has none to hold out.", "holdout")
         if self.exact and self.fit.message == "probability":

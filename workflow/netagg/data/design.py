@@ -50,6 +50,13 @@ class Design:
     selection: str = ""
     """For `join: inner`, a sentence if the dropped rows differ from the others in their label."""
     labelling: Labelling = field(default_factory=Labelling)
+    blind: bool = False
+    """Whether the split, the folds and the prior ignore the label, which some parties must not learn."""
+
+    @property
+    def label_parties(self) -> list[str]:
+        """Those whose files have the label."""
+        return [party for party in self.labelling.notations if party]
 
     def score_columns(self, agent: str) -> list[str]:
         """The names of the columns of an agent's scores."""

@@ -23,11 +23,12 @@ def prepare_table(
     replicate: int = 0,
     coding: Coding = "linear",
     penalised: bool = False,
+    blind: bool = False,
 ) -> Dataset:
     count = len(table.label)
     order, train = np.arange(count), count
     if holdout:
-        held = held_out_rows(table, holdout, seed, replicate)
+        held = held_out_rows(table, holdout, seed, replicate, blind)
         order, train = np.argsort(held, kind="stable"), count - int(held.sum())
     groups = table.split_codes[order] if table.split_codes is not None and table.split.by == "group" else None
     if groups is not None:
@@ -47,7 +48,7 @@ def prepare_table(
         parties=table.parties,
         notes=table.notes
         + describe_classes(table.classes, table.label, table.label[order[:train]])
-        + describe_split(table, count - train)
+        + describe_split(table, count - train, blind)
         + _describe_pooled(encoding)
         + describe_unseen(unseen, "The held-out rows", encoding.terms),
         encoding=encoding.to_json(),
@@ -58,6 +59,7 @@ def prepare_table(
         absent={party: int(rows[order[:train]].sum()) for party, rows in table.absent.items()},
         selection=table.selection,
         labelling=replace(table.labelling, means=_means(table, table.label[order[:train]])),
+        blind=blind,
     )
     columns = (column[order] if holdout else column for column in encoding.columns(table.features))
     identity = {"row": table.rows[order], "position": order}

@@ -14,13 +14,14 @@ _KEPT = 2
 """The rows that each of several classes keeps for training, if it has so many."""
 
 
-def held_out_rows(table: Table, share: float, seed: int, replicate: int) -> np.ndarray:
-    """Which rows a run holds out. Each round of the folds is one draw."""
+def held_out_rows(table: Table, share: float, seed: int, replicate: int, blind: bool = False) -> np.ndarray:
+    """Which rows a run holds out, if `blind` whatever their labels. Each round of the folds is one draw."""
     split, codes = table.split, table.split_codes
     draw, fold = divmod(replicate, split.folds or 1)
     rng = np.random.default_rng(stream_seed(seed, draw, "holdout"))
     # Numbered as they come, so that the classes' names change nothing.
-    classes = np.zeros(len(table.label), int) if table.target == "number" else pd.factorize(table.label)[0]
+    plain = blind or table.target == "number"
+    classes = np.zeros(len(table.label), int) if plain else pd.factorize(table.label)[0]
     if split.folds:
         most, unit = (len(classes) // 2, "pair") if codes is None else (int(codes.max()) + 1, "group")
         if split.folds > most:
@@ -28,6 +29,8 @@ def held_out_rows(table: Table, share: float, seed: int, replicate: int) -> np.n
                 f"{split.folds:,} folds are too many for {counted(most, unit)} of rows.", "split.folds"
             )
         held = draw_folds(classes, split.folds, rng, codes) == fold
+    elif codes is None and blind:
+        held = rng.permutation(len(classes)) < round(share * len(classes))
     elif codes is None:
         return holdout_mask(table.label, share, rng, table.target)
     elif split.by == "time":
@@ -77,7 +80,7 @@ def check_groups(training: np.ndarray, table: Table) -> None:
         )
 
 
-def describe_split(table: Table, held: int) -> list[str]:
+def describe_split(table: Table, held: int, blind: bool = False) -> list[str]:
     """A sentence for the notes, the same for all of a study's folds."""
     split, codes = table.split, table.split_codes
     if split.folds:
@@ -85,7 +88,7 @@ def describe_split(table: Table, held: int) -> list[str]:
     else:
         taken = f"Held out: {counted(held, 'row')}" if held else "No rows are held out"
     if codes is None:
-        within = "" if table.target == "number" else " within each class"
+        within = "" if blind or table.target == "number" else " within each class"
         return [f"{taken}, drawn at random{within}."] if held else []
     if split.by == "group":
         how = f"in whole groups by {split.column}, of which the table has {codes.max() + 1:,}"

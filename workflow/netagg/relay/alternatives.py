@@ -1,7 +1,7 @@
 """What the parties could fit in place of the network, all with the study's own kind of model."""
 
 from collections.abc import Collection, Sequence
-from typing import NamedTuple
+from typing import NamedTuple, Self
 
 import numpy as np
 
@@ -21,8 +21,10 @@ class Scored(NamedTuple):
 class Alternatives:
     """Linear fits on some of the pooled model's columns are finite, since the pooled fit is."""
 
-    def __init__(self, learner: Learner, sample: Sample) -> None:
+    def __init__(self, learner: Learner, sample: Sample, label: np.ndarray | None = None) -> None:
+        """Models fit the `label`, if there is one, and are measured on the sample's own."""
         self._learner, self._sample = learner, sample
+        self._label = sample.label if label is None else label
         self._fitted: dict[frozenset[str], Scored] = {}
 
     def on(self, features: Collection[str]) -> Scored:
@@ -31,21 +33,29 @@ class Alternatives:
             self._fitted[key] = self._scored(self._inputs(key))[0]
         return self._fitted[key]
 
-    def stack(self, parties: Sequence[Collection[str]], channel: Channel) -> tuple[Scored, int]:
-        """One model on each party's own scores, and the bytes that the widest party receives to fit it.
+    def stack(
+        self,
+        parties: Sequence[Collection[str]],
+        channel: Channel,
+        stacker: int | None = None,
+        others: Self | None = None,
+    ) -> tuple[Scored, int]:
+        """One model on each party's own scores, and the bytes that the `stacker` receives to fit it.
 
-        The scores of training rows are out of fold, as new rows' are.
+        By default that is the widest party. The rest are fitted by `others`, if given. The scores of
+        training rows are out of fold, as new rows' are.
         """
         sent, losses, size, sections = [], [], 0, self._sample.rows.sections
-        widest = int(np.argmax([len(features) for features in parties]))
+        if stacker is None:
+            stacker = int(np.argmax([len(features) for features in parties]))
         for place, features in enumerate(parties):
-            inputs = self._inputs(features)
-            self._fitted[frozenset(features)], scores, linear = self._scored(inputs)
+            fits, inputs = self if place == stacker else others or self, self._inputs(features)
+            fits._fitted[frozenset(features)], scores, linear = fits._scored(inputs)
             if linear:
-                self._leave_folds_out(inputs, scores)
-            travels = place != widest and channel.lossy
+                fits._leave_folds_out(inputs, scores)
+            travels = place != stacker and channel.lossy
             message = channel.send(scores, f"party {place} of the stack", sections) if travels else scores
-            size += channel.size(message, sections) if place != widest else 0
+            size += channel.size(message, sections) if place != stacker else 0
             sent += columns_of(message)
             can_start = not travels or channel.quantity != "probability"
             losses.append(self._learner.loss.mean(message, self._sample.label) if can_start else np.inf)
@@ -72,7 +82,7 @@ class Alternatives:
         """Also the scores on all rows, and whether they are linear. Other models' are out of fold already."""
         sample = self._sample
         with on_behalf_of("a model that the network is compared with"):
-            model = self._learner.fit(inputs, sample.label).model
+            model = self._learner.fit(inputs, self._label).model
             scores = model.predict(inputs.columns, sample.rows.count, inputs.folds)
         scored = Scored(sample.held_out(scores).copy(), sample.loss.mean(scores, sample.label))
         return scored, scores, model.coefficients is not None
@@ -80,7 +90,7 @@ class Alternatives:
     def _leave_folds_out(self, inputs: Inputs, scores: np.ndarray) -> None:
         """Replace the training rows' scores by those of fits without their fold. The prior's rows stay in."""
         assert inputs.folds is not None
-        label, train = self._sample.label, self._sample.design.train
+        label, train = self._label, self._sample.design.train
         folds = np.where(np.arange(len(label)) < train, inputs.folds.of_rows, -1)
         # A rare level can separate the rows outside a fold, and its weight then has no end.
         low, high = (end(scores[..., :train], axis=-1, keepdims=True) for end in (np.min, np.max))

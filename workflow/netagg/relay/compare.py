@@ -11,8 +11,10 @@ import pyarrow as pa
 from netagg.relay.alternatives import Alternatives, Scored
 from netagg.relay.contributions import contributions
 from netagg.relay.deliveries import bytes_sent, columns_sent
+from netagg.relay.flips import as_told, final_turns, stored_turns
 from netagg.relay.importance import importance_table
 from netagg.relay.intervals import Intervals
+from netagg.relay.layout import FINAL
 from netagg.relay.measures import calibration, confusion, measures
 from netagg.relay.sample import Sample
 from netagg.relay.stored import StoredRun
@@ -32,6 +34,8 @@ class _Entry(NamedTuple):
     party: str | None = None
     agent: str | None = None
     round: float | None = None
+    supposed: bool = False
+    """Whether it is the final agent of an exchange that would have ended sooner."""
 
 
 def compare(run: StoredRun, drawn: bool) -> dict[str, ResultTable]:
@@ -44,26 +48,33 @@ def compare(run: StoredRun, drawn: bool) -> dict[str, ResultTable]:
     design, loss, label = sample.design, sample.loss, np.ascontiguousarray(sample.holdout_label)
     intervals, fits = Intervals(len(label), sample.holdout_groups), Alternatives(run.method.learner, sample)
     pooled = Scored(sample.held_out(run.pooled_scores()), run.pooled.loss)
-    stack = []
+    holder, others, stack = run.layout.label_party, fits, []
+    if holder:
+        others = Alternatives(run.method.learner, sample, as_told(sample, run.exchange).label)
     if len(parties) > 1:
-        stacked, size = fits.stack(list(parties.values()), run.method.channel)
+        stacker = [*parties, holder].index(holder) if holder else None
+        stacked, size = fits.stack(list(parties.values()), run.method.channel, stacker, others)
         stack.append(_Entry("stack", stacked, len(parties) - 1, size))
     baseline = _Entry("baseline", fits.on(()))
-    alone = [_Entry("alone", fits.on(features), party=party) for party, features in parties.items()]
+    alone = [
+        _Entry("alone", (fits if party == holder else others).on(features), party=party)
+        for party, features in parties.items()
+    ]
     outside = set(design.features) - max([set[str](), *map(set, parties.values())], key=len)
     pooling = _Entry("pooled", pooled, len(outside), fits.pooling_bytes(outside))
-    best = min(alone or [baseline], key=lambda model: loss.mean(model.scored.held_out, label))
+    rivals = [model for model in alone if model.party == holder] or alone  # Only it can use its label alone.
+    best = min(rivals or [baseline], key=lambda model: loss.mean(model.scored.held_out, label))
     pooled_losses, best_losses, baseline_losses = (
         loss.rows(scored.held_out, label) for scored in (pooled, best.scored, baseline.scored)
     )
 
     tables: dict[str, list[Any]] = defaultdict(list)
-    shown = _shown(run)
-    for model in chain([baseline], alone, stack, _agents(run, sample), [pooling]):
+    shown, sooner = ({FINAL}, _ended_sooner(run, sample)) if holder else (_shown(run), ())
+    for model in chain([baseline], alone, stack, sooner, _agents(run, sample), [pooling]):
         names, scores = {"model": model.kind, "party": model.party}, model.scored.held_out
         losses = loss.rows(scores, label)
         excess = intervals.mean("excess", losses - pooled_losses)
-        if model.agent is not None:
+        if model.agent is not None and not model.supposed:
             tables["agent_intervals"].append({"agent": model.agent} | excess)
             if model.agent not in shown:
                 continue
@@ -78,7 +89,11 @@ def compare(run: StoredRun, drawn: bool) -> dict[str, ResultTable]:
             | {"columns_sent": model.columns_sent, "bytes_sent": model.bytes_sent}
             | _counts(sample, intervals)
         )
-        if model.kind != "baseline" and model.agent in (None, run.models.agents[-1].name):
+        if (
+            model.kind != "baseline"
+            and not model.supposed
+            and model.agent in (None, run.models.agents[-1].name)
+        ):
             if design.target == "binary":
                 tables["calibration"] += [names | row for row in calibration(scores, label, intervals)]
             elif design.classes and model.kind in ("network", "pooled"):
@@ -112,11 +127,25 @@ def _agents(run: StoredRun, sample: Sample) -> Iterator[_Entry]:
     whole = run.records.whole
     sent = columns_sent(run.layout, whole.agents(), len(agents)).tolist()
     sizes = bytes_sent(run.layout, whole.agents(), whole.fields["size"], len(agents)).tolist()
+    turns = run.layout.turns(agents)
     flow = zip(agents, sent, run.models.replay(agents, sample.held_out_rows()), strict=True)
     for index, (agent, columns, (_, scores)) in enumerate(flow):
-        number = (index + 1) / per_round if per_round else None
+        number = (turns[index] + 1) / per_round if per_round else None
         scored = Scored(scores, run.records.fields["train_loss"][index])
         yield _Entry("network", scored, columns, sizes[index], agent=agent.name, round=number)
+
+
+def _ended_sooner(run: StoredRun, sample: Sample) -> Iterator[_Entry]:
+    """Where labels are flipped, a round is worth what the label's party would make of it on the true ones."""
+    layout, agents, sizes = run.layout, run.models.agents, run.records.fields["size"]
+    shown = _shown(run)
+    ends = [place for place in range(layout.turns(agents)[-1]) if agents[place].name in shown]
+    finals = final_turns(layout, stored_turns(run), [agents[end].name for end in ends], sample, run.method)
+    for end, (fitted, _, scores) in zip(ends, finals, strict=True):
+        taken, count = [*agents[: end + 1], fitted.agent], end + 2
+        sent = columns_sent(layout, taken, count)[-1], bytes_sent(layout, taken, sizes[:count], count)[-1]
+        scored = Scored(sample.held_out(scores), sample.loss.mean(scores, sample.label))
+        yield _Entry("network", scored, *sent, None, FINAL, (end + 1) / (layout.per_pass or 1), supposed=True)
 
 
 def _counts(sample: Sample, intervals: Intervals) -> dict[str, float]:

@@ -12,6 +12,8 @@ from netagg.models.linear import MaximumLikelihood
 from netagg.models.softmax import MOST_DENSE
 from netagg.models.stock_results import AgentLogit, AgentMNLogit, ols_results
 from netagg.relay.fitted import Models
+from netagg.relay.flips import as_told
+from netagg.relay.layout import FINAL
 from netagg.relay.sample import Sample
 from netagg.relay.units import input_terms, to_user_units, user_values
 from netagg.relay.usage import is_linear
@@ -57,6 +59,8 @@ def agent_results(models: Models, sample: Sample, name: str | None) -> Any:
         term.name: user_values(term, column[:count], inputs[0][:count])
         for term, column in zip(terms, inputs, strict=True)
     }
+    if agent.name not in (FINAL, "pooled"):
+        sample = as_told(sample, models.method.exchange)
     label, frame, matrix = (
         pd.Series(sample.label, name=design.label),
         pd.DataFrame(columns),
@@ -92,6 +96,8 @@ def agent_summary(models: Models, sample: Sample, name: str | None) -> Any:
             else "For what the output agent relies on, see `importance`. For tests, see 'pooled'.",
             "Standard errors treat what the parents send as fixed.",
         ]
+    if models.method.exchange.channel.label_epsilon and agent.name not in (FINAL, "pooled"):
+        notes.append("This agent fits the flipped labels.")
     if sample.prior:
         notes.append(
             f"The observations include {len(sample.label) - sample.design.train} pseudo-rows of the prior."

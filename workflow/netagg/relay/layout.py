@@ -7,6 +7,9 @@ from functools import cached_property
 from netagg.relay.agents import Agent
 from netagg.store.artefact import Artefact, Draft
 
+FINAL = "final"
+"""The agent that follows all others where labels are flipped."""
+
 
 @dataclass(frozen=True)
 class Layout:
@@ -21,10 +24,21 @@ class Layout:
     """The parties that the agents take in turn, if they do."""
     drawn: bool = False
     """Whether features are drawn at random, so that each agent is a party of its own."""
+    label_party: str = ""
+    """Where labels are flipped, the one that has the true ones."""
 
     def party(self, agent: Agent) -> str:
         """Whose turn an agent takes. A greedy one must have chosen its features."""
+        if self.label_party and agent.name == FINAL:
+            return self.label_party
         return self._by_agent.get(agent.name) or self._holder(agent)
+
+    def turns(self, agents: Sequence[Agent]) -> list[int]:
+        """The place of each of a run's agents, which settles its round. The final one has its parent's."""
+        places = list(range(len(agents)))
+        if self.label_party:
+            places[-1] = [agent.name for agent in agents].index(agents[-1].parents[0])
+        return places
 
     @cached_property
     def _by_agent(self) -> dict[str, str]:

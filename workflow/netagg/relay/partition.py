@@ -23,6 +23,7 @@ class Offer:
     features: Sequence[str]
     label: str = "y"
     parties: Mapping[str, list[str]] = field(default_factory=dict)
+    label_parties: Sequence[str] = ()
 
     @cached_property
     def _known(self) -> dict[str, None]:

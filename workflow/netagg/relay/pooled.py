@@ -70,6 +70,8 @@ def fit_pooled(
 ) -> tuple[Pooled, Sample, np.ndarray]:
     """The pooled model, the sample that agents must fit (with the prior's rows if needed), and its logit."""
     design, learner = sample.design, method.learner
+    # Whether the classes are separated would tell of the label.
+    always_prior |= design.blind and isinstance(learner, MaximumLikelihood)
     with blaming_far_codes(sample):
         trained, separated_by = (None, []) if always_prior else _without_prior(sample, learner)
     separated = trained is None and not always_prior

@@ -87,7 +87,7 @@ def assemble(
     together = None
     if groups is not None:  # Each of the prior's rows is a group of its own.
         together = np.unique(np.append(groups[: design.train], -1 - np.arange(extra)), return_inverse=True)[1]
-    folds = Folds(fitted, design.target != "number", together)
+    folds = Folds(fitted, design.target != "number" and not design.blind, together)
     rows = Rows(len(label) + extra, intercept, features, rounded, coded, folds, Sections(design.train, extra))
     return Sample(design, prior, rows, fitted, label[design.train :], groups)
 

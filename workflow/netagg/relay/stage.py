@@ -2,6 +2,8 @@
 
 from collections.abc import Callable, Sequence
 
+import numpy as np
+
 from netagg.data.design import Design
 from netagg.models.channels import Channel
 from netagg.models.metrics import Yardstick
@@ -58,6 +60,7 @@ def fit_stage(
     candidates: Sequence[tuple[str, ...]],
     method: Method,
     sample: Sample,
+    label: np.ndarray,
     pooled: Yardstick,
     referee: Referee,
     earlier: Sequence[Artefact],
@@ -67,6 +70,7 @@ def fit_stage(
     progress: Callable[[], None],
     rules: Sequence[StoppingRule] = (),
 ) -> None:
+    """Agents fit the `label`, and are measured on the sample's own."""
     heard = {name for agent in agents for name in agent.parents} - {agent.name for agent in agents}
     messages: dict[str, Message] = {}
     effective: dict[str, Effective] = {}
@@ -74,7 +78,7 @@ def fit_stage(
         sent, books = _sent(stage, index, sample, heard, method.channel)
         messages, effective = messages | sent, effective | books
     records, writer = Records(), ScoreWriter(out, index, sample.design)
-    turns = fit_agents(agents, sample.rows, sample.label, method, messages, candidates, effective, rules)
+    turns = fit_agents(agents, sample.rows, label, method, messages, candidates, effective, rules)
     for fitted, inputs, logit in turns:
         evidence = records.add(fitted, inputs, logit, sample, pooled)
         referee.check(fitted, inputs, logit, (evidence.train_loss, evidence.orthogonality))

@@ -45,7 +45,8 @@ class _Run(NamedTuple):
 
     def layout(self, seed: int, place: int = 0) -> PartitionRun:
         stream, dataset = [seed, self.replicate], 0 if self.generated else place
-        return PartitionRun(self.study.network, self.study.features, stream, self.generated, dataset)
+        study = self.study
+        return PartitionRun(study.network, study.features, stream, self.generated, dataset, study.flips)
 
 
 def pack_relay(cases: Sequence[Case]) -> list[list[_Run]]:
@@ -70,7 +71,8 @@ def batch_size(runs: list[_Run]) -> tuple[int, int]:
     links = len(starts) * (len(starts) - 1) // 2
     if reach is not None and links:
         links = min(links, len(starts) * ceil(reach / starts[1]))
-    return len(starts) + 4 + (runs[0].source == "table"), links
+    final = any(run.study.flips for run in runs)
+    return len(starts) + 4 + (runs[0].source == "table") + final, links + len(starts) * final
 
 
 def _stage_starts(runs: list[_Run]) -> Sequence[int]:
@@ -116,7 +118,8 @@ def plan_batch(planner: Planner, name: str, runs: list[_Run]) -> Batch:
     layouts = [run.layout(planner.seed, place) for run, place in zip(runs, places, strict=True)]
     partition = planner.add("partition", name, layouts, parents if is_table else {}, cost=light, check=True)
     parents |= {"pooled": [pooled], "partition": [partition]}
-    parents["stages"] = _plan_stages(planner, name, runs, places, parents)
+    stages = _plan_stages(planner, name, runs, places, parents)
+    parents["stages"] = stages + _plan_final(planner, name, runs, places, parents, stages)
     if not is_table:
         first = {place: index for index, place in reversed(list(enumerate(places)))}
         planner.space[dataset] = [
@@ -157,7 +160,11 @@ def _plan_data(planner: Planner, name: str, runs: list[_Run]) -> tuple[list[int]
     """Each run's place among the batch's distinct data sets, and the refs of those and their pooled fits."""
     distinct: dict[tuple[str, int], _Run] = {}
     of_case = {
-        case: digest(planner.without_paths([study.data, study.holdout, study.split, study.fit.for_pooled()]))
+        case: digest(
+            planner.without_paths(
+                [study.data, study.holdout, study.split, study.fit.for_pooled(), study.flips]
+            )
+        )
         for case, study in {run.case: run.study for run in runs}.items()
     }
     for run in runs:
@@ -173,6 +180,7 @@ def _plan_data(planner: Planner, name: str, runs: list[_Run]) -> tuple[list[int]
             run.study.fit.coding,
             run.study.fit.penalised,
             run.study.fit.pools_levels,
+            run.study.flips,
         )
         for run in distinct.values()
     ]
@@ -247,6 +255,29 @@ def _plan_stages(
         ]
         stages.append(stage)
     return stages
+
+
+def _plan_final(
+    planner: Planner,
+    name: str,
+    runs: list[_Run],
+    places: list[int],
+    parents: dict[str, list[str]],
+    stages: list[str],
+) -> list[str]:
+    """If labels are flipped, a stage for the turn on the true ones. It follows wherever an exchange ends."""
+    if not (works := [run.work for run in runs if run.study.flips]):
+        return []
+    parts = [
+        StageRun(place, run.study.fit, run.exchange(planner.seed), 0, None, True, None, final=True)
+        for run, place in zip(runs, places, strict=True)
+    ]
+    memory = max(
+        work.stage_bytes + (_RECORD_BYTES + work.cost.model_bytes) * work.likely_agents for work in works
+    )
+    cost = Cost(sum(work.agent_seconds() for work in works), memory)
+    before = {"previous": stages[-1:], "earlier": stages[:-1]}
+    return [planner.add("stage", name, parts, parents | before, cost=cost)]
 
 
 def _reach(study: RelayStudy) -> int | None:

@@ -68,6 +68,11 @@ def _table_study(source: FromStudy, config: Config) -> RelayStudy:
         raise InputError(f"study {name!r} does not read a table, so it has no parties to take.", _KEY)
     if study.data.target == "number":
         raise InputError(f"hypotheses are a label's classes, and study {name!r} has `target: number`.", _KEY)
+    if study.flips:
+        raise InputError(
+            f"each party would fit true labels, which study {name!r} hides by `channel.label_epsilon`.",
+            _KEY,
+        )
     if not study.party_names():
         raise InputError(
             f"study {name!r} has no parties. Give data.path a file per party, or set features.columns.",

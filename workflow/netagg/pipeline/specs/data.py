@@ -23,6 +23,7 @@ class DataRun(Generic[Data]):
     coding: Coding
     penalised: bool
     pools_levels: bool
+    blind: bool
 
 
 @dataclass(frozen=True)
@@ -47,6 +48,7 @@ class PartitionRun:
     """Generated features have known names, so their partition waits for no data set."""
     dataset: int = 0
     """For a table, its place among the batch's data sets."""
+    flips: bool = False
 
 
 @dataclass(frozen=True)

@@ -18,6 +18,8 @@ class StageRun:
     """Whether to store every logit column, or only those that later agents hear."""
     reach: int | None
     """Without `keep_all`, how far back later agents can hear, where the kind of network settles that."""
+    final: bool = False
+    """Whether it takes only the last turn of the label's party, if labels are flipped."""
 
 
 @dataclass(frozen=True)

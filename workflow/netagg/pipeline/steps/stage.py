@@ -5,11 +5,13 @@ from netagg.models.metrics import Yardstick
 from netagg.models.turn import Method
 from netagg.pipeline.specs.fit import StageRun
 from netagg.pipeline.steps.progress import Progress
+from netagg.relay.flips import as_told, fit_final_stage
 from netagg.relay.layout import Layout
 from netagg.relay.pooled import Pooled, read_pooled_logit
 from netagg.relay.referee import Referee
 from netagg.relay.sample import read_sample
 from netagg.relay.stage import fit_stage, has_ended, kept_logits, skip_stage
+from netagg.relay.stored import StoredRun
 from netagg.relay.theory.scope import exemptions
 from netagg.store.artefact import Draft
 from netagg.store.folder import Store
@@ -22,7 +24,11 @@ def run(job: Job, store: Store, out: Draft) -> None:
     parts, sizes = job.spec(list[StageRun]), partition.read_json("sizes.json")
     progress = Progress(job.study, parts[0].start, sum(size["agents"] for size in sizes))
     for index, part in enumerate(parts):
-        if has_ended(earlier, index):
+        if part.final and part.exchange.channel.label_epsilon:
+            so_far = {**job.parents, "stages": [*job.parents["earlier"], *job.parents["previous"]]}
+            fit_final_stage(StoredRun(store, so_far, index, part.dataset, part.fit, part.exchange), out)
+            continue
+        if part.final or has_ended(earlier, index):
             skip_stage(Design.read(dataset, part.dataset), out, index)
             continue
         layout, place = Layout.read(partition, index), part.dataset
@@ -39,6 +45,7 @@ def run(job: Job, store: Store, out: Draft) -> None:
             layout.candidates,
             method,
             sample,
+            as_told(sample, part.exchange).label,
             Yardstick(read_pooled_logit(pooled, place, sample.design), sample.label, sample.loss),
             Referee(sample.label, sample.loss, model.loss, model.noise, exemptions(method)),
             earlier,

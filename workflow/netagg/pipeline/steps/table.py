@@ -22,7 +22,14 @@ def run(job: Job, store: Store, out: Draft) -> None:
         table = load_table(first.data, all(each.pools_levels for each in runs.values()), first.split)
         for index, each in runs.items():
             prepare_table(
-                table, each.holdout, each.intercept, spec.seed, each.replicate, each.coding, each.penalised
+                table,
+                each.holdout,
+                each.intercept,
+                spec.seed,
+                each.replicate,
+                each.coding,
+                each.penalised,
+                each.blind,
             ).write(out, index)
         del table  # Before the next one is read.
     share_datasets(out, firsts)

@@ -11,6 +11,8 @@ def exemptions(method: Method, expanded: bool = False) -> dict[str, str]:
     not. The others also need every message to be linear in the fitted columns. Section 4 needs those to be
     the features themselves, and not `expanded` into curves.
     """
+    if method.exchange.channel.label_epsilon:
+        return dict.fromkeys(STATEMENTS, "the proof needs one label for all, but agents fit flipped labels")
     if departure := method.learner.departure:
         return dict.fromkeys(STATEMENTS, f"the proof needs plain linear fits, but {departure}")
     if departure := method.channel.departure:
@@ -20,4 +22,6 @@ def exemptions(method: Method, expanded: bool = False) -> dict[str, str]:
 
 def descends(method: Method) -> str:
     """What is left of monotonicity outside the paper: the words for what no agent raises, or nothing."""
-    return "" if method.channel.departure else method.learner.descends
+    return (
+        "" if method.channel.departure or method.exchange.channel.label_epsilon else method.learner.descends
+    )

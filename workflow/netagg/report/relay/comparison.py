@@ -39,7 +39,9 @@ def write_comparison(section: Section, results: StudyResults, all_cases: Sequenc
         section.verdict("No rows are held out, so nothing shows whether working together pays.")
         section.verdict(*_selection(cases), gap_to_pooling(cases[0]))
     notes = _notes(cases)
-    section.notes(" ".join(notes[0]), _prior(cases), _PRIVACY)
+    section.notes(
+        " ".join(notes[0]), _prior(cases), "" if all(case.label_party for case in cases) else _PRIVACY
+    )
     if more := [note for later in notes[1:] for note in later]:
         caption = "How the tables of other cases and splits were read"
         section.table(pd.DataFrame({"Note": more}), caption, folded=True)
@@ -103,7 +105,8 @@ def _prior(cases: Sequence[CaseComparison]) -> str:
     runs = pd.concat([case.tables["runs"] for case in cases])
     prior = "a weak prior (a pseudo-row of each class for each column)"
     if not runs["separated"].any():
-        return f"As `fit.prior` asks, {prior} was added." if runs["prior_rows"].any() else ""
+        key = "channel.label_epsilon" if any(case.label_party for case in cases) else "fit.prior"
+        return f"As `{key}` asks, {prior} was added." if runs["prior_rows"].any() else ""
     columns = list(dict.fromkeys(name for names in runs["separated_by"] for name in names))
     where = f" in {runs['separated'].sum():,} of {len(runs):,} runs" if len(runs) > 1 else ""
     cause = f"by {first_few(columns)}" if columns else "by several columns together"

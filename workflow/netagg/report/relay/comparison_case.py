@@ -69,7 +69,16 @@ class CaseComparison:
     @property
     def rows_settings(self) -> list[Any]:
         """Cases that agree in these hold out the same rows."""
-        return [self.settings[key] for key in ("data", "holdout", "split", "replicates")]
+        return [
+            bool(self.label_party),
+            *(self.settings[key] for key in ("data", "holdout", "split", "replicates")),
+        ]
+
+    @property
+    def label_party(self) -> str:
+        """Where labels are flipped, the party that has the true ones."""
+        party = self.tables["runs"].iloc[0].get("label_party")
+        return party if isinstance(party, str) else ""
 
     @property
     def loss_name(self) -> str:
@@ -137,7 +146,11 @@ class CaseComparison:
             rows = rows[~rows["model"].isin(["alone", "stack"])]
         names = [model_name(*row) for row in zip(rows["model"], rows["party"], rows["round"], strict=True)]
         means = self._means(rows.assign(name=names), ["name", "model"], "round").set_index("name")
-        if self.folds > 1 and len(alone := means.loc[means["model"] == "alone", "loss"]):
+        if (
+            self.folds > 1
+            and not self.label_party
+            and len(alone := means.loc[means["model"] == "alone", "loss"])
+        ):
             # Among equals, each fold has a lucky best party. The rival is the best over all folds.
             luck = alone.min() - means["loss"] - means["gain"]
             for end in ("gain", "gain_low", "gain_high"):
@@ -182,6 +195,9 @@ class CaseComparison:
 
     @property
     def best_party(self) -> pd.Series:
+        """Or the one that holds the label, if that is hidden from the others."""
+        if (own := model_name("alone", self.label_party)) in self.models.index and self.label_party:
+            return self.models.loc[own]
         return self.of_kind("alone").nsmallest(1, "loss").iloc[0]
 
     @property
@@ -208,7 +224,11 @@ class CaseComparison:
     @cached_property
     def rounds(self) -> pd.DataFrame:
         """Each split's excess after each round of a path, the last maybe unfinished. Empty off a path."""
-        agents = self.tables["agents"].dropna(subset="pass")
+        agents = self.tables["agents"]
+        if self.label_party and self.held_out:  # Only these rows end each round on the true labels.
+            network = self.tables["comparison"].query("model == 'network'")
+            agents = network.assign(**{"pass": np.ceil(network["round"]), self._measure: network["excess"]})
+        agents = agents.dropna(subset="pass")
         ends = agents.drop_duplicates(["replicate", "pass"], keep="last")
         return ends.pivot(index="pass", columns="replicate", values=self._measure).ffill()
 

@@ -73,7 +73,8 @@ def _answer(case: CaseComparison) -> tuple[bool, str]:
         finding = f"is no better than {rival}" if network[gain] <= 0 else f"may beat {rival} by chance"
         by = f"{case.amount(network[gain])}, with a {case.interval(network, gain)}"
         return False, f"{unclear}: the network {finding} (its gain is {by})."
-    best = "the best party, " if len(case.of_kind("alone")) else ""
+    best = "the label's party, " if case.label_party else "the best party, "
+    best = best if len(case.of_kind("alone")) else ""
     return True, (
         f"Working together pays: the network beats {best}{case.rival}, by {case.amount(network['gain'])} in "
         f"held-out {case.loss_name} ({case.interval(network, 'gain')})."

@@ -11,6 +11,7 @@ from netagg.report.relay.decay import write_decay
 from netagg.report.relay.description import describe
 from netagg.report.relay.designs import write_designs
 from netagg.report.relay.effects import write_effects
+from netagg.report.relay.label_party import who_holds_label
 from netagg.report.relay.noise_leak import write_noise_leak
 from netagg.report.relay.structure import write_networks, write_usage
 from netagg.report.relay.verdict import bounds_verdict, excess_reached, outcome_table
@@ -24,6 +25,7 @@ def write_relay(section: Section, results: StudyResults) -> None:
     for case in cases:
         for name, words in {"pooled_loss": "pooled loss", **MEASURES}.items():
             section.headline(f"{words} ({case.label})" if case.label else words, case.final(name))
+    section.notes(*who_holds_label(cases))
     findings = [*excess_reached(cases), bounds_verdict(cases, results["claims"])]
     if not any(case.is_table for case in cases):
         section.verdict(*findings)
