@@ -45,7 +45,7 @@ def test_the_tutorial_runs_as_written(tmp_path):
             (tmp_path / "more.yaml").write_text((tmp_path / "config.yaml").read_text() + block)
             assert len(load_config([tmp_path / "more.yaml"]).studies["visited"]) == 2
     scores = pd.read_csv(tmp_path / "scores.csv", dtype=str)
-    assert list(map(float, scores["logit"])) == project.load().logits("visited")["a16"].tolist()
+    assert list(map(float, scores["logit"])) == project.load().logits("visited")["a4"].tolist()
     assert len(scores) == 20_000 and scores["row"][0] == "000000"
 
 

@@ -12,6 +12,11 @@ NETWORKS = {
         "network": {"kind": "path", "passes": 4, "parents": 3},
         "fit": {"prior": "always", "silence": 0.01},
     },
+    "memory": {
+        "data": {"kind": "table", "path": "t.csv", "label": "y"},
+        "network": {"kind": "path", "passes": 3, "memory": True, "until": 0.0001},
+        "fit": {"penalty": 1},
+    },
     "dag": {
         "data": {"kind": "hard", "k": 3, "rows": 3000},
         "network": {"kind": "random", "agents": 7, "edge_probability": 0.4},
@@ -26,7 +31,8 @@ def projects(tmp_path_factory):
     whole, cut = (Project(tmp_path_factory.mktemp(name)) for name in ("whole", "cut"))
     for project in (whole, cut):
         features.assign(y=label).to_csv(project.folder / "t.csv", index=False)
-    whole.configure({name: study | {"replicates": 2} for name, study in NETWORKS.items()}).run("--cores", "1")
+    whole.configure({name: study | {"replicates": 3} for name, study in NETWORKS.items()})
+    whole.terminal = whole.run("--cores", "1").stdout
     cut.configure(
         {name: study | {"stage_agents": 2, "keep_logits": "needed"} for name, study in NETWORKS.items()}
     ).run()
@@ -41,6 +47,19 @@ def test_identical_values(projects, study):
             whole.table(study, name).query("replicate == 0"), cut.table(study, name), check_exact=True
         )
     pd.testing.assert_frame_equal(whole.logits(study), cut.logits(study), check_exact=True)
+
+
+def test_splits_that_stop_at_different_rounds_are_averaged_at_their_outputs(projects):
+    results = projects[0].load()
+    assert results.table("memory", "runs")["output"].tolist() == ["a6", "a6", "a9"]
+    outputs = results.table("memory", "agents").drop_duplicates("replicate", keep="last")
+    terminal = " ".join(projects[0].terminal.split())
+    assert f"{outputs['holdout_loss'].mean():.4f} for the network" in terminal.partition(" memory ")[2]
+    assert "In all 3 splits the exchange stopped after round 2 to 3 of at most 3" in terminal
+    new = pd.read_csv(projects[1].folder / "t.csv")
+    assert (
+        projects[1].load().predict("memory", new)["logit"].tolist() == results.logits("memory")["a6"].tolist()
+    )
 
 
 def test_needed_keeps_fewer_columns(projects):

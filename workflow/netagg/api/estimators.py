@@ -43,6 +43,8 @@ class _Network(BaseEstimator):
         *,
         passes: int = 4,
         parents: int = 1,
+        memory: bool = False,
+        until: float | None = None,
         model: Any = "linear",
         penalty: str | float | None = "auto",
         intercept: bool = True,
@@ -54,6 +56,7 @@ class _Network(BaseEstimator):
         seed: int = 0,
     ) -> None:
         self.parties, self.passes, self.parents = parties, passes, parents
+        self.memory, self.until = memory, until
         self.model, self.penalty, self.intercept = model, penalty, intercept
         self.prior, self.silence, self.message, self.solver = prior, silence, message, solver
         self.channel, self.seed = channel, seed
@@ -75,7 +78,8 @@ class _Network(BaseEstimator):
         options = validated(Fit, given, {"folder": Path.cwd(), "trust": True})
         options.check_target(target)
         path = validated(PathNetwork, {"kind": "path", "passes": self.passes, "parents": self.parents})
-        exchange = validated(Exchange, {"channel": self.channel or {}, "stream": (self.seed, 0)})
+        exchanged = {"channel": self.channel or {}, "memory": self.memory, "until": self.until}
+        exchange = validated(Exchange, exchanged | {"stream": (self.seed, 0)})
         parties = _parties(self.parties, list(frame.columns))
         held = frame.loc[:, frame.columns.isin([name for names in parties.values() for name in names])]
         named = hasattr(self, "feature_names_in_")
@@ -159,6 +163,7 @@ class NetworkClassifier(ClassifierMixin, _Network):
             of lists. Other columns are not used. By default each column is a party.
         passes: How many turns each party takes.
         parents: How many of the last messages each agent hears.
+        memory, until: As the keys of a path in a config. With `until`, `passes` is the most.
         model: `linear`, `additive`, `trees`, or a scikit-learn estimator.
         penalty: `auto`, `none` or a strength. Trees and estimators take `auto` for `none`.
         intercept, prior, silence, message, solver, channel, seed: As for `netagg.fit`.

@@ -27,6 +27,7 @@ from netagg.relay.evaluate import evaluate_sample
 from netagg.relay.fitted import Models
 from netagg.relay.fitting import Fitted, fit_agents
 from netagg.relay.flips import as_told, final_turns, with_label_party
+from netagg.relay.handover import Handover
 from netagg.relay.importance import importance_table
 from netagg.relay.layout import Layout
 from netagg.relay.partition import Offer, partition
@@ -117,10 +118,14 @@ def fit_table(
             [],
         )
         told = as_told(sample, exchange)
-        for each, inputs, logit in fit_agents(layout.agents, sample.rows, told.label, method, {}):
+        start = Handover.starting(layout, told, method)
+        for each, inputs, logit in fit_agents(
+            layout.agents, sample.rows, told.label, method, {}, rules=start.rules, memory=start.memory
+        ):
             # Measuring every logit is slow, so well-conditioned ones wait for the tables.
             solution = each.trained.solution
-            measure = not (solution and solution.direct) or each.agent.name == layout.agents[-1].name
+            last = each.ending or each.agent.name == layout.agents[-1].name
+            measure = last or not (solution and solution.direct)
             measures = measured(logit, inputs, sample.label, sample.loss) if measure else None
             referee.check(each, inputs, logit, measures)
             fitted.append(each)

@@ -27,11 +27,15 @@ _HARD = """\
     replicates: 3
 """
 _PARTIES = """\
-    network: {kind: path, passes: 8}  # In each pass, or round, every party takes a turn.
+    # In each pass, or round, every party takes a turn, and refits on all the messages that it has seen.
+    # The first pass that gains less than `until` is the last.
+    network: {kind: path, passes: 8, memory: true, until: 0.001}
     features: {kind: parties}
 """
 _ONE_FILE = """\
-    network: {kind: path, passes: 8}
+    # Agents refit on all the messages that they have seen.
+    # The first pass that gains less than `until` is the last.
+    network: {kind: path, passes: 8, memory: true, until: 0.001}
     # One column to an agent. For parties: {kind: parties, columns: {first: [a, b], second: [c]}}
     features: {kind: cyclic}
 """

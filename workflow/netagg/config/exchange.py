@@ -12,6 +12,13 @@ from netagg.errors import InputError
 
 Positive = Annotated[float, Field(gt=0)]
 
+_MOST_REMEMBERED = 100
+
+
+def most_remembered(width: int) -> int:
+    """The messages of so many columns that a party's memory holds."""
+    return max(2, _MOST_REMEMBERED // width)
+
 
 class ChannelSettings(Settings):
     step: Positive | None = None

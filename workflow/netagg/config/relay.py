@@ -87,6 +87,13 @@ class RelayStudy(Study):
         for party in getattr(self.features, "order", []):
             if party not in parties:
                 raise InputError(f"unknown party {party!r}. {suggestion(party, parties)}", "features.order")
+        kind = self.features.kind if self.features else ""
+        if getattr(self.network, "memory", False) and kind in ("random", "greedy"):
+            raise InputError(
+                f"it needs parties whose turns are known beforehand, and `{kind}` features have none. "
+                "Use `parties` or `cyclic` features, or remove this key.",
+                "network.memory",
+            )
         self.fit.check_target(self.data.target)
         if isinstance(self.data, Generated) and self.split != AT_RANDOM:
             raise InputError("is for tables. Generated rows are drawn anew in each replicate.", "split")

@@ -16,6 +16,8 @@ _ARITHMETIC = 1e-14
 """The error of a sum, as a share of its terms: about 100 times what is typical."""
 _NAMED = 1e-11
 """A larger error is followed by name, so that it cancels between two logits that both inherit it."""
+_MOST_NAMED = 128
+"""Of the agents' errors, so that what a long path carries does not grow with it."""
 
 
 class Noise(NamedTuple):
@@ -60,6 +62,9 @@ def of_logit(
                 shared[source] = shared.get(source, 0.0) + weight * part
     if shared:
         shared = {source: part for source, part in shared.items() if abs(part) > _ARITHMETIC * unit}
+    if len(shared) > _MOST_NAMED:
+        named = sorted((abs(part), source) for source, part in shared.items() if source.startswith("logit("))
+        own = hypot(own, *(shared.pop(source) for _, source in named[:-_MOST_NAMED]))
     if own > _NAMED * unit:
         own, shared[f"logit({name})"] = 0.0, own
     return Noise(own, shared, relayed, heard=True)

@@ -5,6 +5,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+from netagg.config.exchange import Exchange
 from netagg.config.fit import Quantity
 from netagg.data.design import Design
 from netagg.models.learners import Model
@@ -54,6 +55,8 @@ class _Outcome(NamedTuple):
     exempt: Mapping[str, str]
     heard: Quantity
     form: Form
+    wired: list[Agent]
+    """Without the parents that a memory adds. The bounds come from these paths."""
     descends: str = ""
     stopped_by: str | None = None
     later: Sequence[Agent] = ()
@@ -85,10 +88,12 @@ def evaluate_sample(
     expanded = truth is not None and design.terms != truth.terms
     exempt, models = exemptions(method, expanded), records.models(method.learner)
     truth = None if expanded else truth
+    wired, parties = _without_memory(layout, agents, method.exchange)
     if truth is not None and "Theorem 4.5" not in exempt:
-        values["limit_excess"] = truth.limit(agents).excess
+        values["limit_excess"] = truth.limit(wired, (), parties).excess
     outcome = _Outcome(
         agents=agents,
+        wired=wired,
         values=values,
         status=["silent" if silent else "converged" for silent in values["silent"]],
         linear=models if is_linear(models, method) else None,
@@ -107,10 +112,27 @@ def evaluate_sample(
     return tables
 
 
-def evaluate_exact(layout: Layout, truth: Truth) -> dict[str, ResultTable]:
-    population, limit = truth.population, truth.limit(layout.agents, layout.candidates)
+def _without_memory(
+    layout: Layout, agents: list[Agent], exchange: Exchange
+) -> tuple[list[Agent], dict[str, str]]:
+    """The agents with the parents that the layout gives them, and their parties if those have memory."""
+    if not exchange.memory:
+        return agents, {}
+    planned = {agent.name: agent.parents for agent in layout.agents}
+    wired = [agent._replace(parents=planned.get(agent.name, agent.parents)) for agent in agents]
+    return wired, {agent.name: layout.party(agent) for agent in wired}
+
+
+def evaluate_exact(layout: Layout, truth: Truth, exchange: Exchange | None = None) -> dict[str, ResultTable]:
+    population, exchange = truth.population, exchange or Exchange()
     design = Design(truth.features, truth.terms, False, 0, 0, [], target=truth.target)
     ceiling = float(population.best_excess(np.zeros(1))[0])
+    until = None
+    if exchange.until and layout.per_pass:
+        unit = population.pooled_loss + ceiling if truth.target == "number" else 1.0
+        until = exchange.until * unit, layout.per_pass
+    _, parties = _without_memory(layout, layout.agents, exchange)
+    limit = truth.limit(layout.agents, layout.candidates, parties, until)
     coefficients = population.coefficients.tolist()
     pooled = Pooled(
         *(False, False, [], coefficients, coefficients, [], population.pooled_loss, np.nan, np.nan),
@@ -126,6 +148,8 @@ def evaluate_exact(layout: Layout, truth: Truth) -> dict[str, ResultTable]:
     estimates = [coefficients, *limit.weights.values()]
     outcome = _Outcome(
         agents=limit.agents,
+        wired=_without_memory(layout, limit.agents, exchange)[0],
+        stopped_by=limit.stopped_by,
         values=values,
         status=["exact"] * len(limit.agents),
         linear=limit.models,
@@ -144,7 +168,9 @@ def _tables(
     tables: dict[str, ResultTable] = {}
     agents, values = outcome.agents, outcome.values
     depth, path_parent = longest_paths(agents)
-    bounds, unbounded = bounds_of(agents, design.features, values, pooled, outcome.form, outcome.exempt)
+    bounds, unbounded = bounds_of(
+        outcome.wired, design.features, values, pooled, outcome.form, outcome.exempt
+    )
     values |= bounds | {"pooled_loss": np.full(len(agents), pooled.loss)}
     if outcome.linear is not None:
         shown, usage, moments = set(shown_agents(len(agents), layout.per_pass)), {}, []

@@ -1,6 +1,6 @@
 """The protocol on a sample: the agents take their turns in topological order."""
 
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from typing import NamedTuple
 
 import numpy as np
@@ -12,6 +12,7 @@ from netagg.models.solver import Columns, Unconverged
 from netagg.models.turn import Message, Method, Standing, take_turn
 from netagg.relay.agents import Agent, forgetting
 from netagg.relay.effective import Effective, Heard
+from netagg.relay.memory import Memory
 from netagg.relay.network import Rows
 
 
@@ -52,19 +53,21 @@ def fit_agents(
     method: Method,
     messages: dict[str, Message],
     candidates: Sequence[tuple[str, ...]] = (),
-    effective: Mapping[str, Effective] | None = None,
+    effective: dict[str, Effective] | None = None,
     rules: Sequence[StoppingRule] = (),
+    memory: Memory | None = None,
 ) -> Iterator[tuple[Fitted, Columns, np.ndarray]]:
     """Fit each agent on the first len(label) rows, and give it with its inputs and logit on all.
 
     `messages` start with those of parents that were fitted earlier, and are used up. If there are
     `candidates`, each agent chooses its features among them. Under a penalty, those parents need
     their `effective` coefficients too. The first of the `rules` to give an ending ends the exchange.
+    What a `memory` keeps is left in `messages` and `effective`.
     """
     method.learner.loss.check(label)
     offers = [rows.offer(features) for features in candidates]
-    books = dict(effective or {})
-    for agent in forgetting(agents, messages, books):
+    books = {} if effective is None else effective
+    for agent in (memory.turns if memory else forgetting)(agents, messages, books):
         heard = [messages[name] for name in agent.parents]
         choices = offers or [rows.offer(agent.features)]
         if method.penalised:

@@ -11,8 +11,8 @@ from netagg.store.parquet import ColumnWriter, stream_columns
 
 
 class ScoreWriter:
-    def __init__(self, out: Draft, index: int, design: Design) -> None:
-        self._writer, self._design = ColumnWriter(out, f"{index}/logits"), design
+    def __init__(self, out: Draft, index: int, design: Design, file: str = "logits") -> None:
+        self._writer, self._design = ColumnWriter(out, f"{index}/{file}"), design
         self.close = self._writer.close
 
     def add(self, agent: str, scores: np.ndarray) -> None:
@@ -21,11 +21,11 @@ class ScoreWriter:
 
 
 def stream_scores(
-    artefact: Artefact, index: int, design: Design, agents: Iterable[str]
+    artefact: Artefact, index: int, design: Design, agents: Iterable[str], file: str = "logits"
 ) -> Iterator[tuple[str, np.ndarray]]:
     """The scores of those of the agents that are stored here, a few at a time."""
     owners = {name: agent for agent in agents for name in design.score_columns(agent)}
-    stored = stream_columns(artefact, f"{index}/logits", owners)
+    stored = stream_columns(artefact, f"{index}/{file}", owners)
     for name, column in stored:
         others = [next(stored)[1] for _ in design.classes[2:]]
         yield owners[name], np.array([column, *others]) if design.classes else column

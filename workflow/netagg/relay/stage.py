@@ -11,6 +11,7 @@ from netagg.models.turn import Message, Method
 from netagg.relay.agents import Agent
 from netagg.relay.effective import Effective
 from netagg.relay.fitting import StoppingRule, fit_agents
+from netagg.relay.handover import Handover
 from netagg.relay.records import Records
 from netagg.relay.referee import Referee
 from netagg.relay.sample import Sample
@@ -68,17 +69,21 @@ def fit_stage(
     out: Draft,
     index: int,
     progress: Callable[[], None],
+    handover: Handover,
     rules: Sequence[StoppingRule] = (),
 ) -> None:
     """Agents fit the `label`, and are measured on the sample's own."""
     heard = {name for agent in agents for name in agent.parents} - {agent.name for agent in agents}
-    messages: dict[str, Message] = {}
-    effective: dict[str, Effective] = {}
+    messages, effective = handover.messages, handover.effective
     for stage in earlier:
         sent, books = _sent(stage, index, sample, heard, method.channel)
-        messages, effective = messages | sent, effective | books
+        messages |= sent
+        effective |= books
     records, writer = Records(), ScoreWriter(out, index, sample.design)
-    turns = fit_agents(agents, sample.rows, label, method, messages, candidates, effective, rules)
+    rules = [*rules, *handover.rules]
+    turns = fit_agents(
+        agents, sample.rows, label, method, messages, candidates, effective, rules, handover.memory
+    )
     for fitted, inputs, logit in turns:
         evidence = records.add(fitted, inputs, logit, sample, pooled)
         referee.check(fitted, inputs, logit, (evidence.train_loss, evidence.orthogonality))

@@ -24,8 +24,12 @@ def share(count: int, total: int, noun: str = "runs") -> str:
 
 
 def vary(agents: pd.DataFrame, *columns: str) -> bool:
-    """Whether one case's replicates differ in these lists of names, such as each agent's `parents`."""
-    runs = agents.groupby("replicate")
+    """Whether one case's replicates differ in these lists of names, such as each agent's `parents`.
+
+    Agents that some replicates stop short of are left out.
+    """
+    shortest = agents.groupby("replicate").size().min()
+    runs = agents[agents["position"] <= shortest].groupby("replicate")
     return len(runs) > 1 and any(
         len({tuple(map(tuple, lists)) for _, lists in runs[column]}) > 1 for column in columns
     )

@@ -15,7 +15,7 @@ from netagg.config.relay import RelayStudy
 from netagg.errors import InputError
 from netagg.pipeline.plan.jobs import Batch, Planner
 from netagg.pipeline.plan.work import JOB_SECONDS, Work, measure
-from netagg.pipeline.specs.data import DataRun, DataSpec, EvaluateRun, PartitionRun
+from netagg.pipeline.specs.data import DataRun, DataSpec, EvaluateRun, ExactRun, PartitionRun
 from netagg.pipeline.specs.fit import CompareRun, StageRun
 from netagg.pipeline.specs.results import DiskNeed
 from netagg.store.integrity import digest
@@ -23,6 +23,7 @@ from netagg.store.job import Cost
 
 MAX_STUDY_AGENTS = 10_000_000
 _RECORD_BYTES = 4_000  # An agent's row, and those of its coefficients, as Python objects.
+_PARENT_BYTES = 500  # What each remembered message adds to those.
 
 
 class _Run(NamedTuple):
@@ -99,17 +100,20 @@ def _pack(runs: Sequence[_Run]) -> Iterator[list[_Run]]:
         yield from batches.values()
 
 
+def _record_bytes(work: Work) -> float:
+    return _RECORD_BYTES + _PARENT_BYTES * work.remembered * work.cost.message**2
+
+
 def plan_batch(planner: Planner, name: str, runs: list[_Run]) -> Batch:
     keys = [{"case": run.case, "replicate": run.replicate} for run in runs]
-    agents = sum(run.work.likely_agents for run in runs)
-    light = Cost(1e-4 * agents, _RECORD_BYTES * agents)
+    records = sum(run.work.likely_agents * _record_bytes(run.work) for run in runs)
+    light = Cost(1e-4 * records / _RECORD_BYTES, records)
     if runs[0].source == "exact":
         layouts = [run.layout(planner.seed) for run in runs]
         partition = planner.add("partition", name, layouts, cost=light, check=True)
         cost = Cost(sum(run.work.seconds for run in runs), light.memory)
-        exact = planner.add(
-            "exact", name, [run.generated for run in runs], {"partition": [partition]}, cost=cost
-        )
+        specs = [ExactRun(run.generated, run.exchange(planner.seed)) for run in runs if run.generated]
+        exact = planner.add("exact", name, specs, {"partition": [partition]}, cost=cost)
         return Batch(keys, [exact], {"partition": [partition]})
 
     places, dataset, pooled = _plan_data(planner, name, runs)
@@ -148,7 +152,8 @@ def plan_batch(planner: Planner, name: str, runs: list[_Run]) -> Batch:
     ]:
         seconds = sum((len(run.study.party_names()) / 4 + 1) * run.work.pooled_seconds for run in runs)
         memory = max(
-            work.column_bytes(2 * work.columns + (work.heard + 16) * work.cost.message) + work.pooled_bytes
+            work.column_bytes(2 * work.columns + (work.heard + work.kept + 16) * work.cost.message)
+            + work.pooled_bytes
             for work in (run.work for run in runs)
         )
         cost = Cost(seconds, memory + light.memory + models)
@@ -215,9 +220,9 @@ def _plan_stages(
     stages: list[str] = []
     for number, start in enumerate(starts):
         last = number == len(starts) - 1
-        stops = [
-            (None if run.work.open_ended else run.work.agents) if last else starts[number + 1] for run in runs
-        ]
+        # A stage with a `stop` hands its memory on, whether or not another follows.
+        ends = [None if run.work.open_ended or run.work.kept else run.work.agents for run in runs]
+        stops = ends if last else [starts[number + 1]] * len(runs)
         parts = [
             StageRun(place, run.study.fit, run.exchange(planner.seed), start, stop, *_kept(run.study))
             for run, place, stop in zip(runs, places, stops, strict=True)
@@ -229,7 +234,7 @@ def _plan_stages(
         cost = Cost(
             sum(count * run.work.agent_seconds() for run, count in zip(runs, counts, strict=True)),
             max(
-                run.work.stage_bytes + (_RECORD_BYTES + run.work.cost.model_bytes) * count
+                run.work.stage_bytes + (_record_bytes(run.work) + run.work.cost.model_bytes) * count
                 for run, count in zip(runs, counts, strict=True)
             ),
         )
@@ -252,6 +257,11 @@ def _plan_stages(
                 most=None if part.keep_all else run.work.heard + 1,
             )
             for index, (run, part) in enumerate(zip(runs, parts, strict=True))
+        ]
+        planner.space[stage] += [
+            DiskNeed(name, parents["partition"][0], index, stop=stop, most=run.work.kept)
+            for index, (run, stop) in enumerate(zip(runs, stops, strict=True))
+            if stop and run.work.kept
         ]
         stages.append(stage)
     return stages

@@ -8,6 +8,7 @@ from functools import cache, cached_property
 from math import ceil
 from pathlib import Path
 
+from netagg.config.exchange import most_remembered
 from netagg.config.features import CyclicFeatures, GreedyFeatures, PartyFeatures, RandomFeatures
 from netagg.config.generated import Generated
 from netagg.config.network import MAX_PARENTS, ExplicitNetwork, FileNetwork, PathNetwork, check_size
@@ -45,6 +46,10 @@ class Work:
     """Fits for one agent."""
     study: RelayStudy
     cost: FitCost
+    remembered: int = 0
+    """The parents that memory adds to an agent."""
+    kept: int = 0
+    """The messages in all parties' memories."""
 
     @property
     def columns(self) -> float:
@@ -77,7 +82,11 @@ class Work:
 
     @property
     def stage_bytes(self) -> float:
-        held = self.columns + 2 * self.inputs + (2 * self.heard + 8) * self.cost.message
+        held = (
+            self.columns
+            + 2 * self.inputs
+            + (2 * self.heard + self.kept + 2 * self.remembered + 8) * self.cost.message
+        )
         return self.column_bytes(held) + self.cost.memory(self.inputs)
 
     def column_bytes(self, columns: float) -> float:
@@ -199,8 +208,23 @@ def measure(study: RelayStudy) -> Work:
     else:
         heard, parents = agents, edges / agents
     cost = FitCost(study.fit, rows, _classes(study))
-    inputs = cost.columns(own, parents) + study.fit.intercept
-    return Work(rows, width, agents, open_ended, heard, inputs, trials, study, cost)
+    remembered = kept = 0
+    if isinstance(network, PathNetwork) and network.memory:
+        turns = agents * (ceil(width / own) if open_ended else 1)
+        keepers = parties or ceil(width / own)
+        remembered = min((network.parents + 1) * ((turns - 1) // keepers), _most_kept(study, cost, width))
+        kept = min(turns, keepers * (remembered + 2))
+        check_size(agents, most_parents + remembered, edges + agents * remembered)
+    inputs = cost.columns(own, parents + remembered) + study.fit.intercept
+    return Work(rows, width, agents, open_ended, heard, inputs, trials, study, cost, remembered, kept)
+
+
+def _most_kept(study: RelayStudy, cost: FitCost, width: float) -> int:
+    """Messages that are linear in the features have no more directions than those."""
+    fit, channel, most = study.fit, study.channel, most_remembered(cost.message)
+    if fit.learner in ("trees", "estimator") or fit.message == "probability" or channel.step or channel.noise:
+        return most
+    return min(most, ceil(cost.columns(width)))
 
 
 @cache

@@ -52,6 +52,12 @@ class PartitionRun:
 
 
 @dataclass(frozen=True)
+class ExactRun:
+    data: GeneratedData
+    exchange: Exchange
+
+
+@dataclass(frozen=True)
 class EvaluateRun:
     dataset: int
     fit: Fit

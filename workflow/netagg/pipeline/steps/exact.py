@@ -1,6 +1,6 @@
 """Run the infinite-sample protocol for a batch."""
 
-from netagg.config.generated import GeneratedData
+from netagg.pipeline.specs.data import ExactRun
 from netagg.relay.evaluate import evaluate_exact
 from netagg.relay.layout import Layout
 from netagg.relay.theory.truth import truths
@@ -12,7 +12,8 @@ from netagg.store.parquet import RunTables
 
 def run(job: Job, store: Store, out: Draft) -> None:
     partition, tables = store.open(job.parent("partition")), RunTables()
-    for index, truth in enumerate(truths(job.spec(list[GeneratedData]))):
+    runs = job.spec(list[ExactRun])
+    for index, truth in enumerate(truths(entry.data for entry in runs)):
         assert truth is not None
-        tables.add(index, evaluate_exact(Layout.read(partition, index), truth))
+        tables.add(index, evaluate_exact(Layout.read(partition, index), truth, runs[index].exchange))
     tables.write(out)

@@ -27,7 +27,7 @@ def act(job: Job, store: Store) -> None:
         (study, key), _ = needed.most_common(1)[0]
         advice = {
             "keep_logits": "Set `keep_logits: needed`, which rebuilds most logit columns on demand.",
-            "stage_agents": "With `keep_logits: needed` each stage stores a column, so use larger stages.",
+            "stage_agents": "Each stage stores the columns that later agents hear, so use larger stages.",
             "data.rows": "The data set itself is the largest part, which `keep_logits` does not shrink.",
         }
         with in_study(study):

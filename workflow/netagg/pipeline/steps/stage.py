@@ -6,6 +6,7 @@ from netagg.models.turn import Method
 from netagg.pipeline.specs.fit import StageRun
 from netagg.pipeline.steps.progress import Progress
 from netagg.relay.flips import as_told, fit_final_stage
+from netagg.relay.handover import Handover
 from netagg.relay.layout import Layout
 from netagg.relay.pooled import Pooled, read_pooled_logit
 from netagg.relay.referee import Referee
@@ -40,12 +41,16 @@ def run(job: Job, store: Store, out: Draft) -> None:
         model = Pooled.read(pooled, place)
         sample = read_sample(dataset, place, model.prior, features, model.narrowed)
         method = Method.of(part.fit, sample.loss, part.exchange)
+        told = as_told(sample, part.exchange)
+        handover = Handover.starting(layout, told, method)
+        if earlier:
+            handover.resume(earlier[-1], index, sample.design)
         fit_stage(
             agents,
             layout.candidates,
             method,
             sample,
-            as_told(sample, part.exchange).label,
+            told.label,
             Yardstick(read_pooled_logit(pooled, place, sample.design), sample.label, sample.loss),
             Referee(sample.label, sample.loss, model.loss, model.noise, exemptions(method)),
             earlier,
@@ -53,6 +58,9 @@ def run(job: Job, store: Store, out: Draft) -> None:
             out,
             index,
             progress,
+            handover,
         )
+        if part.stop:
+            handover.write(out, index, sample.design)
         if later:
             progress.show()

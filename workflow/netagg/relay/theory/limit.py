@@ -9,14 +9,16 @@ from netagg.models.linear import LinearModel
 from netagg.models.rank import PARENT_TOLERANCE
 from netagg.models.turn import best_candidate
 from netagg.relay.agents import Agent, forgetting
+from netagg.relay.memory import Memory
 from netagg.relay.theory.gaussian import Population
 
 
 class Limit(NamedTuple):
     agents: list[Agent]
-    """With the features that greedy agents chose."""
+    """With the features that greedy agents chose, and the parents that a memory adds."""
     weights: dict[str, np.ndarray]
     excess: np.ndarray
+    stopped_by: str | None = None
 
     @property
     def models(self) -> dict[str, LinearModel]:
@@ -28,15 +30,22 @@ def run_limit(
     population: Population,
     features: Sequence[str],
     candidates: Sequence[tuple[str, ...]] = (),
+    parties: Mapping[str, str] | None = None,
+    until: tuple[float, int] | None = None,
 ) -> Limit:
-    """Every agent's population minimiser. `features` names the rows of the population's loadings."""
+    """Every agent's population minimiser. `features` names the rows of the population's loadings.
+
+    Given each agent's party, the `parties` have memory. `until` is the least gain, and a pass's agents.
+    """
     vectors = dict(zip(features, population.loadings, strict=True))
     offered = _stack(candidates, vectors, len(population.truth))
     nothing = np.zeros(len(population.truth))
     sent: dict[str, np.ndarray] = {}
     variance: dict[str, float] = {}
     placed, weights = [], {}
-    for agent in forgetting(agents, sent):
+    level, stopped_by = population.best_excess(np.zeros(1))[0], None
+    turns = Memory(lambda agent: parties[agent.name]).turns if parties else forgetting
+    for agent in turns(agents, sent):
         heard = [sent[name] for name in agent.parents]
         best = max(agent.parents, key=variance.__getitem__, default=None)
         start = nothing if best is None else sent[best]
@@ -59,6 +68,11 @@ def run_limit(
         sent[agent.name], variance[agent.name] = projection, float(projection @ projection)
         weights[agent.name] = weight
         placed.append(agent)
+        if until and len(placed) % until[1] == 0:
+            before, level = level, population.best_excess(np.array([variance[agent.name]]))[0]
+            if before - level < until[0]:
+                stopped_by = "until"
+                break
 
     variances = np.array(list(variance.values()))
     scale = dict(zip(variance, population.best_scale(np.sqrt(variances)).tolist(), strict=True))
@@ -66,7 +80,7 @@ def run_limit(
         weights[agent.name] *= [scale[agent.name]] * len(agent.features) + [
             scale[agent.name] / scale[parent] for parent in agent.parents
         ]
-    return Limit(placed, weights, population.best_excess(variances))
+    return Limit(placed, weights, population.best_excess(variances), stopped_by)
 
 
 def _stack(groups: Sequence[tuple[str, ...]], vectors: Mapping[str, np.ndarray], size: int) -> np.ndarray:

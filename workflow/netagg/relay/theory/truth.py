@@ -1,6 +1,6 @@
 """What is known exactly about generated data."""
 
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from itertools import groupby
 
 import numpy as np
@@ -24,10 +24,17 @@ class Truth:
         self.hard = isinstance(data, HardData)
         self._last: tuple[object, Limit] | None = None
 
-    def limit(self, agents: list[Agent], candidates: Sequence[tuple[str, ...]] = ()) -> Limit:
+    def limit(
+        self,
+        agents: list[Agent],
+        candidates: Sequence[tuple[str, ...]] = (),
+        parties: Mapping[str, str] | None = None,
+        until: tuple[float, int] | None = None,
+    ) -> Limit:
         """The infinite-sample protocol. The last answer is kept, since replicates ask for the same one."""
-        if self._last is None or self._last[0] != (agents, candidates):
-            self._last = (agents, candidates), run_limit(agents, self.population, self.features, candidates)
+        asked = agents, candidates, parties or None, until
+        if self._last is None or self._last[0] != asked:
+            self._last = asked, run_limit(agents, self.population, self.features, candidates, parties, until)
         return self._last[1]
 
     def excess(self, moments: np.ndarray) -> np.ndarray:

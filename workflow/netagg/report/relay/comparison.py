@@ -37,7 +37,7 @@ def write_comparison(section: Section, results: StudyResults, all_cases: Sequenc
         _write_scores(section, compared)
     else:
         section.verdict("No rows are held out, so nothing shows whether working together pays.")
-        section.verdict(*_selection(cases), gap_to_pooling(cases[0]))
+        section.verdict(*_selection(cases), f"{gap_to_pooling(cases[0])} {cases[0].stopped}".strip())
     notes = _notes(cases)
     section.notes(
         " ".join(notes[0]), _prior(cases), "" if all(case.label_party for case in cases) else _PRIVACY
@@ -144,6 +144,8 @@ def _scores_caption(case: CaseComparison) -> str:
         )
     elif case.splits > 1:
         caption += f" All are means over {case.splits} splits, which share rows and so narrow no interval."
+    if case.tables["runs"]["output"].nunique() > 1:
+        caption += f" A {case.split_noun} that stops sooner keeps its last scores in later rounds."
     if case.settings["split"]["by"] == "group":
         caption += " The intervals allow for the rows of a group being alike."
     if not case.alike:

@@ -11,6 +11,7 @@ import pandas as pd
 
 from netagg.relay.contributions import NEGLIGIBLE
 from netagg.report.relay.cases import CaseView
+from netagg.report.relay.stopping import carried_forward, when_stopped
 from netagg.report.runs import vary
 from netagg.report.study_results import StudyResults
 from netagg.report.style import number
@@ -93,7 +94,7 @@ class CaseComparison:
     def held_out_counts(self) -> pd.Series:
         """Summed over one round of the folds."""
         runs = self.tables["comparison"].drop_duplicates("replicate")
-        return runs.filter(like="held_out").groupby(runs["replicate"] // self.folds).sum().min()
+        return runs.filter(like="held_out").groupby(runs["replicate"] // self.folds).sum(min_count=1).min()
 
     @property
     def held_out_words(self) -> str:
@@ -126,7 +127,18 @@ class CaseComparison:
     @cached_property
     def alike(self) -> bool:
         """Whether every split has the same network and features, as random or greedy ones need not."""
-        return not vary(self.tables["agents"], "parents", "features")
+        on_path = self.settings["network"]["kind"] == "path"  # Only what is remembered can differ there.
+        return not vary(self.tables["agents"], "features", *(() if on_path else ["parents"]))
+
+    @property
+    def stopped(self) -> str:
+        """When and why `until` ended the exchange, if it did."""
+        return when_stopped(self.settings, self.tables["runs"], self.tables["agents"], f"{self.split_noun}s")
+
+    @property
+    def ran_out(self) -> bool:
+        """Whether some split ended only because no more rounds were planned."""
+        return bool(self.tables["runs"]["stopped_by"].isna().any())
 
     @cached_property
     def _same_parties(self) -> bool:
@@ -141,7 +153,7 @@ class CaseComparison:
     @cached_property
     def models(self) -> pd.DataFrame:
         """The rows of `comparison` that every split has, as their means, by `name`."""
-        rows = self.tables["comparison"]
+        rows = carried_forward(self.tables["comparison"])
         if not self._same_parties:
             rows = rows[~rows["model"].isin(["alone", "stack"])]
         names = [model_name(*row) for row in zip(rows["model"], rows["party"], rows["round"], strict=True)]

@@ -29,7 +29,7 @@ def decide(case: CaseComparison) -> Decision:
     pays, answer = _answer(case)
     findings = [_overfit(case), answer] if pays else [answer, _overfit(case)]
     line = " ".join(filter(None, [_twins(case), *findings]))
-    details = [_rounds(case), _unneeded(case)] if pays else []
+    details = [_rounds(case), case.stopped, _unneeded(case)] if pays else [case.stopped]
     return Decision(pays, line, [_evidence(case), " ".join(filter(None, [*details, _pooling(case)]))])
 
 
@@ -146,7 +146,8 @@ def _rounds(case: CaseComparison) -> str:
     enough, last = float(close.idxmax()), float(losses.index[-1])
     sent = size(scored["bytes_sent"].iloc[int(close.argmax())])
     if enough == last:
-        return f"It takes all {last:.0f} rounds, with {sent} sent, and more rounds may gain more."
+        more = ", and more rounds may gain more" if case.ran_out else ""
+        return f"It takes all {last:.0f} rounds, with {sent} sent{more}."
     taken = f"It takes {counted(int(enough), 'round')}, with {sent} sent"
     if settled_from(losses - losses.min(), case.tolerance) is None:
         lost = case.amount(losses.loc[enough:].max() - losses.min())

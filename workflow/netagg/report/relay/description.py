@@ -3,9 +3,12 @@
 from collections.abc import Mapping, Sequence
 from typing import Any
 
+import numpy as np
 import pandas as pd
 
 from netagg.report.relay.cases import CaseView
+from netagg.report.relay.stopping import when_stopped
+from netagg.report.runs import span, whole
 from netagg.words import counted, first_few
 
 _LABELS = {"binary": "yes or no", "classes": "one of several classes", "number": "a number"}
@@ -23,22 +26,31 @@ _REGRESSIONS = {"binary": "logistic", "classes": "multinomial logistic", "number
 def describe(cases: Sequence[CaseView], runs: pd.DataFrame) -> str:
     """A sweep is described by its first case."""
     case, run = cases[0], runs.iloc[0]
-    agents = case.agents[case.agents["replicate"] == 0]
-    network = _NETWORKS.get(case.settings["network"]["kind"]) or (
-        f"a path, for {counted(int(agents['pass'].max()), 'round')}"
-    )
+    agents = _so_many(case.finals("position"), "agent")
+    network = _NETWORKS.get(case.settings["network"]["kind"]) or _path(case)
     parties = f"{first_few(run['parties'], 6)} hold" if len(run["parties"]) > 1 else "The agents hold"
     sentence = (
         f"{parties} {counted(run['feature_count'], 'column')} of {_data(case, run)}, and pass predictions "
-        f"along {network}: {counted(len(agents), 'agent')} in all, each fitting {_model(case.settings)}."
+        f"along {network}: {agents} in all, each fitting {_model(case.settings)}."
     )
     if len(run["parties"]) > 1:
         sentence = f"The parties {sentence}"
+    if stopped := when_stopped(case.settings, case["runs"], case.agents):
+        sentence += f" {stopped}"
     if case.is_table and run["holdout_rows"]:
         sentence += f" {_split(case.settings['split'], run)}"
     if len(cases) > 1:
         sentence += f" That is the first of {len(cases):,} cases, which vary {first_few(case.swept)}."
     return sentence
+
+
+def _so_many(counts: np.ndarray, noun: str) -> str:
+    return f"{span(counts, whole)} {noun}s" if np.ptp(counts) else counted(int(counts[0]), noun)
+
+
+def _path(case: CaseView) -> str:
+    memory = " with memory" if case.settings["network"].get("memory") else ""
+    return f"a path{memory}, for {_so_many(case.finals('pass'), 'round')}"
 
 
 def _data(case: CaseView, run: pd.Series) -> str:

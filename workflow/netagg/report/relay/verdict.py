@@ -6,6 +6,7 @@ import numpy as np
 import pandas as pd
 
 from netagg.report.relay.cases import MEASURES, CaseView, in_words
+from netagg.report.relay.stopping import when_stopped
 from netagg.report.runs import share, span, whole
 from netagg.report.style import number
 
@@ -13,8 +14,19 @@ from netagg.report.style import number
 def excess_reached(cases: Sequence[CaseView]) -> tuple[str, str]:
     """What the output agents reach, and how that stands to the tolerance."""
     if len(cases) > 1:
-        return _of_sweep(cases), _ends(cases)
-    return _of_case(cases[0]), f"{_ends(cases)} {_first_depth(cases[0])}".strip()
+        return _of_sweep(cases), f"{_ends(cases)} {_stopped(cases)}".strip()
+    return (
+        f"{_of_case(cases[0])} {_stopped(cases)}".strip(),
+        f"{_ends(cases)} {_first_depth(cases[0])}".strip(),
+    )
+
+
+def _stopped(cases: Sequence[CaseView]) -> str:
+    """Of the first case that `until` has ended."""
+    for case in cases:
+        if words := when_stopped(case.settings, case["runs"], case.agents):
+            return f"Case {case.index} ({case.label}): {words}" if len(cases) > 1 else words
+    return ""
 
 
 def _depth(case: CaseView) -> str:
