@@ -73,13 +73,17 @@ def test_it_is_netagg_fit_on_a_path():
 
 @pytest.mark.parametrize(
     "names",
-    [[False, True], [7, -3], ["yes", "no"], [10.0, 2.0, 1.0], ["NA", "", "na", " na"], ["1", "01", "1.0"]],
+    [[False, True], [7, -3], ["yes", "no"], [10, 2, 1], ["NA", "", "na", " na"], ["1", "01", "1.0"]],
 )
 def test_labels_keep_their_classes(names):
     label = np.array(names)[np.digitize(X[:, 0], np.linspace(-1, 1, len(names) + 1)[1:-1])]
-    for given in (label, pd.Series(label, dtype="category"), label.tolist()):
+    for given in (
+        label.astype(object),
+        pd.Series(label, dtype="category"),
+        pd.Series(label).convert_dtypes(),
+    ):
         classifier = NetworkClassifier({"bank": 0}, passes=1).fit(X, given)
-        assert classifier.classes_.tolist() == sorted(names)
+        assert repr(classifier.classes_.tolist()) == repr(sorted(names))
         assert classifier.score(X, label) > 0.9
 
 

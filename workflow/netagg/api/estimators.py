@@ -92,10 +92,13 @@ class _Network(BaseEstimator):
         self.__dict__.pop("network_", None)  # A failed refit must not leave it under other names.
         if y is None:
             raise InputError(f"{type(self).__name__} requires y to be passed, but the target y is None.")
-        frame, values = self._frame(X, reset=True), column_or_1d(y, warn=True)
+        # scikit-learn would turn pandas' nullable integers and truth values into floats.
+        frame, values = self._frame(X, reset=True), column_or_1d(np.asarray(y), warn=True)
         check_consistent_length(frame, values)
         if pd.isna(values).any():
             raise InputError("y has missing values (NaN). Leave those rows out.")
+        if values.dtype == object and pd.api.types.infer_dtype(values) != "string":
+            values = pd.Series(values).infer_objects().to_numpy()
         return frame, check_array(values, ensure_2d=False, dtype=dtype, ensure_min_samples=2, input_name="y")
 
     def _frame(self, X: Any, reset: bool) -> pd.DataFrame:
@@ -107,6 +110,8 @@ class _Network(BaseEstimator):
             frame = pd.DataFrame(cells, copy=False)
             if cells.dtype == object:
                 frame = frame.apply(_typed)
+        if not frame.shape[1] and reset:
+            raise InputError("X has no columns.")
         validate_data(self, X, reset=reset, skip_check_array=True)
         names = getattr(self, "feature_names_in_", [f"x{place}" for place in range(frame.shape[1])])
         return frame.set_axis(list(names), axis="columns")

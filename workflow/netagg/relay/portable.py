@@ -54,7 +54,8 @@ class Portable(BaseModel):
         if design.encoding is None:
             raise InputError("this study's data are generated, so it has no table to predict for.")
         used = {feature for agent in agents for feature in agent.features}
-        data = data or {"kind": "table", "path": "", "label": design.label, "target": design.target}
+        # In Python, `rows["y"] == 0` is also named y. So no file's column is taken for such a fit's label.
+        data = data or {"kind": "table", "path": "", "label": "", "target": design.target}
         matters = _mattering([*used, design.label], table_settings(data).party_names())
         return cls(
             target=design.target,
