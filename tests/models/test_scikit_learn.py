@@ -35,7 +35,7 @@ PARTIES = {"bank": ["income", "opened"], "shop": ["town"]}
 
 @pytest.mark.parametrize("kind", [NetworkClassifier, NetworkRegressor])
 def test_every_check_of_scikit_learn_passes(kind):
-    results = check_estimator(kind(), on_skip=None)
+    results = check_estimator(kind(passes=2), on_skip=None)
     assert len(results) > 45
     # scikit-learn skips this one for every estimator, unless SCIPY_ARRAY_API is set before scipy is imported.
     assert {each["check_name"] for each in results if each["status"] != "passed"} <= {"check_array_api_input"}
