@@ -29,6 +29,7 @@ from sklearn.tree import DecisionTreeRegressor
 
 import netagg
 from netagg.store import model_file
+from project import Project
 
 pytestmark = pytest.mark.filterwarnings("ignore:.*(Missing values|unseen in training)")
 
@@ -151,6 +152,16 @@ def test_the_commands_refuse_by_name(models_run, whole, tmp_path):
     assert not list(tmp_path.iterdir())
 
 
+def test_a_fit_takes_no_column_of_a_file_for_its_label(tmp_path):
+    rows = ROWS.assign(y=LABELS["binary"].astype(int))
+    rows.to_csv(tmp_path / "rows.csv", index=False)
+    netagg.fit(ROWS, rows["y"] == 0, AGENTS).save(tmp_path / "model")
+    printed = Project(tmp_path).call(
+        "predict", f"--model={tmp_path}/model", f"--data={tmp_path}/rows.csv", f"--out={tmp_path}/out.csv"
+    )
+    assert "Wrote 200 rows" in printed and "Log loss" not in printed
+
+
 def test_a_file_holds_only_what_its_agent_depends_on(plain, tmp_path):
     plain.save(path := tmp_path / "bank.netagg", "bank")
     assert [word for word in ("shop", "pooled", "visits", "York", "person") if word in text_of(path)] == []
@@ -263,9 +274,9 @@ def test_a_pickled_fit_holds_no_row_and_says_what_needs_them():
         assert not any(value in content for value in (b"person-", *values))
     back = pickle.loads(pickle.dumps(joblib.load(io.BytesIO(buffer.getvalue()))))
     assert (repr(back), back.prior) == (repr(fit), fit.prior)
-    for table in ("agents", "coefficients", "curves", "claims"):
+    for table in ("agents", "coefficients", "curves", "claims", "effects"):
         same(getattr(back, table), getattr(fit, table))
-    for needs_rows in (lambda: back.logits, back.result, back.summary):
+    for needs_rows in (lambda: back.logits, lambda: back.importance, back.result, back.summary):
         with pytest.raises(netagg.InputError, match="needs the training rows"):
             needs_rows()
 
