@@ -80,6 +80,7 @@ class Run:
         run, sample = self.stored, self.stored.sample()
         kept = ("name", "features", "parents", "loss", "constant", "noise", "weights", "effective", "size")
         agents = run.records.whole.agents()[:-1]
+        stages = map(self.store.open, self.jobs["evaluate"].parents["stages"][:-1])
         return {
             "rows": (self.order().tolist(), run.design.train, sample.rows.folds.of_rows.tolist()),
             "labels": self.told(run.exchange.channel.label_epsilon).tolist(),
@@ -87,12 +88,15 @@ class Run:
             "turns": {name: run.records.whole.fields[name][:-1] for name in kept},
             "scores": [scores.tobytes() for _, scores in run.models.replay(agents, sample.rows)],
             "end": run.records.stopped_by,
+            "handed on": [
+                stage.read_json(file) for stage in stages for file in stage.files if ".json" in file
+            ],
         }
 
 
 LONG = {"kind": "path", "passes": 6, "memory": True, "until": 0.001}
 GUARDED = {
-    "linear": {"network": LONG, "stage_agents": 3},
+    "linear": {"network": LONG, "stage_agents": 1},
     "penalised": {"fit": {"penalty": "auto"}, "network": LONG, "split": {"by": "group", "column": "town"}},
     "trees": {"fit": {"model": "trees"}, "network": LONG, "split": {"by": "time", "column": "town"}},
     "greedy": {"features": {"kind": "greedy"}, "fit": {"silence": 0.05}, "split": {"folds": 2}},
@@ -119,6 +123,17 @@ def test_with_the_flipped_labels_fixed_the_true_ones_change_nothing_that_others_
         assert (final["agent"], final["party"], len(final["parents"])) == ("final", "bank", 1)
         assert run.table("runs").loc[0, ["output", "label_party"]].tolist() == ["final", "bank"]
         assert set(run.table("claims")["verdict"]) == {"not applicable"}
+
+
+def test_stages_change_no_bit_and_the_final_turn_follows_an_early_end(tmp_path):
+    paths, study = files(tmp_path / "in", customers()), {"network": LONG, "fit": {"penalty": "auto"}}
+    whole = Run(tmp_path / "a", paths, 2, **study)
+    staged = Run(tmp_path / "b", paths, 2, stage_agents=1, keep_logits="needed", **study)
+    pd.testing.assert_frame_equal(agents := whole.table("agents"), staged.table("agents"), check_exact=True)
+    assert whole.stored.records.stopped_by == staged.stored.records.stopped_by == "until"
+    before, final = agents.iloc[-2], agents.iloc[-1]
+    assert (list(final["parents"]), final["pass"]) == ([before["agent"]], before["pass"])
+    assert final["pass"] < LONG["passes"]
 
 
 def stock(columns, label):
