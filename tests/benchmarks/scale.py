@@ -4,6 +4,7 @@ Give parts of the cases' names to run only those.
 """
 
 import json
+import os
 import re
 import subprocess
 import sys
@@ -84,7 +85,11 @@ def measure(name, study, details):
         YAML().dump({"studies": {"s": study(folder)}}, folder / "config.yaml")
         start = time.perf_counter()
         process = subprocess.Popen(
-            [sys.executable, "-m", "netagg", "run", "config.yaml"], cwd=folder, stdout=output, stderr=output
+            [sys.executable, "-m", "netagg", "run", "config.yaml"],
+            cwd=folder,
+            env=os.environ | {"NETAGG_SERVER": "off"},  # Each job in a process of its own, as on a cluster.
+            stdout=output,
+            stderr=output,
         )
         peaks, spans = watch(process)
         taken = time.perf_counter() - start
