@@ -6,7 +6,6 @@ channels:
 dependencies:
   - python=3.11
   - cloudpickle==3.1.2
-  - fonttools==4.67.0
   - jinja2==3.1.6
   - lightgbm==4.7.0
   - llvmlite==0.50.0

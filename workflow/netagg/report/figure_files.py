@@ -1,17 +1,12 @@
 """A figure as SVG and PDF, laid out once for both, with no date in either."""
 
-from functools import partial
 from pathlib import Path
-from unittest.mock import patch
 
-from fontTools import subset
 from matplotlib.backends.backend_svg import FigureCanvasSVG
 from matplotlib.figure import Figure
 from matplotlib.layout_engine import ConstrainedLayoutEngine
 
 _POINTS, _IMAGE_DPI = 72, 100
-_TYPESETTING = ["GDEF", "GPOS", "GSUB", "MATH"]
-"""Tables of a font that a PDF never reads, since it places each glyph itself."""
 
 
 def blank_figure(width: float, height: float) -> Figure:
@@ -23,7 +18,4 @@ def save_figure(figure: Figure, svg: Path, pdf: Path) -> None:
     ConstrainedLayoutEngine().execute(figure)
     figure.set_layout_engine(None)  # Or each file would draw the figure twice.
     figure.savefig(svg, dpi=_IMAGE_DPI, metadata={"Date": None, "Creator": None})
-    # Matplotlib has no setting for this, and subsetting those tables takes longer than the drawing.
-    options = partial(subset.Options, drop_tables=[*subset.Options().drop_tables, *_TYPESETTING])
-    with patch.object(subset, "Options", options):
-        figure.savefig(pdf, dpi=_IMAGE_DPI, metadata={"CreationDate": None})
+    figure.savefig(pdf, dpi=_IMAGE_DPI, metadata={"CreationDate": None})
