@@ -103,7 +103,7 @@ def test_the_credit_path_after_a_shuffled_join(project):
         assert "host: 30,000 rows read, 30,000 matched, 0 dropped." in text
         assert "The positive class is where y is 1" in text
         assert "Every agent holds the label, and logits are not a privacy mechanism" in text
-    verdicts = {name: page(project, name).split("</div>")[0] for name in ("credit", "separated")}
+    verdicts = {name: page(project, name).split("<h3>")[0] for name in ("credit", "separated")}
     assert "prior" in verdicts["separated"] and "prior" not in verdicts["credit"]
 
 
@@ -194,9 +194,9 @@ def test_the_comparison_agrees_with_stock_fits_and_scores(project, stock):
     np.testing.assert_allclose(gains["gain_alone"], losses[0] - losses[1:3], atol=1e-9)
     np.testing.assert_allclose(gains["gain_last"], losses[[2, 1]] - losses[-1], atol=1e-9)
     assert losses[4] - losses[-1] > 0.001 > losses[5] - losses[-1]
-    np.testing.assert_allclose(table["gain"], losses[1] - losses, atol=1e-9)
+    np.testing.assert_allclose(table["gain"], losses[2] - losses, atol=1e-9)
     assert (
-        f"pays: the network beats the best party, guest alone, by {losses[1] - losses[6]:.4f}"
+        f"pays: the network beats the best party, host alone, by {losses[2] - losses[6]:.4f}"
         in project.terminal
     )
     assert "It takes 2 rounds, with 721 kB sent" in project.terminal

@@ -33,8 +33,6 @@ def _sizes(usage: pd.DataFrame, case: CaseView) -> np.ndarray:
 def write_usage(section: Section, usage: pd.DataFrame, cases: Sequence[CaseView]) -> None:
     """A withheld feature is a row with no coefficients. A case whose models have none has no panel."""
     usage = usage[usage["replicate"] == 0]
-    if "class" in usage:
-        usage = usage.assign(term=usage["term"] + (" [" + usage["class"] + "]").fillna(""))
     have = usage["case"].unique()
     long_names = usage["term"].str.len().max() > 8
     shown = have[-max(1, int((1.5 if long_names else 2.5) * room())) :][-3:]
