@@ -37,7 +37,7 @@ def tables_of(study):
     if study.exact:
         return evaluate_exact(layout, Truth(data))
     dataset = prepare_generated(data, study.holdout, fit.intercept, 0, 0)
-    design, columns, label, _ = with_curves(dataset) if fit.model == "additive" else dataset
+    design, columns, label, *_ = with_curves(dataset) if fit.model == "additive" else dataset
     sample = assemble(
         design, dict(zip((term.name for term in design.terms), columns, strict=True)), label, False
     )
