@@ -180,10 +180,9 @@ def _pooling(case: CaseComparison) -> str:
     network = case.network
     if network["excess_high"] <= case.negligible:
         return "Pooling all columns would add nothing."
-    interval = case.interval(network, "excess")
     if network["excess_high"] <= case.tolerance:
-        return f"Pooling all columns would add next to nothing ({interval})."
-    gain = f"{case.amount(network['excess'])} ({interval})"
+        return f"Pooling all columns would add at most {case.tolerance:.3g}, by the 95% interval."
+    gain = f"{case.amount(network['excess'])} ({case.interval(network, 'excess')})"
     if network["excess"] <= 0:
         return f"Pooling all columns would add nothing on these rows: its gain is {gain}."
     return f"Pooling all columns would lower the loss by a further {gain}."
