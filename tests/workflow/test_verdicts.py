@@ -120,7 +120,7 @@ def test_the_verdict_and_the_page_open_with_the_decision(project, study, opening
 def test_of_two_parties_with_the_same_information_one_is_needed(project):
     needed = project.table("spare", "contributions").set_index("party")["needed"]
     assert (needed["shop"], needed["idle"], needed[["bank", "twin"]].sum()) == (True, False, 1)
-    assert re.search("(idle, (bank|twin)|(bank|twin), idle) are not needed", verdict(project, "spare"))
+    assert re.search("(bank|twin) and idle are not needed", verdict(project, "spare"))
     assert "It takes 1 round, with 145\xa0kB sent" in verdict(project, "spare")
 
 
@@ -139,7 +139,7 @@ def test_the_stack_does_not_trust_parties_that_overfit(project):
 
 def test_a_study_says_what_it_ran(project):
     assert (
-        "The parties bank, twin, shop, idle hold 4 columns of 6,000 rows to predict y (yes or no), and pass "
+        "The parties bank, twin, shop and idle hold 4 columns of 6,000 rows to predict y (yes or no), and pass "
         "predictions along a path, for 8 rounds: 32 agents in all, each fitting a logistic regression."
     ) in section(project, "spare")
 

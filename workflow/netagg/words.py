@@ -18,6 +18,12 @@ def first_few(names: Iterable[str], most: int = 12) -> str:
     return ", ".join(listed[:most]) + (f" and {len(listed) - most:,} more" if len(listed) > most else "")
 
 
+def listing(items: Iterable[str], most: int = 3) -> str:
+    """As `first_few`, with `and` before the last of a whole list."""
+    words = list(items)
+    return f"{', '.join(words[:-1])} and {words[-1]}" if 1 < len(words) <= most else first_few(words, most)
+
+
 def first_lines(lines: list[str], most: int, ending: str = "") -> list[str]:
     """Lines of a message, cut short where there are many."""
     return lines if len(lines) <= most else [*lines[:most], f"... and {len(lines) - most:,} more{ending}"]

@@ -10,7 +10,7 @@ from netagg.relay.measure_names import MEASURE_NAMES
 from netagg.report.relay.comparison_case import CaseComparison, settled_from
 from netagg.report.relay.score_words import size
 from netagg.report.runs import share
-from netagg.words import counted, first_few
+from netagg.words import counted, first_few, listing
 
 FEWEST_ROWS = 30
 FEWEST_OF_A_CLASS = 10
@@ -166,7 +166,7 @@ def _unneeded(case: CaseComparison) -> str:
                 f"The {case.split_noun}s disagree on whether these parties are needed: {first_few(doubtful)}."
             )
         return "Every party's columns are needed."
-    names = f"{first_few(spare['party'])} {'is' if len(spare) == 1 else 'are'}"
+    names = f"{listing(spare['party'], 12)} {'is' if len(spare) == 1 else 'are'}"
     if case.folds > 1 or parties["needed"].between(0, 1, inclusive="neither").any():
         return f"In every {case.split_noun}, {names} not needed."
     row: pd.Series = spare.iloc[0]

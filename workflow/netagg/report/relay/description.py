@@ -7,9 +7,8 @@ import numpy as np
 import pandas as pd
 
 from netagg.report.relay.cases import CaseView
-from netagg.report.relay.stopping import when_stopped
 from netagg.report.runs import span, whole
-from netagg.words import counted, first_few
+from netagg.words import counted, first_few, listing
 
 _LABELS = {"binary": "yes or no", "classes": "one of several classes", "number": "a number"}
 _NETWORKS = {
@@ -28,15 +27,13 @@ def describe(cases: Sequence[CaseView], runs: pd.DataFrame) -> str:
     case, run = cases[0], runs.iloc[0]
     agents = _so_many(case.finals("position"), "agent")
     network = _NETWORKS.get(case.settings["network"]["kind"]) or _path(case)
-    parties = f"{first_few(run['parties'], 6)} hold" if len(run["parties"]) > 1 else "The agents hold"
+    parties = f"{listing(run['parties'], 6)} hold" if len(run["parties"]) > 1 else "The agents hold"
     sentence = (
         f"{parties} {counted(run['feature_count'], 'column')} of {_data(case, run)}, and pass predictions "
         f"along {network}: {agents} in all, each fitting {_model(case.settings)}."
     )
     if len(run["parties"]) > 1:
         sentence = f"The parties {sentence}"
-    if stopped := when_stopped(case.settings, case["runs"], case.agents):
-        sentence += f" {stopped}"
     if case.is_table and run["holdout_rows"]:
         sentence += f" {_split(case.settings['split'], run)}"
     if len(cases) > 1:

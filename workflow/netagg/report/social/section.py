@@ -6,8 +6,9 @@ from scipy.special import logsumexp
 
 from netagg.report.section import Section
 from netagg.report.social import figures
-from netagg.report.social.verdict import CaseTables, error_words, listing, ranges, verdict
+from netagg.report.social.verdict import CaseTables, error_words, ranges, verdict
 from netagg.report.study_results import StudyResults
+from netagg.words import listing
 
 _HEADLINE_CASES = 8
 _CLASSES = ["informative", "uninformative", "conflicting"]

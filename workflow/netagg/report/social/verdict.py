@@ -9,7 +9,7 @@ import pandas as pd
 
 from netagg.report.study_results import Case
 from netagg.report.style import number
-from netagg.words import counted, first_few
+from netagg.words import counted, listing
 
 _LISTED = 3
 
@@ -59,12 +59,6 @@ def error_words(row: Any) -> str:
         return value
     spread = f"{row.std_error:.1g}" if row.std_error >= 1e-4 else f"{100 * row.relative_std_error:.2g}%"
     return f"{value} ± {spread}"
-
-
-def listing(items: Iterable[str], most: int = _LISTED) -> str:
-    """As `first_few`, with `and` before the last of a whole list."""
-    words = list(items)
-    return f"{', '.join(words[:-1])} and {words[-1]}" if 1 < len(words) <= most else first_few(words, most)
 
 
 def ranges(agents: Any) -> str:
