@@ -139,8 +139,8 @@ def test_the_stack_does_not_trust_parties_that_overfit(project):
 
 def test_a_study_says_what_it_ran(project):
     assert (
-        "The parties bank, twin, shop and idle hold 4 columns of 6,000 rows to predict y (yes or no), and pass "
-        "predictions along a path, for 8 rounds: 32 agents in all, each fitting a logistic regression."
+        "The parties bank, twin, shop and idle hold 4 columns of 6,000 rows to predict y (yes or no), and "
+        "pass predictions along a path, for 8 rounds: 32 agents in all, each fitting a logistic regression."
     ) in section(project, "spare")
 
 
