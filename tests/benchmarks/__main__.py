@@ -4,6 +4,16 @@ import subprocess
 import sys
 from pathlib import Path
 
-for name in sys.argv[1:] or ["fits", "sweep", "scale", "commands", "reading", "social", "gal", "penalty"]:
+for name in sys.argv[1:] or [
+    "fits",
+    "sweep",
+    "scale",
+    "commands",
+    "reading",
+    "social",
+    "gal",
+    "penalty",
+    "messages",
+]:
     print(f"\n## {name}\n", flush=True)
     subprocess.run([sys.executable, Path(__file__).with_name(f"{name}.py")], check=True)

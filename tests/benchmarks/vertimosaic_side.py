@@ -1,0 +1,47 @@
+"""VertiMosaic's side of `messages.py`, for a Python of its own: it needs older packages than netagg does."""
+
+import json
+import sys
+
+import numpy as np
+from sklearn.metrics import log_loss
+from vertimosaic.models import VFLHistGBDT, VFLLogisticRegression
+from vertimosaic.parties import ActiveParty, PassiveParty
+
+# Each model, its settings, and the one among them that counts its steps.
+MODELS = {
+    "linear": (VFLLogisticRegression, {"max_iter": 500}, "max_iter"),
+    "trees": (VFLHistGBDT, {"n_estimators": 64, "max_depth": 4, "max_bins": 32}, "n_estimators"),
+}
+RATES = (0.1, 0.3, 0.5, 1.0, 2.0)
+
+
+def parties(data, rows):
+    return ActiveParty("guest", data["guest"][rows], data["label"][rows]), [
+        PassiveParty("host", data["host"][rows])
+    ]
+
+
+def counted(model, train, held):
+    """By its own log of messages, which includes those that score the held-out rows."""
+    probability = model.fit(*train).predict_proba([held[0], *held[1]])[:, 1]
+    sent = model.transport
+    return len(sent.audit_log), sent.estimated_payload_bytes, log_loss(held[0].labels, probability)
+
+
+def main(file, name, goal):
+    data, (kind, settings, steps) = dict(np.load(file)), MODELS[name]
+    train, held = parties(data, data["train"]), parties(data, ~data["train"])
+    rows, reached = {f"{settings[steps]} steps": counted(kind(**settings), train, held)}, {}
+    for rate in RATES:
+        losses = kind(**settings, learning_rate=rate).fit(*train, *held).validation_loss_history_
+        if min(losses) <= float(goal):
+            count = 1 + int(np.argmax(np.array(losses) <= float(goal)))
+            reached[rate] = counted(kind(**settings | {steps: count}, learning_rate=rate), train, held)
+    for rate in {RATES[0], min(reached, key=reached.get)} & set(reached) if reached else ():
+        rows[f"stopped at the goal, rate {rate}"] = reached[rate]
+    print(json.dumps(rows))
+
+
+if __name__ == "__main__":
+    main(*sys.argv[1:])
