@@ -13,7 +13,7 @@ MODELS = {
     "linear": (VFLLogisticRegression, {"max_iter": 500}, "max_iter"),
     "trees": (VFLHistGBDT, {"n_estimators": 64, "max_depth": 4, "max_bins": 32}, "n_estimators"),
 }
-RATES = (0.1, 0.3, 0.5, 1.0, 2.0)
+RATES = {"linear": (0.1, 0.3, 1.0, 2.0, 3.0, 4.0), "trees": (0.1, 0.3, 0.5, 1.0)}  # From its default up.
 
 
 def parties(data, rows):
@@ -24,7 +24,11 @@ def parties(data, rows):
 
 def counted(model, train, held):
     """By its own log of messages, which includes those that score the held-out rows."""
-    probability = model.fit(*train).predict_proba([held[0], *held[1]])[:, 1]
+    model.fit(*train)
+    if isinstance(model, VFLHistGBDT):  # Each party needs its own bins to score other rows.
+        for fitted, scoring in ((train[0], held[0]), (train[1][0], held[1][0])):
+            fitted.share_histogram_routing_state_with(scoring)
+    probability = model.predict_proba([held[0], *held[1]])[:, 1]
     sent = model.transport
     return len(sent.audit_log), sent.estimated_payload_bytes, log_loss(held[0].labels, probability)
 
@@ -33,13 +37,14 @@ def main(file, name, goal):
     data, (kind, settings, steps) = dict(np.load(file)), MODELS[name]
     train, held = parties(data, data["train"]), parties(data, ~data["train"])
     rows, reached = {f"{settings[steps]} steps": counted(kind(**settings), train, held)}, {}
-    for rate in RATES:
+    for rate in RATES[name]:
         losses = kind(**settings, learning_rate=rate).fit(*train, *held).validation_loss_history_
         if min(losses) <= float(goal):
             count = 1 + int(np.argmax(np.array(losses) <= float(goal)))
             reached[rate] = counted(kind(**settings | {steps: count}, learning_rate=rate), train, held)
-    for rate in {RATES[0], min(reached, key=reached.get)} & set(reached) if reached else ():
-        rows[f"stopped at the goal, rate {rate}"] = reached[rate]
+    for rate in reached:
+        if rate in (RATES[name][0], min(reached, key=reached.get)):
+            rows[f"stopped at the goal, rate {rate}"] = reached[rate]
     print(json.dumps(rows))
 
 
