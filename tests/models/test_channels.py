@@ -132,6 +132,16 @@ def test_many_messages_that_differ_only_by_their_errors_do_not_overfit(settings,
         fit.summary()
 
 
+@pytest.mark.parametrize("penalty", [0.1, "auto"])
+@pytest.mark.parametrize("seed", range(5))
+def test_nor_do_they_under_a_penalty_which_they_would_escape(penalty, seed):
+    rows, options = customers(400, seed), {"target": "number", "penalty": penalty, "channel": {"step": 3}}
+    fit = netagg.fit(rows[COLUMNS], rows["number"], path(12, memory=True), **options)
+    errors = (fit.predict(NEW, name)["prediction"] - NEW["number"] for name in (None, "pooled"))
+    network, pooled = (np.mean(each**2) for each in errors)
+    assert network < 1.02 * pooled
+
+
 def test_an_agent_averages_noisy_copies_of_a_message():
     agents = {name: {"features": ["income"]} for name in "abcd"} | {
         "e": {"features": [], "parents": [*"abcd"]}

@@ -9,29 +9,33 @@ import numpy as np
 from netagg.models.learners import Inputs, Learner, Trained
 from netagg.models.linear import solved
 from netagg.models.noise import Noise, largest_noise
-from netagg.models.solver import Columns, combine
+from netagg.models.solver import combine
 
 
-def clear_directions(columns: Columns, heard: int, rows: int, error: float) -> np.ndarray:
-    """Rows of weights on the last `heard` columns that add more to the others than their `error` could."""
-    own, messages = np.hsplit(np.column_stack([column[:rows] for column in columns]), [-heard])
+def clear_directions(inputs: Inputs, rows: int, error: float) -> np.ndarray:
+    """Rows of weights on the heard columns that add more to the own ones than their `error` could."""
+    own, messages = np.hsplit(np.column_stack([column[:rows] for column in inputs.columns]), [-inputs.heard])
+    if inputs.carried:  # Under a penalty the own columns may span all rows, but their part is known.
+        own, penalised = np.hsplit(own, [own.shape[1] - inputs.carried.own.shape[1]])
+        messages = messages - penalised @ inputs.carried.own.T
     rest = messages - own @ np.linalg.lstsq(own, messages)[0]
     _, sizes, directions = np.linalg.svd(rest, full_matrices=False)
     # The largest singular value of independent normals passes this about once in 1,000 times.
-    return directions[sizes > error * (rows**0.5 + heard**0.5 + 2)]
+    return directions[sizes > error * (rows**0.5 + inputs.heard**0.5 + 2)]
 
 
 def fit_denoised(learner: Learner, inputs: Inputs, label: np.ndarray, error: float) -> Trained:
     """`error` is the standard deviation in each heard value. Weights are on the inputs as they were given."""
     rows, own = len(label), len(inputs.columns) - inputs.heard
-    directions = clear_directions(inputs.columns, inputs.heard, rows, error)
+    directions = clear_directions(inputs, rows, error)
     if len(directions) == inputs.heard:
         return learner.fit(inputs, label)
     columns = [*inputs.columns[:own], *combine(inputs.columns[own:], directions, rows)]
     noise = Noise(largest_noise(inputs.noises[own:]), heard=True)
-    solution = learner.fit(
-        Inputs(columns, [*inputs.noises[:own], *[noise] * len(directions)]), label
-    ).solution
+    noises, carried = [*inputs.noises[:own], *[noise] * len(directions)], inputs.carried
+    if carried:
+        carried = carried._replace(own=directions @ carried.own, root=carried.root @ directions.T)
+    _, _, solution, penalty = learner.fit(Inputs(columns, noises, carried=carried), label)
     assert solution is not None
     to_inputs = np.zeros((len(inputs.columns), len(columns)))
     to_inputs[:own, :own], to_inputs[own:, own:] = np.eye(own), directions.T
@@ -45,4 +49,4 @@ def fit_denoised(learner: Learner, inputs: Inputs, label: np.ndarray, error: flo
             identified=np.append(solution.identified[:own], np.zeros(inputs.heard, bool)),
             sizes=np.append(solution.sizes[:own], sizes),
         )
-    )
+    )._replace(penalty=penalty)

@@ -41,8 +41,8 @@ class Method(NamedTuple):
         )
 
     def denoises(self, parents: int) -> bool:
-        """Whether an agent must keep out the channel's errors itself, as a penalty or folds would do."""
-        return self.channel.lossy and parents > 1 and not self.learner.departure
+        """Whether an agent must keep out the channel's errors itself, which fits in folds need not."""
+        return self.channel.lossy and parents > 1 and (self.penalised or not self.learner.departure)
 
 
 class Own(NamedTuple):

@@ -7,6 +7,7 @@ import pandas as pd
 
 from netagg.errors import InputError
 from netagg.models.denoising import clear_directions
+from netagg.models.learners import Inputs
 from netagg.models.least_squares import centred_basis
 from netagg.models.linear import MaximumLikelihood
 from netagg.models.softmax import MOST_DENSE
@@ -47,7 +48,7 @@ def agent_results(models: Models, sample: Sample, name: str | None) -> Any:
     terms, inputs, weights = terms[:used], models.apply(name, sample.rows)[0][:used], weights[..., :used]
     if models.method.denoises(len(agent.parents)) and agent.name not in models.silent:
         heard = len(agent.parents) * learner.loss.width
-        if len(clear_directions(inputs, heard, count, models.method.channel.error)) < heard:
+        if len(clear_directions(Inputs(inputs, heard=heard), count, models.method.channel.error)) < heard:
             raise InputError(
                 f"agent {agent.name!r} leaves out differences between messages that are only noise or "
                 "rounding, so statsmodels cannot describe it. Its estimates are in the `coefficients` table."
