@@ -10,24 +10,43 @@ import pytest
 from project import CHECKOUT, Project
 
 
-def wheel(folder):
-    subprocess.run(
-        [sys.executable, "-m", "build", "--wheel", "--no-isolation", "--outdir", folder, CHECKOUT], check=True
-    )
-    return next(folder.glob("*.whl"))
+def install(source, target):
+    options = [
+        "--quiet",
+        "--no-deps",
+        "--no-index",
+        "--no-build-isolation",
+        "--no-compile",
+        "--target",
+        target,
+    ]
+    subprocess.run([sys.executable, "-m", "pip", "install", *options, source], check=True)
+    return target
 
 
-def git_url(folder):
+def installed_from_wheel(checkout, folder):
+    build = ["build", "--wheel", "--no-isolation", "--outdir", folder, checkout]
+    subprocess.run([sys.executable, "-m", *build], check=True)
+    return install(next(folder.glob("*.whl")), folder / "site packages")
+
+
+def test_a_git_url_installs_what_a_wheel_does(tmp_path):
     if not (CHECKOUT / ".git").exists():
         pytest.skip("this is no git checkout")
-    return f"git+{CHECKOUT.as_uri()}"
+    subprocess.run(["git", "clone", "--quiet", CHECKOUT, tmp_path / "clone"], check=True)
+    packages = [
+        install(f"git+{CHECKOUT.as_uri()}", tmp_path / "from git") / "netagg",
+        installed_from_wheel(tmp_path / "clone", tmp_path) / "netagg",
+    ]
+    from_git, from_wheel = (
+        {file.relative_to(package): file.read_bytes() for file in package.rglob("*") if file.is_file()}
+        for package in packages
+    )
+    assert from_git and from_git == from_wheel
 
 
-@pytest.mark.parametrize("source", [wheel, git_url])
-def test_init_and_run_in_a_folder_with_a_space(tmp_path, source):
-    target = tmp_path / "site packages"
-    install = ["install", "--quiet", "--no-deps", "--no-index", "--no-build-isolation", "--target", target]
-    subprocess.run([sys.executable, "-m", "pip", *install, source(tmp_path)], check=True)
+def test_init_and_run_in_a_folder_with_a_space(tmp_path):
+    target = installed_from_wheel(CHECKOUT, tmp_path)
     project = Project(tmp_path / "my project")
     project.environment = os.environ | {"PYTHONPATH": str(target)}
     subprocess.run(
