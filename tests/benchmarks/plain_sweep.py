@@ -26,7 +26,7 @@ def population_loss(coefficients):
 
 def one_run(k, replicate):
     threadpool_limits(1)
-    _, features, label, _ = prepare_generated(HardData(kind="hard", k=k, rows=ROWS), 0, False, 0, replicate)
+    _, features, label, *_ = prepare_generated(HardData(kind="hard", k=k, rows=ROWS), 0, False, 0, replicate)
     pooled_loss = -sm.Logit(label, features.T).fit(disp=0).llf / ROWS
     logits, rows, heard, coefficients = {}, [], [], np.zeros(k)
     for index in range(k * PASSES):

@@ -90,7 +90,7 @@ def test_any_dag_and_covariance_against_least_squares(seed, rank, unit):
 
 def test_a_fitted_model_is_scored_like_a_large_test_set():
     data, coefficients = hard(3, 400_000, noise=0.5), np.array([0.4, 0.2, -0.5, 1.5])
-    _, features, label, _ = prepare_generated(data, 0, False, 0, 0)
+    _, features, label, *_ = prepare_generated(data, 0, False, 0, 0)
     loss = np.mean((coefficients[0] + coefficients[1:] @ features - label) ** 2)
     truth = Truth(data)
     excess = truth.excess(np.array([truth.moments(coefficients)]))[0]

@@ -43,7 +43,7 @@ def verdicts(tables):
 def audited(
     data, depth, spoil=lambda index, logit: logit, spoil_pooled=lambda pooled, logit: (pooled, logit)
 ):
-    design, columns, label, _ = prepare_generated(data, 0, False, 0, 0)
+    design, columns, label, *_ = prepare_generated(data, 0, False, 0, 0)
     pooled, sample, pooled_logit = fit_pooled(
         assemble(design, dict(zip(design.features, columns, strict=True)), label, False), PAPER
     )

@@ -111,7 +111,8 @@ def compare(run: StoredRun, drawn: bool) -> dict[str, ResultTable]:
 
 def _parties(run: StoredRun) -> Mapping[str, Sequence[str]]:
     """The named parties, or else the few sets of features that the agents hold."""
-    parties = run.layout.parties_of(run.models.agents)
+    # As planned, so that they do not depend on when a split stops.
+    parties = run.layout.parties_of(run.models.agents if run.layout.candidates else run.layout.agents)
     return parties if run.layout.parties or len(parties) <= _MOST_IMPLIED else {}
 
 
