@@ -15,7 +15,7 @@ def who_holds_label(cases: Sequence[CaseView]) -> list[str]:
     """Paragraphs, if any case flips its labels."""
     if not (flipped := [case for case in cases if _epsilon(case)]):
         return []
-    party = first_few(dict.fromkeys(name for case in flipped for name in case["runs"]["label_party"]))
+    party = " or ".join(dict.fromkeys(case["runs"]["label_party"].iloc[0] for case in flipped))
     epsilons = sorted(set(map(_epsilon, flipped)))
     chances = first_few(
         f"{100 * ChannelSettings(label_epsilon=each).flip_share:.3g}% at epsilon {each:g}"
