@@ -99,6 +99,13 @@ STUDIES = {
         "sweep": {"data.join": ["inner", "left"]},
     },
     "flips": study("binary") | {"channel": {"label_epsilon": 2}, "keep_logits": "needed"},
+    "exposure": study("binary")
+    | {
+        "network": {"kind": "path", "passes": 4, "memory": True},
+        "channel": {"noise": 0.5, "max_exposure": 0.72},
+        "keep_logits": "needed",
+        "sweep": {"stage_agents": [1, None]},
+    },
     "penalty": study("classes", penalty="auto") | {"stage_agents": 3},
     "channel": study("classes", prior="always")
     | {

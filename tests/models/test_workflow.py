@@ -259,3 +259,16 @@ def test_the_party_with_the_label_is_named_and_its_final_agent_predicts(models_r
     assert "Only bank holds the label" in models_run.report
     assert "11.9% at epsilon 2" in models_run.report
     assert "the network beats the label&#39;s party, bank alone" in models_run.report
+
+
+def test_the_limit_on_exposure_stops_at_the_same_turn_in_any_stages(models_run):
+    for name in ("exposure_stop", "exposure", "agents", "runs"):
+        table = models_run.table("exposure", name)
+        staged, whole = (rows.drop(columns=["case", "stage_agents"]) for _, rows in table.groupby("case"))
+        assert staged.reset_index(drop=True).equals(whole.reset_index(drop=True))
+    stop, run = (models_run.table("exposure", name).iloc[0] for name in ("exposure_stop", "runs"))
+    assert stop["round"] > 1 and run["stopped_by"] == "max_exposure"
+    assert run["output"] == f"a{2 * stop['round'] - 1}"
+    assert models_run.table("exposure", "exposure")["round"].max() == stop["round"]
+    said = f"{stop['party']} stopped the exchange in round {stop['round']}: its message would have given away"
+    assert f"{said} more than 72% of {stop['feature']}" in models_run.report

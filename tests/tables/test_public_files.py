@@ -102,7 +102,7 @@ def test_the_credit_path_after_a_shuffled_join(project):
     for text in (project.terminal, page(project, "credit")):
         assert "host: 30,000 rows read, 30,000 matched, 0 dropped." in text
         assert "The positive class is where y is 1" in text
-        assert "Every agent holds the label, and logits are not a privacy mechanism" in text
+        assert "Every agent holds the label." in text and "guest could rebuild" in text
     verdicts = {name: page(project, name).split("<h3>")[0] for name in ("credit", "separated")}
     assert "prior" in verdicts["separated"] and "prior" not in verdicts["credit"]
 

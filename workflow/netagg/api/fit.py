@@ -130,7 +130,10 @@ def fit_table(
             referee.check(each, inputs, logit, measures)
             fitted.append(each)
         if flips:
-            fitted.append(next(final_turns(layout, fitted, [fitted[-1].agent.name], sample, method))[0])
+            ending = fitted[-1].ending
+            heard = ending.output if ending else fitted[-1].agent.name
+            final, *_ = next(final_turns(layout, fitted, [heard], sample, method))
+            fitted.append(final._replace(ending=ending and ending._replace(output=final.agent.name)))
     return NetworkFit(layout, sample, pooled, pooled_logit, fitted, method, index[table.rows], options)
 
 
@@ -162,18 +165,23 @@ class NetworkFit:
         models["pooled"] = method.learner.load(pooled.weights)
         silent = {each.agent.name for each in fitted if each.silent}
         noises = {each.agent.name: each.standing.noises for each in fitted}
-        self._models = Models(sample.design, [each.agent for each in fitted], models, silent, method, noises)
+        agents, self._ending = [each.agent for each in fitted], fitted[-1].ending
+        while self._ending and agents[-1].name != self._ending.output:
+            agents.pop()
+        self._models = Models(sample.design, agents, models, silent, method, noises)
 
     def __repr__(self) -> str:
         prior = ", with the prior" if self.prior else ""
+        column = self._ending.column if self._ending else ""
+        notes = prior + (f", stopped by max_exposure for {column!r}" if column else "")
         return (
-            f"<NetworkFit: {len(self._models.agents):,} agents on {self._models.design.train:,} rows{prior}>"
+            f"<NetworkFit: {len(self._models.agents):,} agents on {self._models.design.train:,} rows{notes}>"
         )
 
     def __getstate__(self) -> dict[str, Any]:
         """Only what is named here is pickled."""
         names = ["pooled", *(agent.name for agent in self._models.agents)]
-        kept = {name: getattr(self, name) for name in ("_layout", "_prior", "_tables")}
+        kept = {name: getattr(self, name) for name in ("_layout", "_prior", "_ending", "_tables")}
         kept |= {name: table for name, table in vars(self).items() if name == "importance"}
         network = Portable.of(self._models, names, self._options, None)
         return {"kept": kept, "network": network.model_dump(), "design": self._models.design}
@@ -227,7 +235,7 @@ class NetworkFit:
         names = [
             name for agent in self._models.agents for name in self._sample.design.score_columns(agent.name)
         ]
-        values = np.empty((len(self._fitted), self._sample.loss.width, len(self._index)))
+        values = np.empty((len(self._models.agents), self._sample.loss.width, len(self._index)))
         for rows, (_, scores) in zip(values, self._flow(), strict=True):
             rows[:] = scores[..., : len(self._index)]
         return pd.DataFrame(values.reshape(len(names), -1).T, self._index, names, copy=False)
@@ -240,10 +248,13 @@ class NetworkFit:
         )
         with one_thread():
             pooled = Yardstick(self._pooled_logit, sample.label, sample.loss)
-            for fitted, (inputs, logit) in zip(self._fitted, self._flow(), strict=True):
+            flow = self._models.replay([each.agent for each in self._fitted], sample.rows)
+            for fitted, (inputs, logit) in zip(self._fitted, flow, strict=True):
                 evidence = records.add(fitted, inputs, logit, sample, pooled)
                 referee.check(fitted, inputs, logit, (evidence.train_loss, evidence.orthogonality))
-            return evaluate_sample(self._layout, self._sample.design, self._pooled, records, method)
+            return evaluate_sample(
+                self._layout, self._sample.design, self._pooled, records.up_to_output(), method
+            )
 
     @cached_property
     def agents(self) -> pd.DataFrame:

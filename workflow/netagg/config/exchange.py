@@ -12,6 +12,11 @@ from netagg.errors import InputError
 
 Positive = Annotated[float, Field(gt=0)]
 
+EXPOSURE_ROUNDS = 128
+EXPOSURE_MESSAGES = 2_000
+"""The most rounds, and the most columns of messages, over which exposure is followed."""
+EXPOSURE_ROWS = 30_000
+"""Of more training rows, or more held-out ones, about so many are drawn to measure it on."""
 _MOST_REMEMBERED = 100
 
 

@@ -6,8 +6,8 @@ from typing import Annotated, Any, Literal, Self
 from pydantic import Field, model_validator
 
 from netagg.config.base import Count
-from netagg.config.exchange import ChannelSettings
-from netagg.config.features import Features, GreedyFeatures, PartyFeatures
+from netagg.config.exchange import EXPOSURE_ROUNDS, ChannelSettings
+from netagg.config.features import Features, GreedyFeatures, PartyFeatures, RandomFeatures
 from netagg.config.fit import Fit
 from netagg.config.generated import GaussianData, Generated, HardData
 from netagg.config.network import ExplicitNetwork, Network
@@ -45,6 +45,12 @@ class RelayStudy(Study):
     def flips(self) -> bool:
         """Whether one party holds the label, and the others get a flipped copy."""
         return self.channel.label_epsilon is not None
+
+    @property
+    def measures_exposure(self) -> bool:
+        """For a table. Features that are drawn at random make no parties."""
+        has_parties = self.party_names() or self.features is None or self.channel.max_exposure
+        return bool(has_parties) and not isinstance(self.features, RandomFeatures)
 
     def party_names(self) -> list[str]:
         return list(getattr(self.features, "columns", {})) or self.data.party_names()
@@ -112,4 +118,19 @@ class RelayStudy(Study):
                 raise InputError(
                     "exact values exist only without it. Give `data.rows` a count.", f"channel.{key}"
                 )
+        return self
+
+    @model_validator(mode="after")
+    def _exposure_can_be_limited(self) -> Self:
+        if self.channel.max_exposure is None:
+            return self
+        key, kind = "channel.max_exposure", self.features.kind if self.features else ""
+        if isinstance(self.data, Generated):
+            raise InputError("guards the columns of a table, and these data are generated.", key)
+        if kind in ("random", "greedy"):
+            raise InputError(
+                f"needs parties whose turns are known beforehand, and `{kind}` features have none.", key
+            )
+        if (getattr(self.network, "passes", 0) or 0) > EXPOSURE_ROUNDS:
+            raise InputError(f"follows at most {EXPOSURE_ROUNDS} passes. Lower `network.passes`.", key)
         return self

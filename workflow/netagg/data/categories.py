@@ -7,7 +7,7 @@ from typing import Self
 import numpy as np
 import pandas as pd
 
-from netagg.data.terms import Term
+from netagg.data.terms import Term, level_names
 from netagg.files.cells import in_order, spell
 from netagg.files.levels import places_among
 from netagg.files.limits import MAX_LEVELS
@@ -43,11 +43,10 @@ class Indicators:
         rare = _rarest(levels, counts, cls._room(len(codes)))
         kept = np.flatnonzero((counts > 0) & ~rare)
         seen, sizes = [levels[place] for place in kept], counts[kept]
-        names = [f"{feature} (missing)" if level is None else f"{feature}={level}" for level in seen]
         if rare.any():
-            names, sizes = [*names, f"{feature} (other)"], np.append(sizes, counts[rare].sum())
+            sizes = np.append(sizes, counts[rare].sum())
         shares = (sizes / len(codes)).tolist()
-        names = names[reference:] or [feature]
+        names = level_names(feature, seen, rare.sum())[reference:] or [feature]
         return cls(feature, "text", names, seen, shares, int(reference), int(rare.sum()))
 
     @staticmethod

@@ -38,6 +38,12 @@ class Curve:
     date: bool = False
 
 
+def level_names(feature: str, levels: Sequence[str | None], pooled: int) -> list[str]:
+    """The names of a text's indicators. None is the missing level, and the `pooled` ones share the last."""
+    names = [f"{feature} (missing)" if level is None else f"{feature}={level}" for level in levels]
+    return [*names, f"{feature} (other)"] if pooled else names
+
+
 def resolve_feature(
     name: str, features: Collection[str], parties: Mapping[str, Sequence[str]], key: str
 ) -> str:

@@ -23,6 +23,8 @@ class Ending(NamedTuple):
     """The key of the config that ends it."""
     output: str
     """The agent that has just taken its turn, or an earlier one."""
+    column: str = ""
+    """The feature that the turn's message would have given away, if that is the reason."""
 
 
 class Fitted(NamedTuple):

@@ -31,7 +31,7 @@ _KEY = "channel.label_epsilon"
 
 
 def with_label_party(layout: Layout, holders: Sequence[str]) -> Layout:
-    """`holders` are the parties whose files have the label. Without any, the first party has it."""
+    """`holders` are the parties whose files have the label."""
     if len(holders) > 1:
         raise InputError(
             f"needs one party to hold the label, but the files of {some(holders)} have it. "
@@ -42,8 +42,7 @@ def with_label_party(layout: Layout, holders: Sequence[str]) -> Layout:
         raise InputError("needs a party to hold the label. Name the parties in `features.columns`.", _KEY)
     if any(agent.name == FINAL for agent in layout.agents):
         raise InputError(f"adds an agent named {FINAL!r}. Rename the network's own.", _KEY)
-    named = [party for party in (*holders, *layout.order, *layout.parties) if party in layout.parties]
-    party = named[0] if named else layout.party(layout.agents[0])
+    party = layout.label_holder(holders)
     others = layout.parties if layout.candidates else map(layout.party, layout.agents)
     if all(other == party for other in others):
         raise InputError(f"hides the label from other parties, but only {party!r} takes a turn.", _KEY)

@@ -1,4 +1,4 @@
-"""What a path's memory and stopping rule carry from one stage to the next."""
+"""What a path's memory and the stopping rules carry from one stage to the next."""
 
 from dataclasses import asdict, dataclass, field
 
@@ -6,6 +6,7 @@ from netagg.data.design import Design
 from netagg.models.noise import Noise
 from netagg.models.turn import Message, Method, Standing
 from netagg.relay.effective import Effective
+from netagg.relay.exposure_limit import ExposureLimit
 from netagg.relay.fitting import StoppingRule
 from netagg.relay.layout import Layout
 from netagg.relay.memory import Memory
@@ -21,6 +22,7 @@ class Handover:
 
     memory: Memory | None = None
     until: Until | None = None
+    limit: ExposureLimit | None = None
     messages: dict[str, Message] = field(default_factory=dict)
     effective: dict[str, Effective] = field(default_factory=dict)
 
@@ -40,13 +42,19 @@ class Handover:
             handover.until = Until.starting(
                 until, layout.per_pass, sample.label, sample.loss, sample.design.intercept
             )
+        if method.exchange.channel.max_exposure:
+            handover.limit = ExposureLimit(method.exchange.channel, layout, sample)
         return handover
 
     @property
     def rules(self) -> list[StoppingRule]:
-        return [self.until] if self.until else []
+        """The limit comes first only if a message travels even when `until` ends the exchange."""
+        rules: list[StoppingRule] = [rule for rule in (self.until, self.limit) if rule]
+        return rules[::-1] if self.limit and self.limit.checks_last else rules
 
     def write(self, out: Draft, index: int, design: Design) -> None:
+        if self.limit:
+            self.limit.write(out, index)
         if self.until:
             out.write_json(f"{index}/until.json", asdict(self.until))
         if self.memory:
@@ -60,6 +68,8 @@ class Handover:
 
     def resume(self, stage: Artefact, index: int, design: Design) -> None:
         """Go on from where that stage ended."""
+        if self.limit:
+            self.limit.resume(stage, index)
         if self.until:
             self.until = Until(**stage.read_json(f"{index}/until.json"))
         if self.memory:

@@ -33,6 +33,11 @@ class Layout:
             return self.label_party
         return self._by_agent.get(agent.name) or self._holder(agent)
 
+    def label_holder(self, holders: Sequence[str]) -> str:
+        """The first of the `holders`, whose files have the label. Without any, the first party."""
+        named = [party for party in (*holders, *self.order, *self.parties) if party in self.parties]
+        return named[0] if named else self.party(self.agents[0])
+
     def turns(self, agents: Sequence[Agent]) -> list[int]:
         """The place of each of a run's agents, which settles its round. The final one has its parent's."""
         places = list(range(len(agents)))

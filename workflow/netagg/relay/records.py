@@ -82,7 +82,7 @@ class Records:
             fitted.trained.penalty.criterion if fitted.trained.penalty else evidence.train_loss,
             fitted.effective.save() if fitted.effective else "",
             fitted.size,
-            *(fitted.ending or ("", "")),
+            *(fitted.ending or Ending("", "")),
         )
         for column, value in zip(self.fields.values(), values, strict=True):
             column.append(value)

@@ -13,7 +13,7 @@ from netagg.config.fit import Quantity
 from netagg.data.terms import INTERCEPT, WITHHELD
 from netagg.relay.withholding import SCHEMA
 
-TABLES = ("coefficients", "usage", "curves", "effects", "importance", "confusion")
+TABLES = ("coefficients", "usage", "curves", "effects", "importance", "confusion", "exposure")
 """Those that can hold anything withheld."""
 
 
@@ -58,6 +58,8 @@ def shareable(tables: Mapping[str, pa.Table]) -> dict[str, pa.Table]:
             for names in [runs[case, replicate].names]
         ]
         shared["curves"] = tables["curves"].filter(pa.array(shown, pa.bool_()))
+    if "exposure" in tables:
+        shared["exposure"] = _without_names(tables["exposure"], runs)
     if "effects" in tables:
         shared["effects"] = _without_effects(tables["effects"], runs)
     if "importance" in tables:
@@ -109,6 +111,21 @@ def _without_importance(table: pa.Table, runs: _Runs) -> pa.Table:
         for key in ("importance", "importance_low", "importance_high")
     }
     return pa.table({key: blanked.get(key, table[key]) for key in table.column_names})
+
+
+def _without_names(exposure: pa.Table, runs: _Runs) -> pa.Table:
+    """Of a feature's withheld terms only the most exposed stays, with no name, after all other rows."""
+    keys = ["case", "replicate", "round", "party", "receiver", "feature"]
+    *columns, terms = (exposure[key].to_pylist() for key in (*keys, "term"))
+    shares, shown = np.nan_to_num(exposure["r2"].to_numpy(), nan=-1.0), []
+    worst: dict[tuple[object, ...], int] = {}
+    for row, key in enumerate(zip(*columns, strict=True)):
+        if terms[row] not in runs[key[:2]].features:
+            shown.append(row)
+        elif key not in worst or shares[row] > shares[worst[key]]:
+            worst[key], terms[row] = row, f"{key[-1]} {WITHHELD}"
+    named = exposure.set_column(exposure.column_names.index("term"), "term", pa.array(terms))
+    return named.take([*shown, *worst.values()]).sort_by([(key, "ascending") for key in keys[:3]])
 
 
 def _keys(table: pa.Table, last: str) -> list[tuple[int, int, str, str]]:

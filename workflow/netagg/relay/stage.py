@@ -10,7 +10,7 @@ from netagg.models.metrics import Yardstick
 from netagg.models.turn import Message, Method
 from netagg.relay.agents import Agent
 from netagg.relay.effective import Effective
-from netagg.relay.fitting import StoppingRule, fit_agents
+from netagg.relay.fitting import fit_agents
 from netagg.relay.handover import Handover
 from netagg.relay.records import Records
 from netagg.relay.referee import Referee
@@ -70,7 +70,6 @@ def fit_stage(
     index: int,
     progress: Callable[[], None],
     handover: Handover,
-    rules: Sequence[StoppingRule] = (),
 ) -> None:
     """Agents fit the `label`, and are measured on the sample's own."""
     heard = {name for agent in agents for name in agent.parents} - {agent.name for agent in agents}
@@ -80,9 +79,8 @@ def fit_stage(
         messages |= sent
         effective |= books
     records, writer = Records(), ScoreWriter(out, index, sample.design)
-    rules = [*rules, *handover.rules]
     turns = fit_agents(
-        agents, sample.rows, label, method, messages, candidates, effective, rules, handover.memory
+        agents, sample.rows, label, method, messages, candidates, effective, handover.rules, handover.memory
     )
     for fitted, inputs, logit in turns:
         evidence = records.add(fitted, inputs, logit, sample, pooled)

@@ -9,7 +9,7 @@ import pyarrow as pa
 
 from netagg.data.design import Design
 from netagg.data.label import is_rare
-from netagg.data.terms import MIN_ROWS, Term
+from netagg.data.terms import MIN_ROWS, Term, level_names
 from netagg.store.artefact import Artefact
 from netagg.store.parquet import read_columns, stream_columns
 
@@ -55,7 +55,30 @@ def withheld_terms(dataset: Artefact, index: int) -> pa.Table:
         stored = (column for _, column in stream_columns(dataset, f"{index}/terms", numbers))
         rows = list(_of_features(design, codings, stored))
     rows += _of_label(design, label)
+    return _table(rows)
+
+
+def withheld_levels(design: Design) -> pa.Table:
+    """The same for the levels that only `exposure` names: a reference level, and those of trees."""
+    assert design.encoding is not None
+    rows: list[_Row] = []
+    for coding in design.encoding["features"]:
+        if coding["kind"] == "text":
+            feature = coding["feature"]
+            names = level_names(feature, coding["levels"], coding["pooled"])
+            unfitted = names if design.terms_of[feature][0].coded else names[: coding["first"]]
+            for name, share in zip(unfitted, coding["shares"], strict=False):
+                if _has_many(coding) or round(share * design.train) < MIN_ROWS:
+                    rows.append((feature, name, "all", _MANY if _has_many(coding) else _FEW))
+    return _table(rows)
+
+
+def _table(rows: list[_Row]) -> pa.Table:
     return pa.Table.from_pylist([dict(zip(SCHEMA.names, row, strict=True)) for row in rows], SCHEMA)
+
+
+def _has_many(coding: Mapping[str, Any]) -> bool:
+    return bool(sum(level is not None for level in coding["levels"]) + coding.get("pooled", 0) > MAX_LEVELS)
 
 
 def _of_features(
@@ -118,7 +141,7 @@ def _of_label(design: Design, label: np.ndarray) -> Iterator[_Row]:
 def _of_levels(terms: list[Term], coding: Mapping[str, Any], design: Design) -> list[_Finding]:
     counts = np.rint(np.array(coding["shares"]) * design.train)
     rare = counts < MIN_ROWS
-    if sum(level is not None for level in coding["levels"]) + coding.get("pooled", 0) > MAX_LEVELS:
+    if _has_many(coding):
         return [(term, _MANY) for term in terms]
     if len(counts) <= coding["first"]:
         return [(term, _FEW) for term in terms]

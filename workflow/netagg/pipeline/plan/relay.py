@@ -6,7 +6,7 @@ from itertools import islice, repeat
 from math import ceil
 from typing import Any, NamedTuple
 
-from netagg.config.exchange import Exchange
+from netagg.config.exchange import EXPOSURE_MESSAGES, EXPOSURE_ROWS, Exchange
 from netagg.config.features import RandomFeatures
 from netagg.config.generated import GeneratedData
 from netagg.config.load import Case
@@ -146,9 +146,10 @@ def plan_batch(planner: Planner, name: str, runs: list[_Run]) -> Batch:
             run.study.fit,
             run.exchange(planner.seed),
             isinstance(run.study.features, RandomFeatures),
+            run.study.measures_exposure,
         )
         for index, run in enumerate(runs)
-        if is_table and run.study.holdout
+        if is_table and (run.study.holdout or run.study.measures_exposure)
     ]:
         seconds = sum((len(run.study.party_names()) / 4 + 1) * run.work.pooled_seconds for run in runs)
         memory = max(
@@ -156,9 +157,16 @@ def plan_batch(planner: Planner, name: str, runs: list[_Run]) -> Batch:
             + work.pooled_bytes
             for work in (run.work for run in runs)
         )
-        cost = Cost(seconds, memory + light.memory + models)
+        exposure = max(_exposure_bytes(run.work) * run.study.measures_exposure for run in runs)
+        cost = Cost(seconds, memory + light.memory + models + exposure)
         tables.append(planner.add("compare", name, compared, parents, cost=cost))
     return Batch([key | {"dataset": place} for key, place in zip(keys, places, strict=True)], tables, parents)
+
+
+def _exposure_bytes(work: Work) -> float:
+    """The rows that are measured, with the copies that a factorisation makes."""
+    messages = min(work.likely_agents * work.cost.message, EXPOSURE_MESSAGES)
+    return 8 * min(work.rows, 2 * EXPOSURE_ROWS) * 4 * (work.columns + messages)
 
 
 def _plan_data(planner: Planner, name: str, runs: list[_Run]) -> tuple[list[int], str, str]:
@@ -313,7 +321,8 @@ def _own_agents(run: _Run, whole: str, start: int, stop: int | None) -> Any:
     `whole` is the digest of the network.
     """
     network = run.study.network
-    if _kept(run.study) == (False, None) or stop is None:
+    # Under a limit on exposure, a turn depends on who will hear it.
+    if _kept(run.study) == (False, None) or stop is None or run.study.channel.max_exposure:
         own: Any = whole
     elif isinstance(network, ExplicitNetwork):
         own = list(islice(network.agents.items(), start, stop))

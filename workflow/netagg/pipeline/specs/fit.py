@@ -30,3 +30,5 @@ class CompareRun:
     exchange: Exchange
     drawn: bool
     """Whether the agents' features are drawn at random, and so make no parties."""
+    exposure: bool
+    """Whether to measure what the messages give away."""

@@ -1,7 +1,8 @@
-"""Compare a table's network with its parties alone and with the pooled model, on held-out rows."""
+"""Compare a table's network with its alternatives on held-out rows, and measure what it gives away."""
 
 from netagg.pipeline.specs.fit import CompareRun
 from netagg.relay.compare import compare
+from netagg.relay.exposure_tables import exposure_tables
 from netagg.relay.stored import StoredRun
 from netagg.store.artefact import Draft
 from netagg.store.folder import Store
@@ -13,5 +14,8 @@ def run(job: Job, store: Store, out: Draft) -> None:
     tables = RunTables()
     for entry in job.spec(list[CompareRun]):
         stored = StoredRun(store, job.parents, entry.run, entry.dataset, entry.fit, entry.exchange)
-        tables.add(entry.run, compare(stored, entry.drawn))
+        if stored.design.holdout:
+            tables.add(entry.run, compare(stored, entry.drawn))
+        if entry.exposure:
+            tables.add(entry.run, exposure_tables(stored))
     tables.write(out)

@@ -39,7 +39,8 @@ def run(job: Job, store: Store, out: Draft) -> None:
             name for group in (*layout.candidates, *(agent.features for agent in agents)) for name in group
         }
         model = Pooled.read(pooled, place)
-        sample = read_sample(dataset, place, model.prior, features, model.narrowed)
+        wanted = None if part.exchange.channel.max_exposure else features  # Every party keeps its account.
+        sample = read_sample(dataset, place, model.prior, wanted, model.narrowed)
         method = Method.of(part.fit, sample.loss, part.exchange)
         told = as_told(sample, part.exchange)
         handover = Handover.starting(layout, told, method)

@@ -15,6 +15,7 @@ from netagg.report.relay.comparison_figures import (
     draw_confusion,
 )
 from netagg.report.relay.decision import decide, decide_sweep
+from netagg.report.relay.exposure import exposure_verdict, privacy_note, write_exposure
 from netagg.report.relay.pooling_gap import gap_to_pooling
 from netagg.report.relay.score_words import EXPLAINED, size
 from netagg.report.runs import share
@@ -23,10 +24,6 @@ from netagg.report.study_results import StudyResults
 from netagg.words import first_few
 
 _MOST_CASES = 12
-_PRIVACY = (
-    "Every agent holds the label, and logits are not a privacy mechanism: a party that receives them can "
-    "learn about the sender's columns, row by row."
-)
 
 
 def write_comparison(section: Section, results: StudyResults, all_cases: Sequence[CaseView]) -> None:
@@ -38,10 +35,10 @@ def write_comparison(section: Section, results: StudyResults, all_cases: Sequenc
     else:
         section.verdict("No rows are held out, so nothing shows whether working together pays.")
         section.verdict(*_selection(cases), f"{gap_to_pooling(cases[0])} {cases[0].stopped}".strip())
+    section.verdict(*exposure_verdict(cases, named=len(all_cases) > 1))
+    write_exposure(section, cases)
     notes = _notes(cases)
-    section.notes(
-        " ".join(notes[0]), _prior(cases), "" if all(case.label_party for case in cases) else _PRIVACY
-    )
+    section.notes(" ".join(notes[0]), _prior(cases), privacy_note(cases))
     if more := [note for later in notes[1:] for note in later]:
         caption = "How the tables of other cases and splits were read"
         section.table(pd.DataFrame({"Note": more}), caption, folded=True)

@@ -259,7 +259,16 @@ class CaseComparison:
 def table_cases(results: StudyResults, cases: Sequence[CaseView]) -> list[CaseComparison]:
     """The study's cases whose data are tables."""
     tables: dict[int, dict[str, pd.DataFrame]] = {case.index: {"agents": case.agents} for case in cases}
-    for name in ("runs", "comparison", "calibration", "confusion", "contributions", "twins"):
+    for name in (
+        "runs",
+        "comparison",
+        "calibration",
+        "confusion",
+        "contributions",
+        "twins",
+        "exposure",
+        "exposure_stop",
+    ):
         if name in results:
             for index, rows in results[name].groupby("case"):
                 tables[index][name] = rows

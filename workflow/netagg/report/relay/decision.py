@@ -137,14 +137,20 @@ def _evidence(case: CaseComparison) -> str:
     return f"On {case.held_out_words}, {case.loss_name} is {losses}." + compared * ("nan" not in (own, rival))
 
 
+def rounds_needed(case: CaseComparison) -> float | None:
+    """The first round whose loss is within the tolerance of the best round's. None off a path."""
+    scored = case.of_kind("network").dropna(subset="round")
+    close = scored.loc[scored["loss"] <= scored["loss"].min() + case.tolerance, "round"]
+    return float(np.ceil(close.iloc[0])) if len(close) else None
+
+
 def _rounds(case: CaseComparison) -> str:
     scored = case.of_kind("network").dropna(subset="round")
     if len(scored) < 2:
         return f"The network sends {size(case.network['bytes_sent'])}."
     losses = scored["loss"].set_axis(np.ceil(scored["round"]))
-    close = losses <= losses.min() + case.tolerance
-    enough, last = float(close.idxmax()), float(losses.index[-1])
-    sent = size(scored["bytes_sent"].iloc[int(close.argmax())])
+    enough, last = rounds_needed(case) or 0.0, float(losses.index[-1])
+    sent = size(scored["bytes_sent"].iloc[int(np.argmax(losses.index == enough))])
     if enough == last:
         more = ", and more rounds may gain more" if case.ran_out else ""
         return f"It takes all {last:.0f} rounds, with {sent} sent{more}."
