@@ -100,7 +100,13 @@ GUARDED = {
     "penalised": {"fit": {"penalty": "auto"}, "network": LONG, "split": {"by": "group", "column": "town"}},
     "trees": {"fit": {"model": "trees"}, "network": LONG, "split": {"by": "time", "column": "town"}},
     "greedy": {"features": {"kind": "greedy"}, "fit": {"silence": 0.05}, "split": {"folds": 2}},
-    "channel": {"channel": {"step": 0.05, "noise": 0.1, "max_exposure": 0.97}, "network": LONG},
+    "channel": {"channel": {"step": 0.05, "noise": 0.1}, "network": LONG},
+    "max_exposure": {
+        "channel": {"max_exposure": 0.995},
+        "features": {"kind": "parties", "order": ["bank", "shop"]},
+        "network": {"kind": "path", "passes": 4},
+        "stage_agents": 2,
+    },
 }
 
 
@@ -122,6 +128,7 @@ def test_with_the_flipped_labels_fixed_the_true_ones_change_nothing_that_others_
         final = run.table("agents").iloc[-1]
         assert (final["agent"], final["party"], len(final["parents"])) == ("final", "bank", 1)
         assert run.table("runs").loc[0, ["output", "label_party"]].tolist() == ["final", "bank"]
+        assert (run.stored.records.stopped_by == "max_exposure") == (name == "max_exposure")
         assert set(run.table("claims")["verdict"]) == {"not applicable"}
 
 
