@@ -49,7 +49,7 @@ class RelayStudy(Study):
     @property
     def measures_exposure(self) -> bool:
         """For a table. Features that are drawn at random make no parties."""
-        has_parties = self.party_names() or self.features is None or self.channel.max_exposure
+        has_parties = self.party_names() or self.channel.max_exposure
         return bool(has_parties) and not isinstance(self.features, RandomFeatures)
 
     def party_names(self) -> list[str]:
