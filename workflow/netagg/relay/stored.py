@@ -36,7 +36,7 @@ class StoredRun:
         self.dataset, self._pooled, self._partition = (
             store.open(artefacts[role][0]) for role in ("dataset", "pooled", "partition")
         )
-        self._stages = [store.open(ref) for ref in artefacts["stages"]]
+        self.stages = [store.open(ref) for ref in artefacts["stages"]]
 
     @cached_property
     def design(self) -> Design:
@@ -56,7 +56,7 @@ class StoredRun:
 
     @cached_property
     def records(self) -> Records:
-        return Records.read(self._stages, self.run)
+        return Records.read(self.stages, self.run)
 
     @cached_property
     def models(self) -> Models:
@@ -80,7 +80,7 @@ class StoredRun:
         A column that was not kept is rebuilt, to the same bits.
         """
         missing, bare = set(names), self.sample([])
-        for stage in self._stages:
+        for stage in self.stages:
             for name, logit in stream_scores(stage, self.run, self.design, missing):
                 missing.remove(name)
                 yield name, bare.without_prior_rows(logit)
