@@ -45,7 +45,14 @@ if __name__ == "__main__":
         sys.exit("netagg needs Python 3.11 or later.")
     environment, command = CHECKOUT / ".venv", sys.argv[1:]
     pip = [environment / "bin" / "python", "-m", "pip", "install", "--quiet", "--no-deps"]
-    build(environment, [*pip, "--requirement", LOCK], [*pip, "--no-build-isolation", "--editable", CHECKOUT])
+    # pip would compile on one core, and the packages' own tests too.
+    compiler = [pip[0], "-m", "compileall", "-qq", "-j0", "-x", "/tests?/", environment / "lib"]
+    build(
+        environment,
+        [*pip, "--no-compile", "--requirement", LOCK],
+        compiler,
+        [*pip, "--no-build-isolation", "--editable", CHECKOUT],
+    )
     if command[:1] == ["--lowest"]:
         uv = [environment / "bin" / "uv", "pip", "install", "--quiet"]
         environment, command = environment / "lowest", command[1:]

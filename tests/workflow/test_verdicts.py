@@ -126,9 +126,11 @@ def test_of_two_parties_with_the_same_information_one_is_needed(project):
 
 def test_the_cheapest_design_comes_with_its_uncertainty(project):
     ends = project.table("order", "agent_intervals").query("case == 0")
-    fewest, most = (1 + np.argmax(ends[end] <= 0.001) for end in ("excess_low", "excess_high"))
-    needs = f"{fewest} to {most}" if most > fewest else fewest
-    assert f"held-out rows it needs {needs} of its agents" in verdict(project, "order")
+    assert (ends["excess_high"] > 0.001).all()
+    fewest = 1 + np.argmax(ends["excess_low"] <= 0.001)
+    assert f"held-out rows it needs at least {fewest} agents, and may not get there" in verdict(
+        project, "order"
+    )
     assert "may be as cheap: [order = [shop, bank, idle]]." in verdict(project, "order")
 
 

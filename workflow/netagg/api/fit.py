@@ -26,11 +26,11 @@ from netagg.models.turn import Method
 from netagg.relay.evaluate import evaluate_sample
 from netagg.relay.fitted import Models
 from netagg.relay.fitting import Fitted, fit_agents
-from netagg.relay.flips import as_told, final_turns, with_label_party
+from netagg.relay.flips import as_told, final_turns
 from netagg.relay.handover import Handover
 from netagg.relay.importance import importance_table
 from netagg.relay.layout import Layout
-from netagg.relay.partition import Offer, partition
+from netagg.relay.partition import Offer, partition, with_label_party
 from netagg.relay.pooled import Pooled, fit_pooled
 from netagg.relay.portable import Portable
 from netagg.relay.predict import predict_frame

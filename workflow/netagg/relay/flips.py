@@ -25,28 +25,6 @@ from netagg.relay.sample import Sample
 from netagg.relay.score_files import ScoreWriter
 from netagg.relay.stored import StoredRun
 from netagg.store.artefact import Draft
-from netagg.words import some
-
-_KEY = "channel.label_epsilon"
-
-
-def with_label_party(layout: Layout, holders: Sequence[str]) -> Layout:
-    """`holders` are the parties whose files have the label."""
-    if len(holders) > 1:
-        raise InputError(
-            f"needs one party to hold the label, but the files of {some(holders)} have it. "
-            "Remove that column from all but one.",
-            _KEY,
-        )
-    if layout.candidates and not layout.parties:
-        raise InputError("needs a party to hold the label. Name the parties in `features.columns`.", _KEY)
-    if any(agent.name == FINAL for agent in layout.agents):
-        raise InputError(f"adds an agent named {FINAL!r}. Rename the network's own.", _KEY)
-    party = layout.label_holder(holders)
-    others = layout.parties if layout.candidates else map(layout.party, layout.agents)
-    if all(other == party for other in others):
-        raise InputError(f"hides the label from other parties, but only {party!r} takes a turn.", _KEY)
-    return replace(layout, label_party=party)
 
 
 def as_told(sample: Sample, exchange: Exchange) -> Sample:
@@ -57,7 +35,10 @@ def as_told(sample: Sample, exchange: Exchange) -> Sample:
     draws = np.random.default_rng(stream_seed(*exchange.stream, "flips")).random(train)
     label[:train] = np.logical_xor(label[:train], draws < exchange.channel.flip_share)
     if not np.ptp(label[:train]):
-        raise InputError(f"{epsilon:g} leaves all {train:,} training rows with one label. Raise it.", _KEY)
+        raise InputError(
+            f"{epsilon:g} leaves all {train:,} training rows with one label. Raise it.",
+            "channel.label_epsilon",
+        )
     return replace(sample, label=label, holdout_label=np.empty(0))
 
 

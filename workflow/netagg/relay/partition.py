@@ -2,7 +2,7 @@
 
 import random
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 
 from netagg.config.features import CyclicFeatures, Features, GreedyFeatures, PartyFeatures
@@ -12,8 +12,9 @@ from netagg.config.wiring import Wiring
 from netagg.data.terms import resolve_feature
 from netagg.errors import InputError
 from netagg.relay.agents import Agent
-from netagg.relay.layout import Layout
+from netagg.relay.layout import FINAL, Layout
 from netagg.relay.topology import file_wiring, generated_wiring, path_wiring
+from netagg.words import some
 
 
 @dataclass(frozen=True)
@@ -75,6 +76,26 @@ def partition(
         candidates += parties.values() if by_party else [[name] for name in offer.features]
     order = features.order or list(parties) if isinstance(features, PartyFeatures) else []
     return Layout(agents, tuple(map(tuple, candidates)), per_pass, parties, order, features.kind == "random")
+
+
+def with_label_party(layout: Layout, holders: Sequence[str]) -> Layout:
+    """For a study whose labels are flipped. `holders` are the parties whose files have the label."""
+    key = "channel.label_epsilon"
+    if len(holders) > 1:
+        raise InputError(
+            f"needs one party to hold the label, but the files of {some(holders)} have it. "
+            "Remove that column from all but one.",
+            key,
+        )
+    if layout.candidates and not layout.parties:
+        raise InputError("needs a party to hold the label. Name the parties in `features.columns`.", key)
+    if any(agent.name == FINAL for agent in layout.agents):
+        raise InputError(f"adds an agent named {FINAL!r}. Rename the network's own.", key)
+    party = layout.label_holder(holders)
+    others = layout.parties if layout.candidates else map(layout.party, layout.agents)
+    if all(other == party for other in others):
+        raise InputError(f"hides the label from other parties, but only {party!r} takes a turn.", key)
+    return replace(layout, label_party=party)
 
 
 def _features_of(

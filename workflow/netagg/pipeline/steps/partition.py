@@ -3,8 +3,7 @@
 from netagg.config.generated import GaussianData
 from netagg.data.design import Design
 from netagg.pipeline.specs.data import PartitionRun
-from netagg.relay.flips import with_label_party
-from netagg.relay.partition import Offer, partition
+from netagg.relay.partition import Offer, partition, with_label_party
 from netagg.store.artefact import Draft
 from netagg.store.folder import Store
 from netagg.store.job import Job

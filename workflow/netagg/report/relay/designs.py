@@ -129,7 +129,7 @@ def _doubt(cheapest: _Design, designs: Sequence[_Design]) -> str:
         by = "Run by run"
     else:
         return "" if cheapest.case.exact else " That is on one sample: `replicates` shows how it varies."
-    needs = f"at least {counted(int(cheapest.fewest), 'agent')}, and may never get there"
+    needs = f"at least {counted(int(cheapest.fewest), 'agent')}, and may not get there"
     if np.isfinite(cheapest.most):
         needs = f"{span(np.array([cheapest.fewest, cheapest.most]), whole)} of its agents"
     rivals = [
