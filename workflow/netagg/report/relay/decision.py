@@ -153,7 +153,7 @@ def _rounds(case: CaseComparison) -> str:
     sent = size(scored["bytes_sent"].iloc[int(np.argmax(losses.index == enough))])
     if enough == last:
         more = ", and more rounds may gain more" if case.ran_out else ""
-        return f"It takes all {last:.0f} rounds, with {sent} sent{more}."
+        return f"It takes {share(int(last), int(last), 'rounds')}, with {sent} sent{more}."
     taken = f"It takes {counted(int(enough), 'round')}, with {sent} sent"
     if settled_from(losses - losses.min(), case.tolerance) is None:
         lost = case.amount(losses.loc[enough:].max() - losses.min())
