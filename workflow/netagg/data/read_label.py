@@ -103,7 +103,10 @@ def _read_two_classes(sheet: Sheet, name: str, asked: Notation, positive: Positi
         values, notation = read_column(sheet, name, replace(asked, kind="number"))
         classes = np.where(np.isnan(values), np.nan, values >= positive.at_least)
         return Label("binary", classes, values, f"at least {spell(positive.at_least)}", notation=notation)
-    if positive is None and pa.types.is_integer(sheet.columns[name].type):  # The usual case in a DataFrame.
+    stored = sheet.columns[name].type
+    if positive is None and (
+        pa.types.is_integer(stored) or pa.types.is_floating(stored)
+    ):  # As in a DataFrame.
         values = np.asarray(sheet.columns[name], dtype=float)
         if ((values == 0) | (values == 1)).all() and not sheet.source.options.missing:
             return Label("binary", values, values, "1", notation=Notation("text"), spellings={"0": 0, "1": 1})
