@@ -1,5 +1,6 @@
 """The table of commands."""
 
+import gc
 import sys
 
 import typer
@@ -25,7 +26,10 @@ app.command()(upkeep.gc)
 
 
 def main() -> None:
+    gc.set_threshold(100_000)  # Imports make many objects, and next to no garbage.
     try:
         app(prog_name="netagg")
     except (NetaggError, OSError) as error:
         sys.exit(f"netagg: {error}")
+    finally:
+        gc.freeze()  # Or Python would search them all once more as it ends.
