@@ -9,7 +9,8 @@ import sys
 def ask(server: str, ref: str) -> int:
     """Have the job forked from the server of `warm.py`."""
     with socket.socket(socket.AF_UNIX) as connection:
-        connection.connect(server)
+        if connection.connect_ex(server):
+            sys.exit("netagg: the process that starts jobs was killed. Run the same command again.")
         socket.send_fds(connection, [ref.encode()], [1, 2])
         if not (status := connection.recv(1)):
             sys.exit(f"netagg: job {ref} was killed, perhaps for lack of memory.")

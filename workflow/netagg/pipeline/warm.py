@@ -13,7 +13,7 @@ import sys
 import tempfile
 import threading
 from collections.abc import Iterator, Sequence
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from importlib import import_module
 from pathlib import Path
 
@@ -69,16 +69,17 @@ def serve(descriptor: str, *rules: str) -> None:
 
 
 def _load(rule: str) -> None:
-    import_module("netagg.pipeline.steps.runner")
-    import_module(f"netagg.pipeline.steps.{rule}")
-    for module in _LOADED_LATE.get(rule, ()):
-        import_module(module)
-    if rule in ("pooled", "stage"):  # numba sets itself up at the first call.
-        import numpy as np
+    with suppress(Exception):  # What fails to load fails again in the job, which reports it.
+        import_module("netagg.pipeline.steps.runner")
+        import_module(f"netagg.pipeline.steps.{rule}")
+        for module in _LOADED_LATE.get(rule, ()):
+            import_module(module)
+        if rule in ("pooled", "stage"):  # numba sets itself up at the first call.
+            import numpy as np
 
-        from netagg.models.solver import minimise
+            from netagg.models.solver import minimise
 
-        minimise([np.ones(2)], np.arange(2.0))
+            minimise([np.ones(2)], np.arange(2.0))
 
 
 def _run(connection: socket.socket, ref: str, streams: Sequence[int]) -> None:
