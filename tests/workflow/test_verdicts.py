@@ -36,6 +36,7 @@ STUDIES = {
     | {"sweep": {"features.order": [["bank", "shop", "idle"], ["shop", "bank", "idle"], ["idle", "bank"]]}},
     "noise": parties("noise", bank=["x0"], shop=["x1"]),
     "wide": parties("wide", bank=WIDE[:65], shop=WIDE[65:]),
+    "faint": parties("faint", bank=["x0"], shop=["x1"], idle=["x2"]),
     "short": parties("long", bank=["x0", "copy"], shop=["x1", "x2"]) | {"holdout": 0.004},
     "random": RANDOM,
     "designs": RANDOM | {"replicates": 7, "sweep": {"network.edge_probability": [0.02, 0.2]}},
@@ -74,9 +75,16 @@ def project(tmp_path_factory):
     for file, column in zip(FILES.values(), table, strict=True):
         part = table[[column]].assign(y=label) if column == "x0" else table[[column]]
         part.to_csv(project.folder / file, index_label="id")
-    for name, rows, width, strength in (("long", 6000, 3, 1), ("noise", 6000, 2, 0), ("wide", 600, 130, 0.5)):
+    for name, rows, width, strength in (
+        ("long", 6000, 3, 1),
+        ("noise", 6000, 2, 0),
+        ("wide", 600, 130, 0.5),
+        ("faint", 600, 3, 2),
+    ):
         table = pd.DataFrame(rng.standard_normal((rows, width))).add_prefix("x")
         table["y"] = (rng.logistic(size=rows) < strength * (table["x0"] + table["x1"]) - 1).astype(int)
+        if name == "faint":
+            table["x2"] += 0.7 * table["y"]
         if name == "long":
             table["copy"] = table["x0"] + rng.normal(0, 0.05, rows)
         table.to_csv(project.folder / f"{name}.csv", index=False)
@@ -122,6 +130,13 @@ def test_of_two_parties_with_the_same_information_one_is_needed(project):
     assert (needed["shop"], needed["idle"], needed[["bank", "twin"]].sum()) == (True, False, 1)
     assert re.search("(bank|twin) and idle are not needed", verdict(project, "spare"))
     assert "It takes 1 round, with 145\xa0kB sent" in verdict(project, "spare")
+
+
+def test_a_party_is_not_called_unneeded_on_a_wide_interval(project):
+    idle = project.table("faint", "contributions").set_index("party").loc["idle"]
+    worthwhile = 0.02 * project.table("faint", "comparison")["loss"][0]
+    assert idle["gain_last_low"] < 0 < worthwhile < idle["gain_last_high"]
+    assert "it is unclear whether idle is needed" in verdict(project, "faint")
 
 
 def test_the_cheapest_design_comes_with_its_uncertainty(project):

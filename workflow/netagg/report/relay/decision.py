@@ -173,11 +173,14 @@ def _unneeded(case: CaseComparison) -> str:
             )
         return "Every party's columns are needed."
     names = f"{listing(spare['party'], 12)} {'is' if len(spare) == 1 else 'are'}"
-    if case.folds > 1 or parties["needed"].between(0, 1, inclusive="neither").any():
-        return f"In every {case.split_noun}, {names} not needed."
     row: pd.Series = spare.iloc[0]
+    finding = f"{names} not needed"
+    if row["gain_unneeded_high"] > _worthwhile(case):
+        finding = f"it is unclear whether {names} needed"
+    if case.folds > 1 or parties["needed"].between(0, 1, inclusive="neither").any():
+        return f"In every {case.split_noun}, {finding}."
     return (
-        f"On these rows {names} not needed: without those columns the pooled {case.loss_name} changes by "
+        f"On these rows {finding}: without those columns the pooled {case.loss_name} changes by "
         f"{case.amount(row['gain_unneeded'])} ({case.interval(row, 'gain_unneeded')})."
     )
 
