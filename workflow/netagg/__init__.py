@@ -6,7 +6,8 @@ from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
     from netagg.api.estimators import NetworkClassifier, NetworkRegressor
-    from netagg.api.fit import NetworkFit, fit
+    from netagg.api.fit import fit
+    from netagg.api.network_fit import NetworkFit
     from netagg.api.results import Results, load
     from netagg.api.saved import SavedModel, load_model
     from netagg.errors import InputError, NetaggError
@@ -33,7 +34,7 @@ SNAKEFILE = str((_BUNDLED / "workflow" if _BUNDLED.is_dir() else _BUNDLED.parent
 _HOMES = {
     "InputError": "errors",
     "NetaggError": "errors",
-    "NetworkFit": "api.fit",
+    "NetworkFit": "api.network_fit",
     "fit": "api.fit",
     "NetworkClassifier": "api.estimators",
     "NetworkRegressor": "api.estimators",
