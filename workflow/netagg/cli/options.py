@@ -10,6 +10,10 @@ from netagg.errors import InputError
 
 ResultsFolder = Annotated[Path, typer.Option("--results", help="The results folder.")]
 Version = Annotated[str, typer.Argument(help="A version's name or unique prefix, or `current`.")]
+AgentName = Annotated[str | None, typer.Option(help="An agent, or `pooled`. By default the output agent.")]
+CaseNumber = Annotated[int | None, typer.Option(help="The case, where the study has several.")]
+Replicate = Annotated[int, typer.Option(help="The replicate, counted from 0.")]
+VersionOption = Annotated[str | None, typer.Option(help="By default the current version.")]
 Trust = Annotated[
     bool, typer.Option("--trust", help="Allow a study's own estimator to be unpickled, and its code to run.")
 ]

@@ -6,7 +6,17 @@ from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
-from netagg.cli.options import FileOptionList, ResultsFolder, Trust, file_options, party_files
+from netagg.cli.options import (
+    AgentName,
+    CaseNumber,
+    FileOptionList,
+    Replicate,
+    ResultsFolder,
+    Trust,
+    VersionOption,
+    file_options,
+    party_files,
+)
 from netagg.errors import InputError, in_study
 
 if TYPE_CHECKING:
@@ -25,12 +35,10 @@ def predict(
     model: Annotated[
         Path | None, typer.Option(help="A file from `netagg save`, in place of a study.")
     ] = None,
-    agent: Annotated[
-        str | None, typer.Option(help="An agent, or `pooled`. By default the output agent.")
-    ] = None,
-    case: Annotated[int | None, typer.Option(help="The case, where the study has several.")] = None,
-    replicate: Annotated[int, typer.Option(help="The replicate, counted from 0.")] = 0,
-    version: Annotated[str | None, typer.Option(help="By default the current version.")] = None,
+    agent: AgentName = None,
+    case: CaseNumber = None,
+    replicate: Replicate = 0,
+    version: VersionOption = None,
     policy: Annotated[str | None, typer.Option(help="Social studies: the combination policy.")] = None,
     step_size: Annotated[float | None, typer.Option(help="Social studies: the step size.")] = None,
     learning: Annotated[

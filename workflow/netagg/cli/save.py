@@ -5,19 +5,17 @@ from typing import Annotated
 
 import typer
 
-from netagg.cli.options import ResultsFolder, Trust
+from netagg.cli.options import AgentName, CaseNumber, Replicate, ResultsFolder, Trust, VersionOption
 from netagg.errors import in_study
 
 
 def save(
     study: Annotated[str, typer.Argument(help="The study whose model to save.")],
     out: Annotated[Path, typer.Option(help="The file to write, such as credit.netagg.")],
-    agent: Annotated[
-        str | None, typer.Option(help="An agent, or `pooled`. By default the output agent.")
-    ] = None,
-    case: Annotated[int | None, typer.Option(help="The case, where the study has several.")] = None,
-    replicate: Annotated[int, typer.Option(help="The replicate, counted from 0.")] = 0,
-    version: Annotated[str | None, typer.Option(help="By default the current version.")] = None,
+    agent: AgentName = None,
+    case: CaseNumber = None,
+    replicate: Replicate = 0,
+    version: VersionOption = None,
     force: Annotated[bool, typer.Option("--force", help="Replace a file that holds something else.")] = False,
     trust: Trust = False,
     results: ResultsFolder = Path("results"),

@@ -11,7 +11,7 @@ from typing import Any, NamedTuple, Protocol, Self
 import numpy as np
 
 from netagg.models.folds import COUNT, Folds
-from netagg.models.learners import Inputs, Trained
+from netagg.models.learners import Inputs, Learner, Trained
 from netagg.models.losses import Loss
 from netagg.models.solver import Columns
 
@@ -89,6 +89,21 @@ def out_of_fold(models: FoldModels, matrix: np.ndarray, folds: np.ndarray, width
             scores[:, scored] = models.scores(fold, matrix[scored])
     if len(others := matrix[len(folds) :]):
         scores[:, len(folds) :] = sum(models.scores(fold, others) for fold in range(COUNT)) / COUNT
+    return scores
+
+
+def refitted_out_of_fold(learner: Learner, inputs: Inputs, label: np.ndarray, train: int) -> np.ndarray:
+    """For a linear model, the first `train` rows' scores from fits without their fold. Later rows stay in."""
+    assert inputs.folds is not None
+    folds, scores = inputs.folds.of_rows[:train], np.empty((learner.loss.width, train))
+    for fold in np.unique(folds):
+        scored = np.flatnonzero(folds == fold)
+        kept = np.delete(np.arange(len(label)), scored)
+        rest = inputs._replace(
+            columns=[column[kept] for column in inputs.columns], folds=inputs.folds.among(kept)
+        )
+        model = learner.fit(rest, label[kept]).model
+        scores[:, scored] = model.predict([column[scored] for column in inputs.columns], len(scored))
     return scores
 
 

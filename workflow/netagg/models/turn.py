@@ -144,14 +144,9 @@ def _best_parent(
     if method.channel.lossy:
         loss = method.learner.loss
         losses = [loss.mean(message.values, label) for message in heard]
-        if not min(losses) < (loss.unit(label) if loss.target == "number" else _entropy(label)):
+        if not min(losses) < loss.of_constant(label):
             return None
     return losses.index(min(losses))
-
-
-def _entropy(label: np.ndarray) -> float:
-    shares = np.unique(label, return_counts=True)[1] / len(label)
-    return float(-shares @ np.log(shares))
 
 
 def best_candidate(gains: np.ndarray, noise: float) -> int:

@@ -7,6 +7,7 @@ import numpy as np
 
 from netagg.errors import on_behalf_of
 from netagg.models.channels import Channel
+from netagg.models.crossfit import refitted_out_of_fold
 from netagg.models.learners import Inputs, Learner
 from netagg.models.losses import columns_of
 from netagg.models.message_file import column_size
@@ -89,16 +90,8 @@ class Alternatives:
 
     def _leave_folds_out(self, inputs: Inputs, scores: np.ndarray) -> None:
         """Replace the training rows' scores by those of fits without their fold. The prior's rows stay in."""
-        assert inputs.folds is not None
-        label, train = self._label, self._sample.design.train
-        folds = np.where(np.arange(len(label)) < train, inputs.folds.of_rows, -1)
+        train = self._sample.design.train
+        training = np.atleast_2d(scores)[:, :train]
         # A rare level can separate the rows outside a fold, and its weight then has no end.
-        low, high = (end(scores[..., :train], axis=-1, keepdims=True) for end in (np.min, np.max))
-        for fold in np.unique(folds[:train]):
-            inside, outside = np.flatnonzero(folds == fold), np.flatnonzero(folds != fold)
-            others = inputs._replace(
-                columns=[column[outside] for column in inputs.columns], folds=inputs.folds.among(outside)
-            )
-            model = self._learner.fit(others, label[outside]).model
-            left_out = model.predict([column[inside] for column in inputs.columns], len(inside))
-            scores[..., inside] = np.clip(left_out, low, high)
+        low, high = training.min(axis=1, keepdims=True), training.max(axis=1, keepdims=True)
+        training[:] = refitted_out_of_fold(self._learner, inputs, self._label, train).clip(low, high)

@@ -69,6 +69,7 @@ def compare(run: StoredRun, drawn: bool) -> dict[str, ResultTable]:
     )
 
     tables: dict[str, list[Any]] = defaultdict(list)
+    counts = _counts(sample, intervals)
     shown, sooner = ({FINAL}, _ended_sooner(run, sample)) if holder else (_shown(run), ())
     for model in chain([baseline], alone, stack, sooner, _agents(run, sample), [pooling]):
         names, scores = {"model": model.kind, "party": model.party}, model.scored.held_out
@@ -87,7 +88,7 @@ def compare(run: StoredRun, drawn: bool) -> dict[str, ResultTable]:
             | intervals.mean("gain_on_baseline", baseline_losses - losses)
             | {"train_loss": model.scored.train_loss}
             | {"columns_sent": model.columns_sent, "bytes_sent": model.bytes_sent}
-            | _counts(sample, intervals)
+            | counts
         )
         if (
             model.kind != "baseline"

@@ -36,11 +36,12 @@ def contributions(
         return intervals.mean(name, without - pooled_losses)
 
     def is_negligible(cost: Scores, name: str) -> bool:
-        return cost[f"{name}_low"] <= 0 or cost[name] <= NEGLIGIBLE * (losses(()) - pooled_losses).mean()
+        return cost[f"{name}_low"] <= 0 or cost[name] <= NEGLIGIBLE * (baseline - pooled_losses).mean()
 
+    baseline = losses(())
     rows: dict[str, dict[str, Any]] = {
         party: {"party": party, "features": len(features)}
-        | intervals.mean("gain_alone", losses(()) - losses(features))
+        | intervals.mean("gain_alone", baseline - losses(features))
         | cost_of_leaving("gain_last", [party])
         for party, features in parties.items()
     }

@@ -33,8 +33,7 @@ def deliveries(layout: Layout, agents: Sequence[Agent]) -> Iterator[Delivery]:
 
 def columns_sent(layout: Layout, agents: Sequence[Agent], count: int) -> np.ndarray:
     """The deliveries so far at each of the first `count` agents. The last of them also has any later ones."""
-    turns = np.fromiter((each.turn for each in deliveries(layout, agents)), int)
-    return np.bincount(np.minimum(turns, count - 1), minlength=count).cumsum()
+    return bytes_sent(layout, agents, [1] * len(agents), count)
 
 
 def bytes_sent(layout: Layout, agents: Sequence[Agent], sizes: Sequence[int], count: int) -> np.ndarray:

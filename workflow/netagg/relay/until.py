@@ -21,11 +21,8 @@ class Until:
 
     @classmethod
     def starting(cls, until: float, per_pass: int, label: np.ndarray, loss: Loss, intercept: bool) -> "Until":
-        if loss.target == "number":
-            null = loss.unit(label) if intercept else loss.null(label)
-            return cls(until * null, per_pass, null)
-        shares = np.unique(label, return_counts=True)[1] / len(label)
-        return cls(until, per_pass, float(-shares @ np.log(shares)) if intercept else loss.null(label))
+        null = loss.of_constant(label) if intercept else loss.null(label)
+        return cls(until * null if loss.target == "number" else until, per_pass, null)
 
     def __call__(self, fitted: Fitted, message: Message) -> Ending | None:
         self.turns += 1

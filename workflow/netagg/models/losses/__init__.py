@@ -52,6 +52,11 @@ class Loss(ABC):
         """The mean loss of scores of 0, where an agent without parents starts."""
         return self.mean(np.zeros((*self.shape, len(label))), label)
 
+    def of_constant(self, label: np.ndarray) -> float:
+        """The mean loss of the best constant: for classes, the entropy of their shares."""
+        shares = np.unique(label, return_counts=True)[1] / len(label)
+        return float(-shares @ np.log(shares))
+
     def unit(self, label: np.ndarray) -> float:
         """The size of a loss on this label, to which tolerances are relative."""
         return 1.0

@@ -27,6 +27,9 @@ class SquaredLoss(Loss):
     def predictions(self, scores: np.ndarray) -> dict[str, np.ndarray]:
         return {"prediction": scores}
 
+    def of_constant(self, label: np.ndarray) -> float:
+        return self.unit(label)
+
     def unit(self, label: np.ndarray) -> float:
         return float(label.var())
 

@@ -5,7 +5,7 @@ Were it left in, a party with many useless columns would look better than it is.
 
 import numpy as np
 
-from netagg.models.folds import COUNT
+from netagg.models.crossfit import refitted_out_of_fold
 from netagg.models.learners import Inputs, Learner, Trained
 from netagg.models.linear import MaximumLikelihood
 from netagg.models.losses import Loss
@@ -26,7 +26,7 @@ def left_out_scores(
     if fit and isinstance(learner, MaximumLikelihood) and np.isfinite(fit.root).all():
         return [scores[:, rows] - own_pull(fit, inputs.columns, rows, label, learner.loss) for rows in wanted]
     if trained.model.coefficients is not None:  # The other models score their own rows out of fold already.
-        scores = _out_of_fold(learner, inputs, label, train)
+        scores = refitted_out_of_fold(learner, inputs, label, train)
     return [scores[:, rows] for rows in wanted]
 
 
@@ -41,17 +41,3 @@ def own_pull(fit: Solution, columns: Columns, rows: np.ndarray, label: np.ndarra
     leverage = variance @ (shares * (identity - shares.transpose(0, 2, 1)))
     leverage *= 0.99 / np.abs(np.linalg.eigvals(leverage)).max(axis=1, initial=0.99)[:, None, None]
     return np.linalg.solve(identity - leverage, variance @ (observed - shares))[:, :, 0].T
-
-
-def _out_of_fold(learner: Learner, inputs: Inputs, label: np.ndarray, train: int) -> np.ndarray:
-    assert inputs.folds is not None
-    folds, scores = inputs.folds.of_rows[:train], np.empty((learner.loss.width, train))
-    for fold in range(COUNT):
-        scored = np.flatnonzero(folds == fold)
-        kept = np.delete(np.arange(len(label)), scored)
-        rest = inputs._replace(
-            columns=[column[kept] for column in inputs.columns], folds=inputs.folds.among(kept)
-        )
-        model = learner.fit(rest, label[kept]).model
-        scores[:, scored] = model.predict([column[scored] for column in inputs.columns], len(scored))
-    return scores
