@@ -4,11 +4,14 @@ import os
 import re
 import shlex
 from collections.abc import Mapping, Sequence
+from itertools import takewhile
 from pathlib import Path
 from typing import Annotated, Any
 
 import typer
+from typer.core import TyperCommand
 
+from netagg.cli.agreement import starting_agreement
 from netagg.cli.options import FileOptionList, file_options, party_file
 from netagg.errors import InputError, NetaggError
 from netagg.words import as_yaml
@@ -45,6 +48,16 @@ _FIT = """\
 """
 
 
+class InitCommand(TyperCommand):
+    def parse_args(self, ctx: Any, args: list[str]) -> list[str]:
+        """An option takes one value, so `--party A B` is made into `--party A,B`."""
+        if args.count("--party") == 1:
+            start = args.index("--party") + 1
+            names = list(takewhile(lambda word: not word.startswith("-"), args[start:]))
+            args = [*args[:start], ",".join(names), *args[start + len(names) :]]
+        return super().parse_args(ctx, args)
+
+
 def init(
     places: Annotated[
         list[str] | None, typer.Argument(metavar="[DIR]", help="Where to write config.yaml.")
@@ -52,6 +65,10 @@ def init(
     data: Annotated[
         list[str] | None,
         typer.Option(metavar="[PARTY=]FILE...", help="Your table, or one file for each party."),
+    ] = None,
+    party: Annotated[
+        list[str] | None,
+        typer.Option(metavar="NAME...", help="Real parties, for whom to write an agreement."),
     ] = None,
     label: Annotated[str | None, typer.Option(help="The column to predict.")] = None,
     target: Annotated[
@@ -62,31 +79,38 @@ def init(
     at_least: Annotated[float | None, typer.Option(help="The least value of a positive label.")] = None,
     option: FileOptionList = None,
 ) -> None:
-    """Write a starter config, or with --data and --label one for your own files."""
+    """Write a starter config, one for your own files (--data), or an agreement (--party)."""
     # An option takes one value, so the further files of `--data A B` arrive among the arguments.
     more = [place for place in places or [] if data and _names_a_file(place)]
     folders = [Path(place) for place in places or [] if place not in more] or [Path()]
     if len(folders) > 1:
         raise InputError(f"name one folder, not {' and '.join(map(str, folders))}.")
     for_files = label is not None or target or id_column or positive or at_least is not None or option
-    if (data and label is None) or (for_files and not data):
+    if data and party:
+        raise InputError("give --data or --party, and not both. An agreement is written without any file.")
+    if (data and label is None) or (for_files and not data and not party):
         raise InputError("a config for your own files needs both --data FILE... and --label NAME.")
     if positive and at_least is not None:
         raise InputError("give --positive or --at-least, and not both.")
     config = folders[0] / "config.yaml"
     if config.exists():
         raise NetaggError(f"{config} exists already, and is left as it is. Name another folder.")
-    study = _HARD
-    if data:
-        classes: Any = positive[0] if positive and len(positive) == 1 else positive or None
-        if at_least is not None:
-            classes = {"at_least": at_least}
-        given = {"id": id_column, "label": label, "target": target, "positive": classes}
-        given = {key: value for key, value in given.items() if value is not None} | file_options(option or [])
-        study = _table_study(_by_party([*data, *more]), given, config.parent)
+    classes: Any = positive[0] if positive and len(positive) == 1 else positive or None
+    if at_least is not None:
+        classes = {"at_least": at_least}
+    given = {"id": id_column, "label": label, "target": target, "positive": classes}
+    given = {key: value for key, value in given.items() if value is not None}
+    given |= file_options(option) if option else {}
+    if party:
+        text, advice = starting_agreement(
+            [name.strip() for names in party for name in names.split(",")], given
+        )
+    else:
+        text = _TOP + (_table_study(_by_party([*data, *more]), given, config.parent) if data else _HARD)
+        advice = f"Next: netagg run {shlex.quote(str(config))}"
     config.parent.mkdir(parents=True, exist_ok=True)
-    config.write_text(_TOP + study, encoding="utf-8")
-    print(f"Wrote {config}. Next: netagg run {shlex.quote(str(config))}")
+    config.write_text(text, encoding="utf-8")
+    print(f"Wrote {config}. {advice}")
 
 
 def _names_a_file(place: str) -> bool:

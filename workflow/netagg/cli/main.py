@@ -5,7 +5,7 @@ import sys
 
 import typer
 
-from netagg.cli import history, init, predict, run, save, upkeep
+from netagg.cli import history, init, party, predict, run, save, upkeep
 from netagg.errors import NetaggError
 
 app = typer.Typer(
@@ -15,10 +15,11 @@ app = typer.Typer(
     pretty_exceptions_enable=False,
     rich_markup_mode=None,
 )
-app.command()(init.init)
+app.command(cls=init.InitCommand)(init.init)
 app.command(context_settings={"allow_extra_args": True, "ignore_unknown_options": True})(run.run)
 app.command()(predict.predict)
 app.command()(save.save)
+app.add_typer(party.app, name="party")
 for command in (history.log, history.diff, history.checkout, history.name, history.unname, history.export):
     app.command()(command)
 app.command()(upkeep.verify)

@@ -17,6 +17,7 @@ from netagg.cli.options import (
     file_options,
     party_files,
 )
+from netagg.cli.predictions import Force, check_out, write_predictions
 from netagg.errors import InputError, in_study
 
 if TYPE_CHECKING:
@@ -45,7 +46,7 @@ def predict(
         str | None, typer.Option(help="Social studies: adaptive, non-adaptive or non-cooperative.")
     ] = None,
     option: FileOptionList = None,
-    force: Annotated[bool, typer.Option("--force", help="Replace a file that holds something else.")] = False,
+    force: Force = False,
     trust: Trust = False,
     results: ResultsFolder = Path("results"),
 ) -> None:
@@ -53,18 +54,14 @@ def predict(
     from netagg.api.results import load
 
     files = party_files(data)
-    if out.suffix.lower() not in (".csv", ".parquet"):
-        raise InputError(f"{out} should end in .csv or .parquet.", "--out")
-    read = [*files.values(), *([model] if model and model.exists() else [])]
-    if out.exists() and any(out.samefile(file) for file in read):
-        raise InputError(f"{out} is one of the files to read, and is left as it is.", "--out")
+    check_out(out, [*files.values(), *([model] if model and model.exists() else [])])
     if model is not None:
         chosen = (study, agent, case, replicate or None, version, policy, step_size, learning)
         if any(each is not None for each in chosen):
             raise InputError(
                 "a file holds one model, so give no study, nor any option that chooses one.", "--model"
             )
-        return _write(*_score_saved(model, trust, files, file_options(option or [])), out, force)
+        return write_predictions(*_score_saved(model, trust, files, file_options(option or [])), out, force)
     if study is None:
         raise InputError("name a study, or give a saved model as --model FILE.")
     stored = load(results, version, trust=trust)
@@ -90,7 +87,7 @@ def predict(
             raise InputError("--policy, --step-size and --learning are for social studies only.")
         else:
             table, sentences = _score(stored, study, case, replicate, agent, files, overrides)
-    return _write(table, sentences, out, force)
+    return write_predictions(table, sentences, out, force)
 
 
 def _score(
@@ -132,32 +129,3 @@ def _read_and_score(
         raise InputError(f"{error.cause} Here, give a setting as --option KEY=VALUE.") from None
     except InputError as error:
         raise InputError(error.cause) from None
-
-
-def _write(table: "pa.Table", sentences: list[str], out: Path, force: bool) -> None:
-    """Earlier predictions are replaced, and any other file only with `force`."""
-    import pyarrow as pa
-    import pyarrow.parquet as pq
-
-    from netagg.files.spreadsheet import csv_bytes
-    from netagg.store.integrity import write_atomically
-
-    as_csv = out.suffix.lower() == ".csv"
-    if out.exists() and not force:
-        try:
-            if as_csv:
-                with out.open("rb") as old:
-                    ours = old.readline().endswith(csv_bytes(table[:0]))
-            else:
-                ours = pq.read_schema(out).names == table.column_names
-        except pa.ArrowException:
-            ours = False
-        if not ours:
-            cause = f"{out} exists and holds no predictions. Name another file, or add --force."
-            raise InputError(cause, "--out")
-    if as_csv:
-        write_atomically(out, csv_bytes(table))
-    else:
-        pq.write_table(table, buffer := pa.BufferOutputStream())
-        write_atomically(out, buffer.getvalue().to_pybytes())
-    print(*sentences, f"Wrote {len(table):,} rows to {out}.", sep="\n")

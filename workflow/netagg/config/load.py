@@ -34,7 +34,7 @@ class Figures(Settings):
     font_size: Annotated[float, Field(ge=4, le=30)] = 10.0
 
 
-class _TopLevel(Settings):
+class TopLevel(Settings):
     seed: int = 0
     figures: Figures = Figures()
     studies: Annotated[dict[str, Any], Field(min_length=1)]
@@ -67,14 +67,15 @@ def load_config(files: Sequence[Path], overrides: Mapping[str, Any] | None = Non
     document: dict[str, Any] = {}
     folder = Path.cwd()
     for file in files:
-        part = _read(file)
+        part = read_config(file)
         document |= part
         if "studies" in part:
             folder = file.resolve().parent
     return parse_config(document | dict(overrides or {}), folder)
 
 
-def _read(file: Path) -> dict[str, Any]:
+def read_config(file: Path) -> dict[str, Any]:
+    """As plain data."""
     try:
         document = read_yaml(file.read_bytes(), str(file), _Document)
     except OSError as error:
@@ -88,7 +89,7 @@ def parse_config(document: Mapping[str, Any], folder: Path) -> Config:
     """Studies and swept keys are sorted by name, so the order in which they are written changes nothing."""
     mistakes = _Mistakes()
     with mistakes.noted():
-        top = validated(_TopLevel, dict(document))
+        top = validated(TopLevel, dict(document))
     written = document.get("studies")
     blocks = {str(name): block for name, block in written.items()} if isinstance(written, dict) else {}
     if len(blocks) > MAX_STUDIES:

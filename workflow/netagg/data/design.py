@@ -1,5 +1,6 @@
 """What a prepared data set consists of, apart from its values."""
 
+from collections.abc import Mapping
 from dataclasses import asdict, dataclass, field
 from functools import cached_property
 from typing import Any
@@ -79,7 +80,11 @@ class Design:
 
     @classmethod
     def read(cls, dataset: Artefact, index: int) -> "Design":
-        fields = dataset.read_json(f"{index}/design.json")
+        return cls.of(dataset.read_json(f"{index}/design.json"))
+
+    @classmethod
+    def of(cls, stored: Mapping[str, Any]) -> "Design":
+        fields = dict(stored)
         curves = {feature: Curve(**curve) for feature, curve in fields.get("curves", {}).items()}
         fields["labelling"] = Labelling(**fields.get("labelling", {}))
         return cls(**fields | {"terms": [Term(**term) for term in fields["terms"]], "curves": curves})

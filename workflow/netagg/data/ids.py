@@ -96,10 +96,15 @@ def join(files: Sequence[Ids], settings: TableData | StatsmodelsData, labelled: 
     if not len(kept):
         cause = "no row has an id" if whole else "no id is in every file"
         raise InputError(f"{cause}, so the join is empty: {examples(files)}.", "data.id")
-    loose = loose_form(lead.text)
-    keys = pa.table({"length": pc.binary_length(loose), "loose": loose, "id": lead.text}).take(kept)
-    order = kept[np.asarray(pc.sort_indices(keys, [(name, "ascending") for name in keys.column_names]))]
+    order = kept[id_order(lead.text.take(kept))]
     return Join(lead.text.take(order).to_numpy(zero_copy_only=False), [place[order] for place in matched])
+
+
+def id_order(ids: pa.Array) -> np.ndarray:
+    """The places that sort ids. Leading zeros and letter case only break ties."""
+    loose = loose_form(ids)
+    keys = pa.table({"length": pc.binary_length(loose), "loose": loose, "id": ids})
+    return np.asarray(pc.sort_indices(keys, [(name, "ascending") for name in keys.column_names]), np.intp)
 
 
 def examples(files: Sequence[Ids]) -> str:

@@ -67,6 +67,8 @@ class NewRows:
     absent: dict[str, int]
     """How many of the rows each party lacks."""
     files: list[NewFile]
+    ids: list[Ids]
+    """Of each file, if they have any."""
 
 
 def rows_from_frame(frame: pd.DataFrame, notations: Mapping[str, Notation]) -> pd.DataFrame:
@@ -144,6 +146,7 @@ def read_new_rows(
         notes,
         {count.party: count.absent for count in counts},
         [replace(file, places=places[index]) for index, file in labelled.items()],
+        ids,
     )
 
 

@@ -26,7 +26,8 @@ from netagg.files.sheet import Sheet
 from netagg.files.typed import sheet_of_frame
 from netagg.words import quoted, some, suggestion
 
-_LISTS = ("drop", "categorical", "numeric", "match_case", "ignore_case")
+LISTS = ("drop", "categorical", "numeric", "match_case", "ignore_case")
+"""The options that list columns."""
 
 
 @dataclass
@@ -74,7 +75,7 @@ def read_part(
     counts = FileCounts(party.name, len(sheet.rows), sheet.skipped)
     part = Part(party, sheet.source.name, list(sheet.columns), counts, np.arange(len(sheet.rows)))
     listed: dict[str, set[str]] = {}
-    for option in _LISTS:
+    for option in LISTS:
         for name in getattr(party.own, option):
             party.require(sheet, name, option)
         part.found |= {name for name in getattr(settings, option) if party.find(sheet, name)}
@@ -172,7 +173,7 @@ def check_names(
     if split.column and not any(part.split_on for part in parts):
         hint = suggestion(split.column, columns + qualified)
         raise InputError(f"there is no column {quoted(split.column)} in {files}. {hint}", "split.column")
-    for option in _LISTS:
+    for option in LISTS:
         for name in getattr(settings, option):
             if not any(name in part.found for part in parts):
                 hint = suggestion(name, columns + qualified)

@@ -25,11 +25,16 @@ def prepare_table(
     penalised: bool = False,
     blind: bool = False,
 ) -> Dataset:
-    count = len(table.label)
-    order, train = np.arange(count), count
-    if holdout:
-        held = held_out_rows(table, holdout, seed, replicate, blind)
-        order, train = np.argsort(held, kind="stable"), count - int(held.sum())
+    held = held_out_rows(table, holdout, seed, replicate, blind) if holdout else np.zeros(0, bool)
+    return prepare_split(table, held, intercept, coding, penalised, blind)
+
+
+def prepare_split(
+    table: Table, held: np.ndarray, intercept: bool, coding: Coding, penalised: bool, blind: bool
+) -> Dataset:
+    """`held` marks the rows to hold out."""
+    count, holdout = len(table.label), int(held.sum())
+    order, train = np.argsort(held, kind="stable") if holdout else np.arange(count), count - holdout
     groups = table.split_codes[order] if table.split_codes is not None and table.split.by == "group" else None
     if groups is not None:
         check_groups(groups[:train], table)
@@ -42,13 +47,13 @@ def prepare_table(
         terms=encoding.terms,
         intercept=intercept,
         train=train,
-        holdout=count - train,
+        holdout=holdout,
         prior_values=encoding.prior_values(),
         label=table.label_name,
         parties=table.parties,
         notes=table.notes
         + describe_classes(table.classes, table.label, table.label[order[:train]])
-        + describe_split(table, count - train, blind)
+        + describe_split(table, holdout, blind)
         + _describe_pooled(encoding)
         + describe_unseen(unseen, "The held-out rows", encoding.terms),
         encoding=encoding.to_json(),

@@ -86,6 +86,16 @@ def load_table(settings: TableData | StatsmodelsData, pools: bool = False, split
         rows, places = joined.ids, joined.places
     else:
         rows, places = parts[0].positions, [np.arange(len(parts[0].positions))]
+    table = joined_table(parts, rows, places, settings.drop, split)
+    if table.features.columns.empty:
+        raise InputError("no column is left to use as a feature.", "data.drop")
+    return table
+
+
+def joined_table(
+    parts: list[Part], rows: np.ndarray, places: list[np.ndarray], dropped: list[str], split: Split
+) -> Table:
+    """The labelled ones among the `rows`, which are at `places` in the parts. It uses their features up."""
     holders = [
         (part.file, part.label.at(place)) for part, place in zip(parts, places, strict=True) if part.label
     ]
@@ -104,9 +114,7 @@ def load_table(settings: TableData | StatsmodelsData, pools: bool = False, split
         for name in list(part.features):  # One column at a time, so that no table is held twice.
             features[name] = at_rows(part.features.pop(name), place)
             pa.default_memory_pool().release_unused()  # Arrow would keep the old column's memory for itself.
-    _check_features(parts, copies_where_present(features, label, held, absent), settings.drop)
-    if not features:
-        raise InputError("no column is left to use as a feature.", "data.drop")
+    check_features(parts, copies_where_present(features, label, held, absent), dropped)
 
     notations = {name: notation for part in parts for name, notation in part.notations.items()}
     unlabelled = int((~labelled).sum()) + sum(part.unlabelled for part in parts)
@@ -115,7 +123,7 @@ def load_table(settings: TableData | StatsmodelsData, pools: bool = False, split
     if lost := len(read.classes) - len(label.classes):
         notes.append(f"No joined row has {lost} of the label's {len(read.classes)} classes.")
     notes += _describe(features, notations, label, label_name, unlabelled, absent)
-    frame = pd.DataFrame(features, copy=False)
+    frame = pd.DataFrame(features, index=pd.RangeIndex(len(label.values)), copy=False)
     return Table(
         frame,
         label.values,
@@ -207,7 +215,7 @@ def _listing(suspects: dict[str, str]) -> str:
     return "\n".join(["these columns should not be features:", *lines])
 
 
-def _check_features(parts: list[Part], copies: list[str], dropped: list[str]) -> None:
+def check_features(parts: list[Part], copies: list[str], dropped: list[str]) -> None:
     """Name every column that cannot be used in one message, so that one edit of the config is enough."""
     suspects = {name: reason for part in parts for name, reason in part.suspects.items()}
     errors = [error for part in parts for error in part.errors]

@@ -1,5 +1,6 @@
 """A message as the Parquet file that would travel, and the size of that file."""
 
+from collections.abc import Mapping
 from functools import cache
 
 import numpy as np
@@ -18,10 +19,19 @@ _COUNTS = {"use_dictionary": False, "column_encoding": "BYTE_STREAM_SPLIT", **_C
 
 
 def encode(values: np.ndarray, step: float | None = None) -> pa.Buffer:
-    """With a column for each of the message's. Multiples of a `step` go as compressed counts of it."""
+    """With a column for each of the message's."""
+    return _file(*packed(values, step))
+
+
+def packed(values: np.ndarray, step: float | None) -> tuple[np.ndarray, Mapping[str, object]]:
+    """What the file holds, and Parquet's options. Multiples of a `step` go as compressed counts of it."""
     if step and np.abs(values).max(initial=0.0) < MOST_STEPS * step:
-        return _file(np.rint(values / step).astype(np.int64), _COUNTS)
-    return _file(values, _PLAIN)
+        return np.rint(values / step).astype(np.int64), _COUNTS
+    return values, _PLAIN
+
+
+def unpacked(held: np.ndarray, step: float | None) -> np.ndarray:
+    return held * step if step and held.dtype == np.int64 else held
 
 
 @cache
@@ -35,7 +45,7 @@ def column_size(values: np.ndarray) -> int:
     return min(plain_size(values.shape), len(_file(values, _REPEATING)))
 
 
-def _file(values: np.ndarray, options: dict[str, object]) -> pa.Buffer:
+def _file(values: np.ndarray, options: Mapping[str, object]) -> pa.Buffer:
     kind, sink = pa.from_numpy_dtype(values.dtype), pa.BufferOutputStream()
     # From buffers, since `pa.array` would load pandas.
     buffers = map(pa.py_buffer, columns_of(np.ascontiguousarray(values)))

@@ -17,7 +17,7 @@ REASON = "max_exposure"
 _KEY = f"channel.{REASON}"
 
 
-class Ledger:
+class Account:
     """One party's account of what it has sent and heard. It needs no other party's columns, and no label.
 
     Messages from and to all parties count together. A message less the one that it was fitted on is the
@@ -31,14 +31,19 @@ class Ledger:
     def add(self, message: np.ndarray) -> None:
         self.span.add(self._rows.message(message))
 
+    def shares(self) -> dict[tuple[str, str], float]:
+        """By feature and term, how much of it the messages rebuild."""
+        shares = np.nan_to_num(self.span.shares(self._columns, self._rows.scored)[-1])
+        return dict(zip(self._columns.names, shares.tolist(), strict=True))
+
     def most_exposed(self) -> tuple[str, float]:
         """The column that the messages rebuild best, with its share."""
-        shares = np.nan_to_num(self.span.shares(self._columns, self._rows.scored)[-1])
-        return self._columns.names[shares.argmax()][0], float(shares.max())
+        (feature, _), share = max(self.shares().items(), key=lambda item: item[1])
+        return feature, share
 
 
 class ExposureLimit:
-    """The stopping rule, with the ledgers of all parties."""
+    """The stopping rule, with the accounts of all parties."""
 
     def __init__(self, channel: ChannelSettings, layout: Layout, sample: Sample) -> None:
         self._limit, self._layout = channel.max_exposure or 1.0, layout
@@ -55,16 +60,16 @@ class ExposureLimit:
                 _KEY,
             )
         held = holdings(layout, layout.agents)
-        self._ledgers = {party: Ledger(sample, features) for party, features in held.items() if features}
+        self.accounts = {party: Account(sample, features) for party, features in held.items() if features}
 
     def __call__(self, fitted: Fitted, message: Message) -> Ending | None:
         parties = self._travels.get(fitted.agent.name, [])
         for party in parties:
-            if party in self._ledgers:
-                self._ledgers[party].add(message.values)
-        if not parties or parties[0] not in self._ledgers:
+            if party in self.accounts:
+                self.accounts[party].add(message.values)
+        if not parties or parties[0] not in self.accounts:
             return None
-        column, share = self._ledgers[parties[0]].most_exposed()
+        column, share = self.accounts[parties[0]].most_exposed()
         if share <= self._limit:
             return None
         output = self._last_of_label_party(fitted.agent.name)
@@ -87,14 +92,14 @@ class ExposureLimit:
 
     def write(self, out: Draft, index: int) -> None:
         """For the next stage, which need not keep the messages."""
-        spans = [ledger.span.directions for ledger in self._ledgers.values()]
-        write_table(out, f"{index}/ledgers.parquet", {"value": np.concatenate(spans, axis=None)})
-        out.write_json(f"{index}/ledgers.json", [span.shape for span in spans])
+        spans = [account.span.directions for account in self.accounts.values()]
+        write_table(out, f"{index}/accounts.parquet", {"value": np.concatenate(spans, axis=None)})
+        out.write_json(f"{index}/accounts.json", [span.shape for span in spans])
 
     def resume(self, stage: Artefact, index: int) -> None:
-        values = read_table(stage, f"{index}/ledgers.parquet")["value"].to_numpy()
-        for ledger, shape in zip(
-            self._ledgers.values(), stage.read_json(f"{index}/ledgers.json"), strict=True
+        values = read_table(stage, f"{index}/accounts.parquet")["value"].to_numpy()
+        for account, shape in zip(
+            self.accounts.values(), stage.read_json(f"{index}/accounts.json"), strict=True
         ):
             own, values = np.split(values, [np.prod(shape)])
-            ledger.span = Span(own.reshape(shape), shape[1])
+            account.span = Span(own.reshape(shape), shape[1])

@@ -29,17 +29,24 @@ from netagg.store.artefact import Draft
 
 def as_told(sample: Sample, exchange: Exchange) -> Sample:
     """The sample as agents fit it: the same, or with flipped training labels and no held-out ones."""
-    if (epsilon := exchange.channel.label_epsilon) is None:
+    if exchange.channel.label_epsilon is None:
         return sample
     train, label = sample.design.train, sample.label.copy()
-    draws = np.random.default_rng(stream_seed(*exchange.stream, "flips")).random(train)
-    label[:train] = np.logical_xor(label[:train], draws < exchange.channel.flip_share)
-    if not np.ptp(label[:train]):
+    label[:train] = flipped(label[:train], exchange)
+    return replace(sample, label=label, holdout_label=np.empty(0))
+
+
+def flipped(label: np.ndarray, exchange: Exchange) -> np.ndarray:
+    """Of the training rows."""
+    draws = np.random.default_rng(stream_seed(*exchange.stream, "flips")).random(len(label))
+    told = np.logical_xor(label, draws < exchange.channel.flip_share).astype(float)
+    if not np.ptp(told):
         raise InputError(
-            f"{epsilon:g} leaves all {train:,} training rows with one label. Raise it.",
+            f"{exchange.channel.label_epsilon:g} leaves all {len(label):,} training rows with one label. "
+            "Raise it.",
             "channel.label_epsilon",
         )
-    return replace(sample, label=label, holdout_label=np.empty(0))
+    return told
 
 
 def final_turns(

@@ -15,6 +15,7 @@ from netagg.config.table import table_settings
 from netagg.config.use import Use
 from netagg.data.design import Design, Labelling
 from netagg.data.encoding import Encoding
+from netagg.data.parts import LISTS
 from netagg.errors import InputError
 from netagg.files.cells import fold
 from netagg.models.crossfit import CrossFitted
@@ -23,8 +24,6 @@ from netagg.models.turn import Method
 from netagg.relay.agents import Agent, ancestry
 from netagg.relay.fitted import Models
 from netagg.relay.sample import loss_of
-
-_LISTS_OF_COLUMNS = ("drop", "categorical", "numeric", "match_case", "ignore_case")
 
 
 class Portable(BaseModel):
@@ -138,7 +137,7 @@ def _mattering(needed: Sequence[str], parties: Sequence[str]) -> Callable[[str],
 def _reading(block: Mapping[str, Any], matters: Callable[[str], bool]) -> dict[str, Any]:
     """The options of a table or of one of its files, without paths and the names of other columns."""
     kept = dict(block)
-    for key in _LISTS_OF_COLUMNS:
+    for key in LISTS:
         kept[key] = list(filter(matters, block.get(key, [])))
     if isinstance(files := block.get("path"), Mapping):
         kept["path"] = {party: _reading(file, matters) for party, file in files.items()}

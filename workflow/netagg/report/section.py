@@ -25,7 +25,7 @@ class Section:
 
     def __init__(self, name: str, out: Draft, width: float, font_size: float) -> None:
         self.width, self.font_size, self._out = width, font_size, out
-        self._content: dict[str, Any] = {
+        self.content: dict[str, Any] = {
             "name": name,
             "verdict": [],
             "notes": [],
@@ -44,19 +44,19 @@ class Section:
 
     def __exit__(self, *_: object) -> None:
         self._contexts.close()
-        self._out.write_json("section.json", self._content)
+        self._out.write_json("section.json", self.content)
 
     def verdict(self, *paragraphs: str) -> None:
         """At the top of the section and on the terminal. The first paragraph also opens the page."""
-        self._content["verdict"] += filter(None, paragraphs)
+        self.content["verdict"] += filter(None, paragraphs)
 
     def notes(self, *paragraphs: str) -> None:
         """On how the data were read. They follow the verdict."""
-        self._content["notes"] += filter(None, paragraphs)
+        self.content["notes"] += filter(None, paragraphs)
 
     def describe(self, sentence: str) -> None:
         """What the study ran."""
-        self._content["description"] = sentence
+        self.content["description"] = sentence
 
     @contextmanager
     def folded(self, title: str) -> Iterator[None]:
@@ -68,7 +68,7 @@ class Section:
     def headline(self, label: str, value: float) -> None:
         """A figure that `netagg log --json` and `netagg diff` show."""
         if math.isfinite(value):
-            self._content["headlines"][label] = float(value)
+            self.content["headlines"][label] = float(value)
 
     def heading(self, text: str) -> None:
         self._add("heading", text=text)
@@ -103,7 +103,7 @@ class Section:
         self._add("figure", name=name, caption=caption)
 
     def _add(self, kind: str, **fields: Any) -> None:
-        self._content["blocks"].append({"kind": kind} | fields)
+        self.content["blocks"].append({"kind": kind} | fields)
 
 
 def _cell(value: Any) -> str:

@@ -1,0 +1,1 @@
+"""One party's side of a real exchange."""
