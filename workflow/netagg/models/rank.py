@@ -35,15 +35,41 @@ def real_basis(columns: Columns, noises: Sequence[Noise], row_weights: np.ndarra
     level = noise_level(triangle, noises, scale, values[0])
     if values[-1] > np.linalg.norm(level):
         return Basis(scale[:, None] * vectors.T / values, np.ones(len(columns), bool), sizes)
-    ratios, directions = against_noise(triangle, level)
-    rank = np.count_nonzero(ratios > 1)
-    dropped, kept = np.hsplit(np.linalg.qr(directions[:, ::-1]).Q, [len(columns) - rank])
+    redundant, distinct = exact_redundancy(triangle, noises, scale, values[0])
+    dropped, kept = (distinct @ each for each in _apart(triangle @ distinct, level @ distinct))
     _, values, vectors = np.linalg.svd(triangle @ kept, full_matrices=False)
+    identified = np.square(np.hstack([redundant, dropped])).sum(axis=1) < 1e-8
+    return Basis(scale[:, None] * (kept @ vectors.T) / values, identified, sizes)
+
+
+def exact_redundancy(
+    unit: np.ndarray, noises: Sequence[Noise], scale: np.ndarray, largest: float
+) -> tuple[np.ndarray, np.ndarray]:
+    """The weights to drop before the parents' tolerance is applied, and the others. See `noise_level`.
+
+    Large weights along a redundancy could carry a direction past that tolerance, and then fit rounding.
+    """
+    if not _converge(noises):
+        return np.zeros((len(noises), 0)), np.eye(len(noises))
+    return _apart(unit, noise_level(unit, [each._replace(relayed=False) for each in noises], scale, largest))
+
+
+def _converge(noises: Sequence[Noise]) -> bool:
+    """Relayed logits converge on each other, until all that parts them is how their solvers ended."""
+    return sum(noise.heard for noise in noises) > 1 and any(noise.relayed for noise in noises)
+
+
+def _apart(unit: np.ndarray, level: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """Orthonormal weights for the directions that are noise, and for those that are real."""
+    ratios, directions = against_noise(unit, level)
+    rank, count = np.count_nonzero(ratios > 1), unit.shape[1]
+    if rank == count:
+        return np.zeros((count, 0)), np.eye(count)
+    dropped, kept = np.hsplit(np.linalg.qr(directions[:, ::-1]).Q, [count - rank])
     # At right angles to the dropped directions the weights are smallest, but small real ones are tilted.
-    if np.linalg.norm(triangle @ dropped) > 1e-3 * values.min(initial=1.0):
+    if np.linalg.norm(unit @ dropped) > 1e-3 * np.linalg.svdvals(unit @ kept).min(initial=1.0):
         kept = np.linalg.qr(directions[:, :rank]).Q
-        _, values, vectors = np.linalg.svd(triangle @ kept, full_matrices=False)
-    return Basis(scale[:, None] * (kept @ vectors.T) / values, (dropped**2).sum(axis=1) < 1e-8, sizes)
+    return dropped, kept
 
 
 def against_noise(unit: np.ndarray, level: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
@@ -65,10 +91,9 @@ def noise_level(unit: np.ndarray, noises: Sequence[Noise], scale: np.ndarray, la
     """
     own = np.array([noise.own for noise in noises]) * scale
     parts = [np.diag(np.hypot(own, DATA_TOLERANCE)), loadings(noises) * scale]
-    heard = np.flatnonzero([noise.heard for noise in noises])
-    relayed = np.array([noise.relayed for noise in noises])
-    if len(heard) > 1 and relayed.any():
-        # Relayed logits converge on each other, until all that parts them is how their solvers ended.
+    if _converge(noises):
+        heard = np.flatnonzero([noise.heard for noise in noises])
+        relayed = np.array([noise.relayed for noise in noises])
         _, values, vectors = np.linalg.svd(unit[:, heard], full_matrices=False)
         between = np.zeros((np.count_nonzero(values < 1e-4), len(noises)))
         between[:, heard] = vectors[values < 1e-4]

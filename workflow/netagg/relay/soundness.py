@@ -10,7 +10,7 @@ from netagg.models.losses import Loss
 from netagg.models.metrics import orthogonality
 from netagg.models.noise import EXACT, Noise
 from netagg.models.odds import against_rest
-from netagg.models.rank import against_noise, noise_level, reciprocal
+from netagg.models.rank import against_noise, exact_redundancy, noise_level, reciprocal
 from netagg.models.solver import SETTLED, Columns, Solution, combine, fading, loss_and_residual
 
 TOLERANCE = 1e-9
@@ -120,5 +120,7 @@ def _clear_directions(factor: np.ndarray, noises: Sequence[Noise]) -> np.ndarray
     """Weights that give an orthonormal basis of the directions that are well above their noise."""
     scale = reciprocal(np.hypot.reduce(factor, axis=0))
     unit = factor * scale
-    ratios, directions = against_noise(unit, noise_level(unit, noises, scale, float(np.linalg.norm(unit, 2))))
-    return scale[:, None] * directions[:, ratios > _MARGIN] / ratios[ratios > _MARGIN]
+    given = unit, noises, scale, float(np.linalg.norm(unit, 2))
+    _, distinct = exact_redundancy(*given)
+    ratios, directions = against_noise(unit @ distinct, noise_level(*given) @ distinct)
+    return np.asarray(scale[:, None] * distinct @ directions[:, ratios > _MARGIN] / ratios[ratios > _MARGIN])
