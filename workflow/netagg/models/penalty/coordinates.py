@@ -10,7 +10,10 @@ import numpy as np
 from scipy.linalg import qr
 
 from netagg.models.learners import Carried
-from netagg.models.rank import DATA_TOLERANCE, PARENT_TOLERANCE, reciprocal
+from netagg.models.rank import DATA_TOLERANCE, reciprocal
+
+_ALIKE = 1e-5
+"""Messages that differ by a smaller share count as equal. Scores take on rounding error divided by this."""
 
 
 class Coordinates:
@@ -73,7 +76,7 @@ def _others_part(
     means = np.average(rest, axis=1, weights=row_weights**2) * centre
     rest -= means[:, None]
     both = np.vstack([np.linalg.qr((rest * row_weights).T, mode="r"), carried.root])
-    level = PARENT_TOLERANCE * np.linalg.norm(both, axis=0)
+    level = _ALIKE * np.linalg.norm(both, axis=0)
     level += DATA_TOLERANCE * np.linalg.norm(heard * row_weights, axis=1)
     scale = reciprocal(level)
     # Where no other party has a coefficient, all that is left of the messages is rounding.
