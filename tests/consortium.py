@@ -15,7 +15,6 @@ import numpy as np
 import pandas as pd
 from ruamel.yaml import YAML
 
-import netagg
 from netagg.cli.main import main
 
 WAITING = 75
@@ -92,7 +91,7 @@ def _command(folder, arguments, before):
         try:
             main()
         except SystemExit as end:
-            print(end.code if isinstance(end.code, str) else "", end="")
+            print(end.code if isinstance(end.code, str) else "", flush=True)
             os._exit(1 if isinstance(end.code, str) else end.code or 0)
         except BaseException:
             sys.excepthook = sys.__excepthook__

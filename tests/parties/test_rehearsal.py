@@ -1,5 +1,8 @@
 """Real parties get the scores of `netagg run` on the same agreement."""
 
+import json
+import re
+
 import numpy as np
 import pandas as pd
 import pytest
@@ -90,3 +93,83 @@ def test_every_turn_and_new_rows_get_the_rehearsals_scores(name, rehearsal, real
     assert party == agents["party"].iloc[-1]
     expected = pd.read_parquet(out).set_index("row").sort_index()
     pd.testing.assert_frame_equal(scored, expected, rtol=0, atol=1e-9)
+
+
+def test_the_sum_of_the_shares_is_the_pooled_fit_of_stock_statsmodels(real):
+    parties, files = real("memory"), files_of("memory", 0)
+    table = files["bank"].merge(files["shop"]).merge(files["insurer"])
+    features = pd.get_dummies(table.drop(columns=["id", "y"]), drop_first=True, prefix_sep="=", dtype=float)
+    features["visits (missing)"] = 1.0 * features["visits"].isna()
+    stock = sm.Logit(table["y"], sm.add_constant(features.fillna(features.mean()))).fit(disp=0).params
+    effects = pd.concat(pd.read_csv(parties.home(party) / "effects.csv") for party in THREE)
+    estimates = effects.set_index(effects["term"].str.partition(".")[2])["estimate"]
+    assert dict(estimates) == pytest.approx(dict(stock.drop("const")), rel=1e-5)
+
+
+@pytest.mark.parametrize("name", ["plain", "auto", "trees", "limit"])
+def test_each_party_reports_the_rehearsals_gain_and_rounds(name, rehearsal, real):
+    losses = rehearsal.table(name, "comparison")
+    together = losses[losses["model"] == "network"]["loss"].iloc[-1]
+    for party, outcome in real(name).said.items():
+        alone = losses[losses["party"] == party]["loss"].item()
+        assert f"{together:.4g} together and {alone:.4g} with your columns alone" in outcome.text
+        assert f"a gain of {alone - together:.3g}" in (real(name).home(party) / "report.html").read_text()
+        stopped = {"auto": "`until`", "limit": "`max_exposure`"}.get(name, "2 rounds, as planned")
+        assert stopped in outcome.text
+
+
+def test_no_sent_message_passes_the_limit_and_the_ledger_has_each_ones_exposure(real):
+    parties, files = real("limit"), files_of("limit", 0)
+    assert all(parties.ledger(party)["exposure"].max() <= 0.8 for party in THREE)
+
+    table = files["bank"].merge(files["shop"]).merge(files["insurer"]).sort_values("id")
+    inbox = parties.exchange / "shop"
+    training = table[~pd.read_parquet(inbox / "limit.training.labels.bank.parquet")["held_out"].to_numpy()]
+    scores = pd.read_parquet(inbox / "limit.training.a1.bank.parquet")["score"][: len(training)]
+    shares = {f"bank.{name}": np.corrcoef(training[name], scores)[0, 1] ** 2 for name in COLUMNS["bank"]}
+    entry = parties.ledger("bank").set_index("step").loc["a1"]
+    assert entry["exposure"] == pytest.approx(max(shares.values()))
+    assert entry["most_exposed"] == max(shares, key=shares.get)
+
+
+@pytest.mark.parametrize(("name", "sent"), [("additive", ["sum"]), ("trees", ["a1", "a3"])])
+def test_a_linear_model_scores_with_one_column_and_others_replay_the_path(name, sent, real):
+    real(name).predict(files_of(name, 1))
+    ledger = real(name).ledger("bank").query("job == 'batch-1' and step != 'hello'")
+    assert [step for step in ledger["step"] if "ids" not in step] == sent
+
+
+def test_trees_give_each_party_the_importance_of_its_own_columns(real):
+    importance = pd.read_csv(real("trees").home("bank") / "importance.csv").set_index("feature")["importance"]
+    assert list(importance.index) == [f"bank.{name}" for name in COLUMNS["bank"]]
+    assert importance.idxmax() == "bank.wages"
+
+
+@pytest.mark.parametrize("name", ["auto", "additive", "single", "trees", "strength"])
+def test_no_id_column_name_value_or_coefficient_leaves(name, real):
+    parties, files = real(name), files_of(name, 0)
+    parties.predict(files_of(name, 1))
+    private = [round(value, 9) for frame in files.values() for value in frame.select_dtypes(float).stack()]
+    for party in files:
+        for path in (parties.home(party) / "training" / "turns").iterdir():
+            kept = Letter.of(path.read_bytes()).body
+            if not isinstance(kept["model"], str):
+                weights = np.atleast_2d(kept["model"])
+                own = weights[:, 1 : weights.shape[1] - len(weights) * len(kept["parents"])]
+                private += [round(abs(value), 9) for value in own.ravel() if abs(value) > 1e-4]
+    words = [*COLUMNS["bank"], *COLUMNS["shop"], *COLUMNS["insurer"], "fenland", "household", "K0-", "K1-"]
+    for path in parties.messages():
+        letter = Letter.of(path.read_bytes())
+        table = pd.read_parquet(path) if letter.rows else pd.DataFrame()
+        text = json.dumps(letter.header)
+        assert not [word for word in words if word in text + table.select_dtypes("str").to_csv()], path.name
+        assert all(re.fullmatch(r"score\d?|held_out|label|list|encrypted", column) for column in table)
+        numbers = [*map(float, re.findall(r"\d+\.\d+(?:e-?\d+)?", text)), *table.filter(like="score").stack()]
+        assert not {round(each, 9) for each in numbers} & set(private), path.name
+
+    for party in files:
+        sizes = {
+            path.relative_to(parties.exchange).as_posix(): path.stat().st_size for path in parties.messages()
+        }
+        own = {file: size for file, size in sizes.items() if file.split(".")[-2] == party}
+        assert dict(parties.ledger(party).set_index("file")["bytes"]) == own

@@ -22,6 +22,8 @@ def greet(
     """Exchange `facts`, and begin the session. All `check` the same greetings, and so refuse alike."""
     desk, agreement = mailbox.desk, mailbox.agreement
     if not (session := desk.find("session.json")):
+        if not desk.find("nonce.json"):
+            mailbox.check_fresh()
         nonce = desk.once("nonce.json", lambda: Content({"nonce": secrets.token_hex(16)})).body
         own = {"agreement": agreement.terms, **nonce, **facts()}
         mailbox.send(HELLO, agreement.others, _HOLDS, lambda: Content(own))

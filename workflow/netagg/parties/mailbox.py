@@ -119,14 +119,15 @@ class Mailbox:
 
     def _look(self, wanted: set[Wanted]) -> tuple[dict[Wanted, Letter], list[str]]:
         """The wanted letters that are there, and a line on each file that is of no use."""
-        wanted, found, doubts, strangers = set(wanted), dict[Wanted, Letter](), [], []
+        found, doubts, strangers = dict[Wanted, Letter](), [], []
         stops = [(party, _STOP) for party in self.agreement.others]
         for path, header in self.headers():
             key = str(header.get("sender")), str(header.get("step"))
             if header and header.get("study") != self.agreement.name:
                 doubts.append(f"{path.name} is ignored: it belongs to another study.")
                 continue
-            if header and (header.get("job"), header.get("receiver")) != (self.desk.job, self.agreement.me):
+            # Before the greetings are in, no other message can be judged.
+            if header and not (self._is_for_this_job(header) and (self.session or key[1] == HELLO)):
                 continue
             stranger = self._is_stranger(header, key)
             if header and not stranger and key not in wanted and key not in stops:
@@ -146,15 +147,28 @@ class Mailbox:
         for sender, step in filter(found.__contains__, stops):
             raise Stopped(sender, str(found[sender, step].body["cause"]), self)
         if strangers:
-            raise NetaggError(
-                f"{strangers[0]} belongs to another agreement, or another attempt under this study's name. "
-                f"Remove it if it is there by mistake. If a party has lost its results: {START_AGAIN}"
-            )
+            raise self._another_attempt(strangers[0])
         return found, doubts
+
+    def check_fresh(self) -> None:
+        """Before the first greeting, any answer to one shows that the party has been here before."""
+        for path, header in self.headers():
+            if self._is_for_this_job(header) and header.get("step") != HELLO:
+                raise self._another_attempt(path)
+
+    def _is_for_this_job(self, header: Mapping[str, Any]) -> bool:
+        ours = self.agreement.name, self.desk.job, self.agreement.me
+        return (header.get("study"), header.get("job"), header.get("receiver")) == ours
+
+    def _another_attempt(self, path: Path) -> NetaggError:
+        return NetaggError(
+            f"{path} belongs to another agreement, or another attempt under this study's name. Remove it if "
+            f"it is there by mistake, and check that each party runs in the folder it began in. {START_AGAIN}"
+        )
 
     def _is_stranger(self, header: Mapping[str, Any], key: Wanted) -> bool:
         if key[1] != HELLO or key[0] not in self.agreement.others:
-            return not self.session or header.get("session") != self.session
+            return header.get("session") != self.session
         known = self.desk.find(f"received/{key[0]}.{HELLO}") if self.session else None
         return bool(known and known.header["checksum"] != header.get("checksum"))
 
