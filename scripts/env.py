@@ -11,6 +11,7 @@ import subprocess
 import sys
 import venv
 from pathlib import Path
+from typing import Any
 
 CHECKOUT = Path(__file__).resolve().parents[1]
 LOCK = CHECKOUT / "envs" / "requirements.lock"
@@ -19,15 +20,19 @@ PROJECT = CHECKOUT / "pyproject.toml"
 
 def lowest_versions() -> list[str]:
     """Exact pins, since a resolver would quietly pass over a lower bound that cannot be installed."""
-    import tomllib  # Not at the top, where it would stop an older Python before it is told why.
-
-    dependencies = tomllib.loads(PROJECT.read_text(encoding="utf-8"))["project"]["dependencies"]
+    dependencies = declared()["dependencies"]
     if unbounded := [dependency for dependency in dependencies if ">=" not in dependency]:
         sys.exit(f"{PROJECT.name} gives no lower bound for {', '.join(unbounded)}.")
     return [dependency.replace(">=", "==") for dependency in dependencies]
 
 
-def build(environment: Path, *installs: list[str | Path]) -> None:
+def declared() -> dict[str, Any]:
+    import tomllib  # Not at the top, where it would stop an older Python before it is told why.
+
+    return dict(tomllib.loads(PROJECT.read_text(encoding="utf-8"))["project"])
+
+
+def build(environment: Path, *installs: list[str | Path], optional: list[str | Path] | None = None) -> None:
     stamp = environment / "built-from"
     wanted = hashlib.sha256(LOCK.read_bytes() + PROJECT.read_bytes() + bytes(CHECKOUT)).hexdigest()
     if stamp.is_file() and stamp.read_text() == wanted:
@@ -37,6 +42,8 @@ def build(environment: Path, *installs: list[str | Path]) -> None:
     for install in installs:
         if subprocess.call(install):
             sys.exit("The environment could not be built. The installer's message is above.")
+    if optional and subprocess.call(optional):
+        print("This system has no build of the `party` extra. All else works without it.", file=sys.stderr)
     stamp.write_text(wanted)
 
 
@@ -52,6 +59,10 @@ if __name__ == "__main__":
         [*pip, "--no-compile", "--requirement", LOCK],
         compiler,
         [*pip, "--no-build-isolation", "--editable", CHECKOUT],
+        optional=[
+            *pip[:-1],
+            *(each.replace(">=", "==") for each in declared()["optional-dependencies"]["party"]),
+        ],
     )
     if command[:1] == ["--lowest"]:
         uv = [environment / "bin" / "uv", "pip", "install", "--quiet"]

@@ -67,3 +67,28 @@ def cyclic_path(width, depth, parents=1):
         }
         for i in range(depth)
     }
+
+
+def population(rows=400, seed=0):
+    """Columns for three parties, with text, blanks and a label of each kind."""
+    rng = np.random.default_rng(seed)
+    shared = rng.normal(size=rows)
+    names = ["wages", "overdraft", "tenure", "basket", "visits", "refunds", "claims", "mileage", "premium"]
+    table = pd.DataFrame({name: 0.6 * shared + rng.normal(size=rows) for name in names})
+    table["region"] = rng.choice(["fenland", "uplands", "estuary"], rows)
+    logit = table[names] @ np.array([0.8, -0.6, 0.4, 0.7, -0.5, 0.5, -0.7, 0.5, 0.4])
+    logit += 0.5 * (table["region"] == "uplands")
+    table["y"] = (logit + rng.logistic(size=rows) > 0).astype(int)
+    table["grade"] = pd.cut(logit + rng.logistic(size=rows), [-99, -1, 1, 99], labels=["low", "mid", "top"])
+    table["amount"] = 100 + 20 * logit + 10 * rng.normal(size=rows)
+    table["wages"] = 3000 + 800 * table["wages"]
+    table.loc[::9, "visits"] = np.nan
+    table["household"] = [f"h{each}" for each in rng.integers(rows // 3, size=rows)]
+    return table.assign(id=[f"K{seed}-{7919 * place % 100_003:05d}x" for place in range(rows)])
+
+
+COLUMNS = {
+    "bank": ["wages", "overdraft", "tenure"],
+    "shop": ["basket", "visits", "refunds", "region"],
+    "insurer": ["claims", "mileage", "premium"],
+}

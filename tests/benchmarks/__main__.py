@@ -14,6 +14,7 @@ for name in sys.argv[1:] or [
     "gal",
     "penalty",
     "messages",
+    "party",
 ]:
     print(f"\n## {name}\n", flush=True)
     subprocess.run([sys.executable, Path(__file__).with_name(f"{name}.py")], check=True)

@@ -3,11 +3,12 @@
 import pytest
 from typer.testing import CliRunner
 
-from consortium import Consortium, dealt, population, study
+from consortium import Consortium, dealt, study
 from netagg.cli.main import app
 from netagg.config.load import load_config, read_config
 from netagg.errors import InputError
 from netagg.parties.agreement import parse_agreement
+from reference import population
 
 TWO = {"bank": "a.csv", "shop": "b.csv"}
 

@@ -11,9 +11,10 @@ import numpy as np
 import pandas as pd
 import pytest
 
-from consortium import WAITING, Consortium, dealt, population, save, study, succeeded
+from consortium import WAITING, Consortium, dealt, save, study, succeeded
 from netagg.parties import mailbox
 from netagg.parties.letter import Content, Letter
+from reference import population
 
 AGREED = study(network={"kind": "path", "passes": 2, "memory": True}, fit={"penalty": 2})
 FILES, NEW = dealt(population(120), lacking=5), dealt(population(60, 1), lacking=5)

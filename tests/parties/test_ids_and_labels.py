@@ -8,10 +8,11 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 from sklearn.metrics import log_loss
 
-from consortium import COLUMNS, WAITING, Consortium, dealt, population, study, succeeded
+from consortium import WAITING, Consortium, dealt, study, succeeded
 from netagg.parties import intersection
 from netagg.parties.desk import Desk
 from netagg.parties.letter import Content, Letter
+from reference import COLUMNS, population
 
 TABLE = population(150)
 ONE_ROUND = {"network": {"kind": "path", "passes": 1}}

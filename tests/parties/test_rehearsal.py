@@ -8,9 +8,10 @@ import pandas as pd
 import pytest
 import statsmodels.api as sm
 
-from consortium import COLUMNS, Consortium, dealt, population, save, study
+from consortium import Consortium, dealt, save, study
 from netagg.parties.letter import Letter
 from project import Project
+from reference import COLUMNS, population
 
 THREE = ("bank", "shop", "insurer")
 REMEMBERING = {"kind": "path", "passes": 5, "memory": True}
@@ -114,7 +115,9 @@ def test_each_party_reports_the_rehearsals_gain_and_rounds(name, rehearsal, real
         alone = losses[losses["party"] == party]["loss"].item()
         assert f"{together:.4g} together and {alone:.4g} with your columns alone" in outcome.text
         assert f"a gain of {alone - together:.3g}" in (real(name).home(party) / "report.html").read_text()
-        stopped = {"auto": "`until`", "limit": "`max_exposure`"}.get(name, "2 rounds, as planned")
+        stopped = {"auto": "gained little", "limit": "than max_exposure allows"}.get(
+            name, "2 rounds, as planned"
+        )
         assert stopped in outcome.text
 
 

@@ -16,7 +16,7 @@ from netagg.models.noise import EXACT, of_logit
 from netagg.pipeline.plan.work import measure
 from netagg.report.relay.stopping import carried_forward
 from paths import run_path
-from reference import correlated_table
+from reference import COLUMNS, correlated_table, population
 
 MEMORY = {"memory": True}
 HARD = {"kind": "hard", "k": 4, "rows": "infinite"}
@@ -217,3 +217,12 @@ def test_a_split_that_stops_sooner_keeps_its_output():
     rows += [(1, "network", 1, 7), (1, "network", 2, 3), (1, "network", 3, 2), (1, "pooled", None, 1)]
     table = carried_forward(pd.DataFrame(rows, columns=["replicate", "model", "round", "loss"]))
     assert table["loss"].tolist() == [9, 9, 5, 7, 3, 5, 2, 5, 1, 1]
+
+
+@pytest.mark.parametrize(("label", "target"), [("y", "binary"), ("amount", "number")])
+@pytest.mark.parametrize("seed", range(6))
+def test_rounds_after_convergence_fit_no_rounding(seed, label, target):
+    table = population(seed=seed)
+    frame = table[[name for names in COLUMNS.values() for name in names]]
+    run = run_path({"passes": 20} | MEMORY, frame, table[label], target, features=parties(*COLUMNS.values()))
+    assert abs(run["agents"]["train_excess"].iloc[-1]) < 1e-12

@@ -87,4 +87,5 @@ class Design:
         fields = dict(stored)
         curves = {feature: Curve(**curve) for feature, curve in fields.get("curves", {}).items()}
         fields["labelling"] = Labelling(**fields.get("labelling", {}))
-        return cls(**fields | {"terms": [Term(**term) for term in fields["terms"]], "curves": curves})
+        fields |= {"terms": [Term(**term) for term in fields["terms"]], "curves": curves}
+        return cls(**fields)

@@ -163,7 +163,7 @@ class Mailbox:
     def _another_attempt(self, path: Path) -> NetaggError:
         return NetaggError(
             f"{path} belongs to another agreement, or another attempt under this study's name. Remove it if "
-            f"it is there by mistake, and check that each party runs in the folder it began in. {START_AGAIN}"
+            f"it is there by mistake, and check that each party runs where it began. {START_AGAIN}"
         )
 
     def _is_stranger(self, header: Mapping[str, Any], key: Wanted) -> bool:

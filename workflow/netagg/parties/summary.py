@@ -58,7 +58,7 @@ def write_summary(
         _ending(turns, end, agreement.me),
         f"You sent {counted(len(sent), 'message')}, of {sent['bytes'].sum():,} bytes in all.",
         *(
-            f"They give away at most {row.r2:.1%} of a column, which is {row.term}."
+            f"From the scores, least squares rebuilds {row.r2:.1%} of your most exposed column, {row.term}."
             for row in exposure.head(1).itertuples()
         ),
         f"Predictions for new rows go to {share.party}.",
@@ -108,12 +108,12 @@ def _gain(mailbox: Mailbox, turns: Turns, loss: float, scores: np.ndarray | None
 def _ending(turns: Turns, end: End, me: str) -> str:
     rounds = counted(round_of(turns.layout, end.turns - 1), "round")
     if end.reason != "max_exposure":
-        why = "since the last gained less than `until`" if end.reason else "as planned"
+        why = "since the last gained little" if end.reason else "as planned"
         return f"The exchange ended after {rounds}, {why}."
     column = list(turns.taken.values())[-1]["ending"][2] if end.party == me else "one of its columns"
     return (
         f"The exchange ended within {rounds}: the next message of {end.party} would have given away more of "
-        f"{column} than `max_exposure` allows."
+        f"{column} than max_exposure allows."
     )
 
 
