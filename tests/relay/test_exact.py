@@ -12,8 +12,11 @@ from scipy.stats import norm
 from netagg.config.generated import GaussianData, HardData
 from netagg.relay.agents import Agent
 from netagg.relay.theory.claims import floor_of
-from netagg.relay.theory.gaussian import mean_slope, mean_softplus
+from netagg.relay.theory.evidence import population_evidence
+from netagg.relay.theory.gaussian import BinaryPopulation, mean_slope, mean_softplus
+from netagg.relay.theory.limit import Limit
 from netagg.relay.theory.truth import Truth
+from paths import run_path
 from reference import cyclic_path
 
 # The end of a pass: infinite-sample excess, and the floor.
@@ -151,3 +154,48 @@ def test_a_fitted_model_is_scored_like_a_large_test_set():
     assert truth.excess(np.array([truth.moments(coefficients)]))[0] == pytest.approx(
         np.mean(losses[0] - losses[1]), abs=1e-3
     )
+
+
+def exact_claims(covariance, coefficients, target="binary", **network):
+    data = {"kind": "gaussian", "rows": "infinite", "target": target}
+    data |= {"covariance": covariance.tolist(), "coefficients": coefficients.tolist()}
+    return run_path({"passes": 12} | network, data=data)["claims"].set_index("claim")
+
+
+@pytest.mark.parametrize("size", [0.3, 4.0])
+def test_the_populations_evidence_is_that_of_a_fine_grid(size):
+    covariance, coefficients = np.array([[1.0, 0.6], [0.6, 2.0]]), size * np.array([1.0, -0.7])
+    block = {"kind": "gaussian", "rows": "infinite", "coefficients": coefficients.tolist()}
+    truth = Truth(GaussianData(**block, covariance=covariance.tolist()))
+    # Not the minimiser, so that nothing vanishes.
+    limit = Limit([Agent("a", ("x1",), ())], {"a": np.array([0.8])}, np.zeros(1))
+    found = population_evidence(limit, truth.population, truth.features)
+
+    nodes = np.linspace(-9, 9, 601)
+    weights = np.outer(*[norm.pdf(nodes) * (nodes[1] - nodes[0])] * 2).ravel()
+    x = np.linalg.cholesky(covariance) @ np.reshape(np.meshgrid(nodes, nodes), (2, -1))
+    true, own = coefficients @ x, 0.8 * x[0]
+    gap = expit(own) - expit(true)
+    kl = np.logaddexp(0, own) - np.logaddexp(0, true) - expit(true) * (own - true)
+    expected = {"imbalance": gap * x[0], "kl": kl, "squared_gap": gap**2, "residual_term": gap * true}
+    for name, values in expected.items():
+        assert found[name][0] == pytest.approx(abs(weights @ values), abs=1e-10), name
+
+
+@given(st.integers(0, 10_000), st.sampled_from(["binary", "number"]), st.booleans(), st.integers(1, 3))
+def test_section_three_holds_on_any_population(seed, target, memory, parents):
+    rng = np.random.default_rng(seed)
+    size = rng.integers(2, 7)
+    loadings = rng.normal(size=(size, size)) * 10.0 ** (-rng.choice([0, 2, 6]) * rng.random(size))
+    covariance, coefficients = loadings @ loadings.T, rng.normal(size=size)
+    coefficients *= rng.choice([0.01, 1, 1e4]) / np.sqrt(coefficients @ covariance @ coefficients)
+    verdicts = exact_claims(covariance, coefficients, target, memory=memory, parents=parents)["verdict"]
+    assert list(verdicts[["Lemma 3.1", "Lemma 3.3", "Lemma 3.4", "Lemma 3.5"]]) == ["holds"] * 4
+    assert verdicts["Lemma 3.6"] in ("holds", "vacuous")
+
+
+def test_the_populations_audit_catches_weights_that_are_no_minimiser(monkeypatch):
+    best = BinaryPopulation.best_scale
+    monkeypatch.setattr(BinaryPopulation, "best_scale", lambda *given: 0.99 * best(*given))
+    claims = exact_claims(np.array([[1.0, 0.6], [0.6, 2.0]]), np.array([1.0, -0.7]), passes=None, depth=1)
+    assert claims["verdict"]["Lemma 3.1"] == "violated"

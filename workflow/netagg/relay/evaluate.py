@@ -20,6 +20,7 @@ from netagg.relay.pooled import Pooled
 from netagg.relay.records import Records
 from netagg.relay.theory.bounds import longest_paths
 from netagg.relay.theory.claims import audit, bounds_of, enforce_bounds, floor_of
+from netagg.relay.theory.evidence import population_evidence
 from netagg.relay.theory.scope import descends, exemptions
 from netagg.relay.theory.targets import Form, form_of
 from netagg.relay.theory.truth import Truth
@@ -144,6 +145,7 @@ def evaluate_exact(layout: Layout, truth: Truth, exchange: Exchange | None = Non
         "excess": limit.excess,
         "limit_excess": limit.excess,
         "silent": np.zeros(len(limit.agents), bool),
+        **population_evidence(limit, population, truth.features),
     }
     estimates = [coefficients, *limit.weights.values()]
     outcome = _Outcome(

@@ -61,7 +61,7 @@ def audit_descent(agents: Sequence[Agent], values: Mapping[str, np.ndarray], for
 def audit_upper(
     agents: Sequence[Agent], values: Mapping[str, np.ndarray], form: Form, unbounded: str
 ) -> Iterator[Claim]:
-    """Section 3. `values` holds `excess`, `silent`, the bounds and, for a sample, the `Evidence`.
+    """Section 3. `values` holds `excess`, `silent`, the bounds and the `Evidence`.
 
     A bound applies wherever it has a value, and `unbounded` is the reason if that is nowhere.
     """
@@ -69,27 +69,22 @@ def audit_upper(
     excess = np.where(values["silent"], np.nan, values["excess"])
     in_excess, in_product = (form.tolerance + error for error in rounding(values))
     allowed = dict.fromkeys(("Lemma 3.1", "Lemma 3.3", "Lemma 3.5", "Lemma 3.6"), in_product)
-    slacks = {"Monotonicity": np.minimum(excess, _best_parent(agents, values["excess"], np.inf) - excess)}
-    if "kl" in values:
-        spare = values["residual_term"] - excess
-        slacks |= {
-            "Lemma 3.1": np.where(values["silent"], np.nan, -values["imbalance"]),
-            "Lemma 3.3": -np.abs(excess - values["kl"]),
-            "Lemma 3.4": excess - form.curvature * values["squared_gap"],
-            "Lemma 3.5": -np.abs(spare) if form.squared else spare,
-        }
-    for claim in ("Lemma 3.1", "Monotonicity", "Lemma 3.3", "Lemma 3.4", "Lemma 3.5"):
-        if claim not in slacks:
-            yield not_applicable(claim, "an exact study has no training rows")
-        else:
-            yield _judge(claim, slacks[claim], names, "every agent is silent", allowed.get(claim, in_excess))
+    spare = values["residual_term"] - excess
+    slacks = {
+        "Lemma 3.1": np.where(values["silent"], np.nan, -values["imbalance"]),
+        "Monotonicity": np.minimum(excess, _best_parent(agents, values["excess"], np.inf) - excess),
+        "Lemma 3.3": -np.abs(excess - values["kl"]),
+        "Lemma 3.4": excess - form.curvature * values["squared_gap"],
+        "Lemma 3.5": -np.abs(spare) if form.squared else spare,
+    }
+    for claim, slack in slacks.items():
+        yield _judge(claim, slack, names, "every agent is silent", allowed.get(claim, in_excess))
 
     never = (
         f"it holds, but never falls below {form.null_name} minus the pooled loss, which no excess can exceed"
     )
-    # Without training rows, Lemma 3.6 is checked on the excess, which Lemma 3.5 puts below the residual term.
     for claim, bound, bounded in (
-        ("Lemma 3.6", values["residual_bound"], values.get("residual_term", excess)),
+        ("Lemma 3.6", values["residual_bound"], values["residual_term"]),
         ("Theorem 3.8", values["upper_bound"], excess),
         ("M^2/D bound", values["rate_bound"], excess),
     ):

@@ -52,9 +52,8 @@ def upper_bounds(
 
     Silent agents are no minimisers: they have no bounds, and paths avoid them. `rounding` is a loss's error.
     """
-    # Nearly equal columns make B so large that a fall in loss too small to measure still allows an excess.
+    # Under a square root, a fall in loss that is too small to measure still allows an excess.
     unseen = rounding + 1e-15 * form.unit
-    unseen = unseen if size * size * (unseen / form.unit) > form.tolerance else 0.0
     (search, complete), losses = (
         covered_paths(tuple(agents), tuple(features), frozenset(silent)),
         loss.tolist(),

@@ -15,6 +15,15 @@ _NORMAL_WEIGHTS = _STEP * np.exp(-(_NORMAL_NODES**2) / 2) / np.sqrt(2 * np.pi)
 _LOGISTIC_NODES = np.arange(-76, 77) * _STEP
 _LOGISTIC_WEIGHTS = _STEP / (4 * np.cosh(_LOGISTIC_NODES / 2) ** 2)
 
+# A logistic variable is a normal times twice a Kolmogorov one, so the sigmoid is a mixture of probits.
+_PROBIT_SCALES = np.exp(np.arange(-6, 16) * 0.13)
+_TERMS = np.arange(1, 41)[:, None]
+_PROBIT_WEIGHTS = (
+    -2
+    * 0.13
+    * ((-1.0) ** _TERMS * (_TERMS * _PROBIT_SCALES) ** 2 * np.exp(-((_TERMS * _PROBIT_SCALES) ** 2) / 2))
+).sum(axis=0)
+
 _Integrand = Callable[[np.ndarray, np.ndarray], np.ndarray]
 
 
@@ -59,6 +68,15 @@ def mean_softplus(spread: np.ndarray, shift: np.ndarray | float = 0.0) -> np.nda
     return _expect(spread, shift, lambda sd, mean: np.logaddexp(0, mean + sd * _NORMAL_NODES), wide)
 
 
+def sigmoid_covariance(first: np.ndarray, second: np.ndarray, covariance: np.ndarray) -> np.ndarray:
+    """Of the sigmoids of two centred normals with these spreads, by the arcsine law for probits."""
+    ours, theirs = (1 / np.hypot(spread[:, None], _PROBIT_SCALES) for spread in (first, second))
+    theirs, total = theirs * covariance[:, None], np.zeros(len(covariance))
+    for weight, own in zip(_PROBIT_WEIGHTS, ours.T, strict=True):
+        total += weight * (np.arcsin(np.clip(own[:, None] * theirs, -1, 1)) @ _PROBIT_WEIGHTS)
+    return total / (2 * np.pi)
+
+
 @dataclass(frozen=True)
 class Population(ABC):
     """Features `loadings @ Z` for independent standard normal Z, and the true score `coefficients @ x`."""
@@ -90,6 +108,14 @@ class Population(ABC):
     def best_scale(self, spread: np.ndarray) -> np.ndarray:
         """The multiple with the least loss of each projection of the true score, given its spread."""
 
+    @abstractmethod
+    def slope(self, spread: np.ndarray) -> np.ndarray:
+        """The mean slope of what a score with this standard deviation predicts."""
+
+    @abstractmethod
+    def squared_gap(self, spread: np.ndarray, covariance: np.ndarray) -> np.ndarray:
+        """The mean, between what such scores and the true one predict."""
+
     def best_excess(self, variance: np.ndarray) -> np.ndarray:
         """F: the excess of the best score in a subspace that holds this much of the true one's variance."""
         distinct, position = np.unique(variance, return_inverse=True)
@@ -116,6 +142,8 @@ class NumberPopulation(Population):
     def best_scale(self, spread: np.ndarray) -> np.ndarray:
         return np.ones(len(spread))
 
+    slope, squared_gap = best_scale, excess
+
 
 class BinaryPopulation(Population):
     """The true score is the label's logit. Stein's lemma gives the log loss of any linear logit."""
@@ -132,6 +160,14 @@ class BinaryPopulation(Population):
         self, spread: np.ndarray, covariance: np.ndarray, intercept: np.ndarray | float = 0.0
     ) -> np.ndarray:
         return mean_softplus(spread, intercept) - intercept / 2 - self.kappa * covariance - self.pooled_loss
+
+    def slope(self, spread: np.ndarray) -> np.ndarray:
+        return mean_slope(spread)
+
+    def squared_gap(self, spread: np.ndarray, covariance: np.ndarray) -> np.ndarray:
+        # The variance of a sigmoid is 1/4 less its mean slope.
+        between = sigmoid_covariance(spread, np.array([self.spread]), covariance)
+        return 0.5 - mean_slope(spread) - self.kappa - 2 * between
 
     def best_scale(self, spread: np.ndarray) -> np.ndarray:
         """The c with c E sigmoid'(c spread G) = kappa."""

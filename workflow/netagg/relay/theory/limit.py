@@ -65,7 +65,9 @@ def run_limit(
                 weight, projection = step, start + correction
         if best is not None:
             weight[len(agent.features) + agent.parents.index(best)] += 1.0
-        sent[agent.name], variance[agent.name] = projection, float(projection @ projection)
+        # In this form, an error in the projection counts only by its square.
+        variance[agent.name] = max(float(projection @ (2 * population.truth - projection)), 0.0)
+        sent[agent.name] = projection
         weights[agent.name] = weight
         placed.append(agent)
         if until and len(placed) % until[1] == 0:

@@ -30,8 +30,8 @@ def write_audit(section: Section, claims: pd.DataFrame, cases: Sequence[CaseView
         section.table(
             _summary(own),
             f"{opening}Slack is the margin by which a claim holds where it is tightest, and checks allow "
-            f"{allowed} for rounding. Section 3 is checked on the training rows, and section 4 on "
-            "exact values.",
+            f"{allowed} for rounding. Section 3 is checked on the training rows, or in an exact study on "
+            "the population. Section 4 is checked on exact values.",
         )
 
 
