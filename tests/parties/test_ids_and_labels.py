@@ -201,3 +201,12 @@ def test_a_label_that_both_hold_and_groups_that_one_holds_work(tmp_path):
     assert "THE TRUE LABELS of all matched rows." in parties.train()["bank"].text
     sent = pd.read_parquet(parties.exchange / "shop" / "joint.training.labels.bank.parquet")
     assert sent.groupby(TABLE.sort_values("id")["household"].to_numpy())["held_out"].nunique().max() == 1
+
+
+@pytest.mark.parametrize("order", [["bank", "shop"], ["shop", "bank"]])
+def test_a_first_message_past_the_limit_never_leaves(tmp_path, order):
+    agreed = study(channel={"max_exposure": 0.1}, features={"kind": "parties", "order": order})
+    parties = Consortium(tmp_path, dealt(TABLE), agreed)
+    assert "a gain of 0 " in parties.train()[order[0]].text
+    assert parties.predict(dealt(TABLE))[0] == order[0]
+    assert not steps(parties) & {"a1", "a2", "sum"}

@@ -25,6 +25,10 @@ class Desk:
     def __init__(self, home: Path, job: str) -> None:
         self.home, self.job, self.folder = home, job, home / job
 
+    @property
+    def way_out(self) -> str:
+        return START_AGAIN if self.job == TRAINING else "To start again, all parties name a later --batch."
+
     def find(self, name: str) -> Letter | None:
         path = self.folder / name
         if not path.exists():
@@ -57,10 +61,9 @@ class Desk:
         if pinned := self.find("inputs.json"):
             fixed = inputs if self.find("session.json") else ["file"]
             if changed := [key for key in fixed if inputs[key] != pinned.body[key]]:
-                again = START_AGAIN if self.job == TRAINING else "To give it up, all name a later --batch."
                 raise NetaggError(
                     f"your {changed[0]} has changed since {self.job} began. "
-                    f"Go back to the earlier one. {again}"
+                    f"Go back to the earlier one. {self.way_out}"
                 )
         if not self.find("session.json"):
             self.keep("inputs.json", Content(inputs))

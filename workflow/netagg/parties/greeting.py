@@ -5,7 +5,7 @@ from collections.abc import Callable, Mapping
 from typing import Any
 
 from netagg.errors import InputError, NetaggError
-from netagg.parties.letter import Content
+from netagg.parties.letter import Content, Letter
 from netagg.parties.mailbox import HELLO, Mailbox
 from netagg.store.integrity import digest
 from netagg.words import listing, quoted
@@ -31,7 +31,7 @@ def greet(
         said = {letter.header["sender"]: letter.body for letter in letters} | {agreement.me: own}
         greetings = {party: said[party] for party in agreement.parties}
         for letter in letters:
-            _check_same(mailbox, letter.header["sender"], letter.header["netagg"], letter.body["agreement"])
+            _check_same(mailbox, letter)
         try:
             check(greetings)
         except InputError:
@@ -45,12 +45,14 @@ def greet(
     return session.body
 
 
-def _check_same(mailbox: Mailbox, party: str, version: str, terms: Mapping[str, str]) -> None:
+def _check_same(mailbox: Mailbox, hello: Letter) -> None:
+    party, version = hello.header["sender"], hello.header["netagg"]
     if version != mailbox.version:
         raise NetaggError(
             f"{party} runs netagg {quoted(version)}, and this is {mailbox.version!r}. All parties need the "
             "same version. Install it, and run again."
         )
+    terms = hello.body["agreement"]
     if keys := [f"`{key}`" for key, own in mailbox.agreement.terms.items() if terms.get(key) != own]:
         raise NetaggError(
             f"the agreement of {party} differs from yours in {listing(keys, 8)}. "

@@ -9,7 +9,7 @@ from typing import Any
 
 from netagg.errors import InputError, NetaggError
 from netagg.parties.agreement import Agreement
-from netagg.parties.desk import START_AGAIN, TRAINING, Desk
+from netagg.parties.desk import Desk
 from netagg.parties.ledger import Ledger
 from netagg.parties.letter import Content, Letter, header_of
 from netagg.store.integrity import write_atomically
@@ -28,6 +28,10 @@ class Waiting(Exception):
 
 class Impasse(InputError):
     """A fault whose cause names no column and no value, so that the other parties can be told it."""
+
+
+class Stopped(NetaggError):
+    """Another party cannot go on."""
 
 
 class Mailbox:
@@ -90,7 +94,7 @@ class Mailbox:
         if rows is not None and letter.rows not in (None, rows):
             raise NetaggError(
                 f"{letter.header['sender']} sent {what} with {letter.rows:,} rows, where {rows:,} are due. "
-                f"Nothing is made of them. {START_AGAIN}"
+                f"Nothing is made of them. {self.desk.way_out}"
             )
         self.accept(letter)
         return letter
@@ -139,13 +143,16 @@ class Mailbox:
             elif stranger:
                 strangers.append(path)
             elif key[1] != HELLO and found.setdefault(key, letter).raw != letter.raw:
-                raise NetaggError(f"{path} differs from another copy of the same message. {START_AGAIN}")
+                raise NetaggError(
+                    f"{path} differs from another copy of that message. {self.desk.way_out}"
+                )
             elif key not in found or self._suits(letter):
                 found[key] = letter
         if wanted & found.keys():
             return found, doubts
         for sender, step in filter(found.__contains__, stops):
-            raise Stopped(sender, str(found[sender, step].body["cause"]), self)
+            cause = "".join(filter(str.isprintable, str(found[sender, step].body["cause"])[:500]))
+            raise Stopped(f"{sender} has stopped: {cause}\n{self.desk.way_out}")
         if strangers:
             raise self._another_attempt(strangers[0])
         return found, doubts
@@ -163,7 +170,7 @@ class Mailbox:
     def _another_attempt(self, path: Path) -> NetaggError:
         return NetaggError(
             f"{path} belongs to another agreement, or another attempt under this study's name. Remove it if "
-            f"it is there by mistake, and check that each party runs where it began. {START_AGAIN}"
+            f"it is there by mistake, and check that each party runs where it began. {self.desk.way_out}"
         )
 
     def _is_stranger(self, header: Mapping[str, Any], key: Wanted) -> bool:
@@ -187,10 +194,6 @@ class Mailbox:
             self._headers[file] = self._headers.get(file) or header_of(file[0])
             yield file[0], self._headers[file]
 
-    @property
-    def way_out(self) -> str:
-        return START_AGAIN if self.desk.job == TRAINING else "The next files make a new batch."
-
     @contextmanager
     def telling_others(self) -> Iterator[None]:
         """A fault in the own data ends the job. The others hear of it, so that they do not wait for ever."""
@@ -200,18 +203,10 @@ class Mailbox:
             cause = str(error) if isinstance(error, Impasse) else "its own file or model has a fault."
             self.send(_STOP, self.agreement.others, "word that it stops", lambda: Content({"cause": cause}))
             self.desk.keep("over.json", Content({}))
-            raise NetaggError(f"{error}\nThe other parties are told to stop. {self.way_out}") from None
+            raise NetaggError(f"{error}\nThe other parties are told to stop. {self.desk.way_out}") from None
         except Stopped:
             self.desk.keep("over.json", Content({}))
             raise
-
-
-class Stopped(NetaggError):
-    """Another party cannot go on."""
-
-    def __init__(self, party: str, cause: str, mailbox: Mailbox) -> None:
-        plain = "".join(filter(str.isprintable, cause[:500]))
-        super().__init__(f"{party} has stopped: {plain}\n{mailbox.way_out}")
 
 
 def say(text: str) -> None:

@@ -28,6 +28,7 @@ from netagg.relay.exposure import holders
 from netagg.relay.new_scores import describe_scores
 from netagg.relay.prepare_rows import FileRows, prepare_files
 from netagg.relay.sample import loss_of
+from netagg.store.strays import entries
 from netagg.words import quoted
 
 _BATCH, _DONE = "batch-", "done"
@@ -62,7 +63,8 @@ def score(
 
 def _batch_of(home: Path, file: OwnFile) -> int:
     """The latest that had this file, or the next if the last is over."""
-    desks = {int(path.name.removeprefix(_BATCH)): Desk(home, path.name) for path in home.glob(f"{_BATCH}*")}
+    folders = entries(home, rf"{_BATCH}[0-9]+")
+    desks = {int(folder.name.removeprefix(_BATCH)): Desk(home, folder.name) for folder in folders}
     begun = {number: pinned for number in sorted(desks) if (pinned := desks[number].find("inputs.json"))}
     last = max(begun, default=0)
     over = not last or any(desks[last].folder.glob(f"{_DONE}.*")) or bool(desks[last].find("over.json"))
