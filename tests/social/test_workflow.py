@@ -69,8 +69,9 @@ def verdict(project, study):
 
 def test_the_tables_of_the_gaussian_setup(project):
     errors = project.table("gaussian", "errors")
-    assert list(errors)[:8] == [
+    assert list(errors)[:9] == [
         "case",
+        "replicate",
         "policy",
         "step_size",
         "truth",

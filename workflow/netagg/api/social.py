@@ -16,7 +16,7 @@ from netagg.errors import InputError
 from netagg.social.study.parties import PartyModels, class_names
 from netagg.social.study.predict import belief_table
 from netagg.social.study.readings import read_party_rows, read_readings
-from netagg.social.study.roster import agent_names, agent_positions, hypothesis_names
+from netagg.social.study.roster import agent_names, agent_positions, hypothesis_names, initial_log_beliefs
 from netagg.words import suggestion
 
 
@@ -26,6 +26,7 @@ def predict_readings(
     files: Mapping[str, Path],
     *,
     case: int | None = None,
+    replicate: int = 0,
     agent: str | None = None,
     policy: str | None = None,
     step_size: float | None = None,
@@ -38,9 +39,10 @@ def predict_readings(
     """
     case, learning = results.which_case(study, case), learning or "adaptive"
     settings = SocialStudy.model_validate(results.settings(study, case))
+    batch, _ = results.locate(study, case, replicate)
     policy, step_size = _choose(settings, policy, step_size)
     if isinstance(source := settings.agents, FromStudy):
-        (parties,) = results.locate(study, case)[0]["artefacts"]["parties"]
+        (parties,) = batch["artefacts"]["parties"]
         table = results.settings(source.from_study, source.case)
         fit = Fit.model_validate(table["fit"], context={"trust": results.trust})
         models, data = PartyModels.read(results.store.open(parties), fit), table["data"]
@@ -56,10 +58,15 @@ def predict_readings(
     weights = weights[
         (weights["case"] == case) & (weights["policy"] == policy) & (weights["step_size"] == step_size)
     ]
-    beliefs = belief_table(readings, weights, step_size, learning, names, hypotheses)
+    if settings.replicates > 1:
+        weights = weights[weights["replicate"] == replicate]
+    start = initial_log_beliefs(settings, len(names))
+    beliefs = belief_table(readings, weights, step_size, learning, names, hypotheses, start)
     if agent is not None:
         beliefs = beliefs[beliefs["agent"] == agent_positions([agent], names, "")[0] + 1]
     used = "" if learning == "non-cooperative" else f" with the {policy} weights"
+    if used and settings.replicates > 1:
+        used += f" of replicate {replicate}"
     sentence = (
         f"Ran {learning} learning{used} for step size {step_size:g}: {len(names):,} agents over "
         f"{len(readings.times):,} steps, from study {study} of version {results.version}."

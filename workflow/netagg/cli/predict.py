@@ -77,6 +77,7 @@ def predict(
                 study,
                 files,
                 case=case,
+                replicate=replicate,
                 agent=agent,
                 policy=policy,
                 step_size=step_size,

@@ -2,7 +2,15 @@
 
 from typing import Annotated, Any, Literal, Self
 
-from pydantic import AfterValidator, BeforeValidator, Field, TypeAdapter, field_validator, model_validator
+from pydantic import (
+    AfterValidator,
+    BeforeValidator,
+    Field,
+    FiniteFloat,
+    TypeAdapter,
+    field_validator,
+    model_validator,
+)
 
 from netagg.config.base import Count, InputFile, Names, Settings
 from netagg.config.social_agents import AgentGroup, FromStudy, count_hypotheses
@@ -15,6 +23,7 @@ MAX_AGENTS = 5000
 MAX_TABLE_HYPOTHESES = 12
 MIN_STEP_SIZE = 1e-6
 COLUMN_SUM_TOLERANCE = 1e-6
+LEAST_SAY = 1e-12
 
 
 def _square(rows: list[list[float]]) -> list[list[float]]:
@@ -61,16 +70,33 @@ class Graph(Settings):
         return self
 
 
+def _check_shares(values: list[float], least: float, why: str, key: str) -> None:
+    for number, value in enumerate(values, start=1):
+        if value <= 0:
+            raise InputError(f"entry {number} is {value:g}, but each must be positive: {why}.", key)
+    if values and min(values) / max(values) < least:
+        raise InputError(f"{min(values):g} is too small: the limit is {least:g} of the largest entry.", key)
+
+
 class OwnPolicy(Settings):
-    """A user's combination matrix: row l, column k is the weight that agent k gives agent l."""
+    """A user's combination matrix, or the Perron vector to build one for."""
 
     name: str = Field(min_length=1)
-    matrix: SquareRows
+    matrix: SquareRows | None = None
+    """Row l, column k is the weight that agent k gives agent l."""
+    perron: list[float] | None = None
+    """Each agent's say, which is scaled to sum to 1."""
 
     @model_validator(mode="after")
     def _stochastic(self) -> Self:
         if self.name in POLICIES:
             raise InputError(f"{self.name!r} is a built-in policy. Choose another name.", "name")
+        if (self.matrix is None) == (self.perron is None):
+            raise InputError("give either `matrix` or `perron`.")
+        if self.matrix is None:
+            why = "on a strongly connected graph every agent has some say"
+            _check_shares(self.perron or [], LEAST_SAY, why, "perron")
+            return self
         for number, column in enumerate(zip(*self.matrix, strict=True), start=1):
             if abs(sum(column) - 1) > COLUMN_SUM_TOLERANCE:
                 by_row = all(abs(sum(row) - 1) <= COLUMN_SUM_TOLERANCE for row in self.matrix)
@@ -134,6 +160,10 @@ class SocialStudy(Study):
     step_sizes: Annotated[list[float], BeforeValidator(_as_list), Field(min_length=1)] = [0.1, 0.01]
     policies: Annotated[list[_Policy], BeforeValidator(_as_list)] = list(POLICIES)
     hypotheses: Names | None = None
+    replicates: Count = 1
+    """Each draws its own random graph."""
+    initial_beliefs: list[float] | list[list[float]] | None = None
+    """A belief in each hypothesis, or such a list for each agent. By default all are equal."""
     simulation: Simulation = Simulation()
     transient: Transient = Transient()
 
@@ -145,8 +175,24 @@ class SocialStudy(Study):
             return FromStudy.model_validate(value)
         return TypeAdapter(Annotated[list[AgentGroup], Field(min_length=1)]).validate_python(_as_list(value))
 
+    @field_validator("initial_beliefs", mode="before")
+    @classmethod
+    def _beliefs(cls, value: Any) -> Any:
+        if value is None:
+            return None
+        rows = isinstance(value, list | tuple) and any(isinstance(row, list | tuple) for row in value)
+        return TypeAdapter(list[list[FiniteFloat]] if rows else list[FiniteFloat]).validate_python(value)
+
     @model_validator(mode="after")
     def _consistent(self) -> Self:
+        if self.replicates > 1 and self.graph.kind != "random":
+            raise InputError(
+                f"each replicate draws its own graph, and a graph of kind {self.graph.kind} is not random. "
+                "Use `graph: {kind: random}`, or leave this out.",
+                "replicates",
+            )
+        for key, row in self._belief_rows().items():
+            _check_shares(row, 0, "a belief of 0 would rule a hypothesis out for ever", key)
         for step_size in self.step_sizes:
             _check_step_size(step_size, "step_sizes")
         if not self.policies:
@@ -171,6 +217,9 @@ class SocialStudy(Study):
                 f"unequal numbers of hypotheses: {len(self.hypotheses)} names, but the agents have {count}.",
                 "hypotheses",
             )
+        for key, row in self._belief_rows().items():
+            if len(row) != count:
+                raise InputError(f"it has {len(row)} beliefs, but there are {count} hypotheses.", key)
         if max(self.transient.truths or [1]) > truths:
             raise InputError(
                 f"the agents' signals describe only the first {truths} of the {count} hypotheses."
@@ -178,6 +227,17 @@ class SocialStudy(Study):
                 else f"there are only {count} hypotheses.",
                 "transient.truths",
             )
+
+    def _belief_rows(self) -> dict[str, Any]:
+        """By key."""
+        beliefs = self.initial_beliefs
+        if beliefs and isinstance(beliefs[0], list):
+            return {f"initial_beliefs.{index}": row for index, row in enumerate(beliefs)}
+        return {} if beliefs is None else {"initial_beliefs": beliefs}
+
+    @property
+    def runs(self) -> int:
+        return self.replicates
 
     @property
     def policy_names(self) -> list[str]:

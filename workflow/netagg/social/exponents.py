@@ -48,6 +48,18 @@ def classify(agents: Agents) -> Classes:
     )
 
 
+def nearest_hypotheses(agents: Agents) -> np.ndarray:
+    """By truth, kind and hypothesis: whether no likelihood has a smaller KL divergence from the signal.
+
+    The mean of x is a rival's divergence less the truth's (the paper's equation 6 defines the set).
+    """
+    gap, noise = (
+        np.array([np.insert(rows, truth, 0.0, axis=1) for truth, rows in enumerate(values)])
+        for values in (agents.mean, _ZERO_MEAN * np.sqrt(agents.variance))
+    )
+    return np.asarray(gap - noise <= (gap + noise).min(axis=2, keepdims=True))
+
+
 @singledispatch
 def bounds(agents: Agents, classes: Classes) -> tuple[np.ndarray, np.ndarray]:
     """Theorem 2, by truth and wrong hypothesis. The lower bound is NaN where an agent conflicts."""

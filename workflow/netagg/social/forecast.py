@@ -13,6 +13,7 @@ import numpy as np
 from scipy.sparse import csr_array
 from scipy.special import logsumexp
 
+from netagg.social.beliefs import belief_ratios
 from netagg.social.lmgf import solve_saddlepoints
 from netagg.social.orthant import log_union
 from netagg.social.ratios import Agents
@@ -60,16 +61,35 @@ def forecast(
     listeners: np.ndarray | None = None,
     steps: int | None = None,
     rough: bool = False,
+    start: np.ndarray | None = None,
 ) -> Forecast:
-    """The errors in steady state, or `steps` steps after a start from equal beliefs."""
+    """The errors in steady state, or `steps` steps after the log beliefs `start`, by default equal ones."""
     listeners = np.arange(len(agents)) if listeners is None else listeners
     work = len(listeners) * agents.truths * agents.rivals**2
     precise = agents.gaussian and not rough
     points = 2 ** int(np.clip(math.log2((2e8 if precise else 4e6) / work), 7, 17 if precise else 10))
     tolerance = 1e-7 if precise else 1e-3
-    groups = (weight_sums(agents, matrix, step_size, one, steps, tolerance) for one in in_groups(listeners))
-    parts = [_errors(agents, sums, points) for sums in groups]
+    lead = np.zeros((agents.truths, len(agents), agents.rivals))
+    if start is not None and steps is not None:
+        left = _faded(start, matrix, step_size, steps)
+        lead[:] = [belief_ratios(left, truth) for truth in range(agents.truths)]
+    parts = [
+        _errors(
+            agents, weight_sums(agents, matrix, step_size, group, steps, tolerance), lead[:, group], points
+        )
+        for group in in_groups(listeners)
+    ]
     return Forecast(*(np.concatenate(arrays, axis=1) for arrays in zip(*parts, strict=True)))
+
+
+def _faded(start: np.ndarray, matrix: csr_array, step_size: float, steps: int) -> np.ndarray:
+    """What is left of log beliefs after so many steps: the first term of the paper's equation 19."""
+    listening, doubt, done = sparse_rows(csr_array(matrix.T)), -start, 0
+    while done < steps:
+        length = min(done + 16, steps - done)
+        before, doubt, _, _ = carry_back(listening, doubt, 1.0, length)
+        done = steps if np.allclose(before, doubt, rtol=1e-14, atol=0) else done + length
+    return -doubt * math.exp(steps * math.log1p(-step_size))
 
 
 def in_groups(listeners: np.ndarray) -> list[np.ndarray]:
@@ -140,7 +160,8 @@ def normal_scores(mean: np.ndarray, covariance: np.ndarray) -> tuple[np.ndarray,
     return z, np.clip(covariance / deviation[..., None] / deviation[..., None, :], -1, 1)
 
 
-def _errors(agents: Agents, sums: WeightSums, points: int) -> tuple[np.ndarray, ...]:
+def _errors(agents: Agents, sums: WeightSums, lead: np.ndarray, points: int) -> tuple[np.ndarray, ...]:
+    """`lead` is what the start adds to each belief ratio. It moves the scores, and so the errors, alone."""
     mean, covariance = moments(agents, sums)
     variance = np.diagonal(covariance, axis1=2, axis2=3)
     z, correlation = normal_scores(mean, covariance)
@@ -156,6 +177,11 @@ def _errors(agents: Agents, sums: WeightSums, points: int) -> tuple[np.ndarray, 
         # Where rare outliers rule the tilt, the saddlepoint overlooks the errors that ordinary signals cause.
         score = np.where((widening > 1.5) & (root < 1.5 * z), np.minimum(score, z), score)
         z = np.select([certain, root > 0.1], [np.inf, score], z)
+    if lead.any():
+        shifted = normal_scores(mean + lead, covariance)[0]
+        with np.errstate(all="ignore"):  # The cumulant falls by tilt * lead, to first order in the score.
+            root = np.sqrt(-2 * cumulant)
+            z = np.where((root > 0.1) & np.isfinite(z), z + lead * tilt / root, shifted)
     log_error, relative_se = log_union(
         z.reshape(-1, agents.rivals), correlation.reshape(-1, agents.rivals, agents.rivals), points
     )

@@ -1,4 +1,4 @@
-"""How long a network takes to adapt from equal beliefs, and to react to a change from its steady state."""
+"""How long a network takes to adapt from its start, and to react to a change from its steady state."""
 
 import math
 from collections.abc import Callable
@@ -41,10 +41,13 @@ class Timer:
         self.exact = self.agents.gaussian and simulator.settings.method == "auto"
 
     def adaptation(self, truth: int, shortfall: float) -> tuple[float, str]:
-        """Steps from equal beliefs until the mean error is at most steady^(1 - shortfall)."""
+        """Steps from the initial beliefs until the mean error stays at most steady^(1 - shortfall)."""
+        start = self.simulator.start
 
         def log_errors(listeners: np.ndarray, steps: int) -> np.ndarray:
-            found = forecast(self.agents, self.matrix, self.step_size, listeners, steps, rough=True)
+            found = forecast(
+                self.agents, self.matrix, self.step_size, listeners, steps, rough=True, start=start
+            )
             return found.log_error[truth]
 
         if not (self.rates.resolved(truth) and self._learns(truth)) or self.steady[truth] == -np.inf:
@@ -52,7 +55,11 @@ class Timer:
         level = (1 - shortfall) * self.steady[truth]
         # An approximation is held against its own steady state, so that their errors cancel in part.
         own_level = (1 - shortfall) * worst_mean(self.expected.log_error[[truth]])
-        steps = self._computed(log_errors, own_level, adaptation_formula(self.step_size, shortfall))
+        guess = adaptation_formula(self.step_size, shortfall)
+        if start is not None:
+            listeners, counts = representatives([self.expected])
+            guess = _last_above(partial(log_errors, listeners), counts, own_level, 10 / self.step_size)
+        steps = self._computed(log_errors, own_level, guess)
         if self.exact:
             return steps, EXACT
         if simulated := self._simulated(truth, level, steps, None):
@@ -114,6 +121,8 @@ class Timer:
             return None
         noise = math.sqrt(height * (1 - height)) / max(height - math.exp(self.steady[truth]), 1e-100)
         steps = math.ceil(1.3 * guess + 5 if guess > 0 else 5 / self.step_size)
+        if head_start := past is None and self.simulator.start is not None:
+            steps = max(steps, math.ceil(2 / self.step_size))
         recursion = recursion_for(self.matrix, self.step_size)
         for window in (steps, 4 * steps, 16 * steps):
             affordable = self.simulator.affordable(recursion, window + (past.steps if past else 0))
@@ -121,6 +130,10 @@ class Timer:
             if runs < _LEAST_RUNS or noise / math.sqrt(runs) > _LOOSEST:
                 return None
             curve = self.simulator.curve(recursion, [truth], window, runs, past)
+            if head_start:  # The error can begin below the level, and rise above it for a while.
+                if not len(above := np.flatnonzero(curve["error"] > height)):
+                    return 1, PLAIN
+                curve = curve.iloc[above[-1] :]
             if (curve["error"] <= height).any():
                 return _crossing(curve, height), PLAIN
         return NEVER
@@ -132,6 +145,25 @@ def _crossing(curve: pd.DataFrame, level: float) -> int:
     place = int(np.argmax(error[1:] <= level)) + 1
     share = (error[place - 1] - level) / max(error[place - 1] - error[place], 1e-300)
     return max(1, math.ceil(steps[place - 1] + share * (steps[place] - steps[place - 1]) - 1e-9))
+
+
+def _last_above(after: Callable[[int], np.ndarray], counts: np.ndarray, level: float, limit: float) -> int:
+    """A step in the last stretch with a log mean error above `level`, or 1 if there is no such stretch.
+
+    Initial beliefs that favour the truth make the error rise before it falls.
+    """
+    low, high = 1, math.ceil(limit)
+    while True:
+        times = np.unique(np.geomspace(low, high, 24).round().astype(int)).tolist()
+        errors = []
+        for time in reversed(times):
+            errors.append(worst_mean(after(time)[None], counts))
+            if errors[-1] > level:
+                return int(time)
+        if len(times) > high - low:
+            return 1
+        peak = len(times) - 1 - int(np.argmax(errors))
+        low, high = times[max(peak - 1, 0)], times[min(peak + 1, len(times) - 1)]
 
 
 def _first(

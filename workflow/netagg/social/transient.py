@@ -9,6 +9,7 @@ import numpy as np
 import pandas as pd
 
 from netagg.config.social import Simulation
+from netagg.social.beliefs import belief_ratios
 from netagg.social.rates import WORK
 from netagg.social.ratios import Agents
 from netagg.social.recursions import BATCH_RUNS, Recursion, Schedule
@@ -28,10 +29,15 @@ class Past:
 
 
 class Simulator:
-    """Simulates error curves of these agents. Every curve meets the same draws."""
+    """Simulates error curves of these agents. Every curve meets the same draws.
 
-    def __init__(self, agents: Agents, settings: Simulation, seed: int) -> None:
-        self.agents, self.settings, self.seed = agents, settings, seed
+    `start` holds the initial log beliefs by agent and hypothesis, unless all are equal.
+    """
+
+    def __init__(
+        self, agents: Agents, settings: Simulation, seed: int, start: np.ndarray | None = None
+    ) -> None:
+        self.agents, self.settings, self.seed, self.start = agents, settings, seed, start
         self.tables = cache(partial(plain_tables, agents))
 
     def affordable(self, recursion: Recursion, steps: int) -> float:
@@ -43,7 +49,7 @@ class Simulator:
     ) -> pd.DataFrame:
         """The mean error over agents while each of `truths` holds for `steps` steps.
 
-        Runs start from equal beliefs or after `past`, and their number is rounded up to whole batches.
+        Runs start from the initial beliefs or after `past`. Their number is rounded up to whole batches.
         """
         agents, batches = self.agents, math.ceil(runs / BATCH_RUNS)
         times = np.unique(np.ceil(np.linspace(0, steps, _POINTS + 1)).astype(np.int64))
@@ -56,6 +62,8 @@ class Simulator:
                 settling = Schedule(np.array([past.steps]), schedule.tables[:1])
                 advance(recursion, self.tables(past.truth), settling, state, (self.seed, "past", batch, 0))
                 state = against(state, past.truth, truths[0])
+            elif self.start is not None and truths:
+                state = batch_from(belief_ratios(self.start, truths[0]))
             for phase, truth in enumerate(truths):
                 if phase:
                     state = against(state, truths[phase - 1], truth)

@@ -1,6 +1,7 @@
 """The jobs of a social-learning study: its cases in batches, each checked before anything is fitted."""
 
 from collections.abc import Iterator, Mapping
+from dataclasses import replace
 
 from netagg.config.generated import Generated
 from netagg.config.load import Config
@@ -41,12 +42,15 @@ def plan_social(
                 for number, study in cases.items()
             }
             place, data, parties = None, {}, {}
-        for numbers, cost in _pack(costs):
-            studies = [_as_computed(cases[number]) for number in numbers]
-            check, light = SocialSpec(planner.seed, studies, place), Cost(cost.seconds / 20, cost.memory / 4)
-            planner.add("social_check", name, check, data, cost=light, check=True)
-            tables = planner.add("social", name, SocialSpec(planner.seed, studies), parties, cost=cost)
-            batches.append(Batch([{"case": number} for number in numbers], [tables], parties))
+        runs = {(number, one): costs[number] for number, study in cases.items() for one in range(study.runs)}
+        for batch, cost in _pack(runs):
+            studies = [_as_computed(cases[number]) for number, _ in batch]
+            spec = SocialSpec(planner.seed, studies, [replicate for _, replicate in batch])
+            light = Cost(cost.seconds / 20, cost.memory / 4)
+            planner.add("social_check", name, replace(spec, parties=place), data, cost=light, check=True)
+            tables = planner.add("social", name, spec, parties, cost=cost)
+            keys = [{"case": number, "replicate": replicate} for number, replicate in batch]
+            batches.append(Batch(keys, [tables], parties))
     return batches
 
 
@@ -136,14 +140,14 @@ def _party_cost(study: SocialStudy, table: RelayStudy) -> Cost:
     return Cost(3 * once.seconds + weighing, once.memory + 100 * min(ratios, 2.4e7))
 
 
-def _pack(costs: Mapping[int, Cost]) -> Iterator[tuple[list[int], Cost]]:
-    """The numbers of each batch's cases, and its cost."""
-    batch: list[int] = []
+def _pack(costs: Mapping[tuple[int, int], Cost]) -> Iterator[tuple[list[tuple[int, int]], Cost]]:
+    """The case and replicate of each batch's runs, and its cost."""
+    batch: list[tuple[int, int]] = []
     total = Cost()
-    for number, cost in costs.items():
+    for run, cost in costs.items():
         if batch and total.seconds + cost.seconds > 2 * JOB_SECONDS:
             yield batch, total
             batch, total = [], Cost()
-        batch.append(number)
+        batch.append(run)
         total = Cost(total.seconds + cost.seconds, max(total.memory, cost.memory))
     yield batch, total

@@ -19,4 +19,6 @@ class PartiesSpec:
 class SocialSpec:
     seed: int
     cases: list[SocialStudy]
+    replicates: list[int]
+    """Of each entry in `cases`."""
     parties: PartiesSpec | None = None

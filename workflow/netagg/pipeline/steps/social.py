@@ -16,9 +16,9 @@ def run(job: Job, store: Store, out: Draft) -> None:
     spec = job.spec(SocialSpec)
     ratios = PartyRatios.read(store.open(job.parent("parties"))) if job.parents else None
     tables = RunTables()
-    for index, study in enumerate(spec.cases):
+    for index, (study, replicate) in enumerate(zip(spec.cases, spec.replicates, strict=True)):
         roster = party_roster(study, ratios) if ratios else modelled_roster(study)
-        frames = run_study(study, spec.seed, roster)
+        frames = run_study(study, spec.seed, roster, replicate)
         tables.add(
             index, {name: pa.Table.from_pandas(frame, preserve_index=False) for name, frame in frames.items()}
         )

@@ -107,7 +107,7 @@ def _write_adaptation(section: Section, case: CaseTables) -> None:
     }
     power = 1 - case.settings["transient"]["shortfall"]
     caption = (
-        "Steps from equal beliefs until the mean error is at most its steady value to the power "
+        f"Steps from {case.start} until the mean error stays at most its steady value to the power "
         f"{power:g}, and from a change of truth in steady state until it is at most a half."
     )
     section.table(pd.DataFrame(columns), caption, folded=len(rows) > 20)

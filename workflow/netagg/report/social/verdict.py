@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from netagg.report.study_results import Case
+from netagg.report.study_results import Case, StudyResults
 from netagg.report.style import number
 from netagg.words import counted, listing
 
@@ -15,7 +15,27 @@ _LISTED = 3
 
 
 class CaseTables(Case):
-    """One case of a social study."""
+    """One case of a social study, on the graph of one replicate."""
+
+    def __init__(self, results: StudyResults, index: int, replicate: int = 0) -> None:
+        super().__init__(results, index)
+        self.replicate, self.replicates = replicate, self.settings.get("replicates", 1)
+        self.start = "the initial beliefs" if self.settings.get("initial_beliefs") else "equal beliefs"
+
+    def __getitem__(self, name: str) -> pd.DataFrame:
+        table = self.on_all_graphs(name)
+        if self.replicates == 1:
+            return table
+        start, stop = table["replicate"].searchsorted([self.replicate, self.replicate + 1])
+        return table.iloc[start:stop]
+
+    def on_all_graphs(self, name: str) -> pd.DataFrame:
+        """A table's rows for every replicate."""
+        return super().__getitem__(name)
+
+    def graphs(self) -> list["CaseTables"]:
+        """The case in each replicate."""
+        return [CaseTables(self.results, self.index, replicate) for replicate in range(self.replicates)]
 
     def hypothesis(self, number: int) -> str:
         name = self["hypotheses"]["name"].iloc[number - 1]
@@ -135,7 +155,7 @@ def _reaction(case: CaseTables) -> str:
     measured = (
         f"there is no adaptation time to report; {formula} steps"
         if math.isnan(times.measured)
-        else f"the adaptation time from equal beliefs is {_steps(times.measured, times.method)} ({formula})"
+        else f"the adaptation time from {case.start} is {_steps(times.measured, times.method)} ({formula})"
     )
     sentence = f"At step size {row.step_size:g}, with {case.hypothesis(times.truth)} true, {measured}."
     if pd.isna(times.new_truth):

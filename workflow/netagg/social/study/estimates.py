@@ -16,6 +16,7 @@ from netagg.social.recursions import BATCH_RUNS
 from netagg.social.sampler import recursion_for
 from netagg.social.shared_rows import SharedRows, sampling_error
 from netagg.social.study.frames import keyed
+from netagg.social.study.roster import initial_log_beliefs
 from netagg.social.timing import Timer, adaptation_formula
 from netagg.social.transient import Simulator
 
@@ -27,7 +28,7 @@ class Estimates:
 
     def __init__(self, agents: Agents, study: SocialStudy, seed: int) -> None:
         self.agents, self.study, self.seed = agents, study, seed
-        self.simulator = Simulator(agents, study.simulation, seed)
+        self.simulator = Simulator(agents, study.simulation, seed, initial_log_beliefs(study, len(agents)))
         self.truths = [truth - 1 for truth in study.transient.truths or [1, 2][: agents.truths]]
         self.rates = cache(partial(self._rates, agents))
         self.transient, self.adaptation = cache(self._transient), cache(self._adaptation)

@@ -8,7 +8,7 @@ import numpy as np
 import pandas as pd
 from scipy.sparse import csr_array
 
-from netagg.social.exponents import UNINFORMATIVE, Classes, Exponents, bounds
+from netagg.social.exponents import UNINFORMATIVE, Classes, Exponents, bounds, nearest_hypotheses
 from netagg.social.lmgf import log_mgf
 from netagg.social.policies import Policy
 from netagg.social.rates import SADDLEPOINT, UNRESOLVED, Rates
@@ -115,6 +115,12 @@ def classes(agents: Agents, found: Classes) -> pd.DataFrame:
     keys = _pair_keys(truth, rival) | {"agent": agent + 1}
     frame = pd.DataFrame(keys | {name: values[:, agents.kind].ravel() for name, values in columns.items()})
     return frame.sort_values(list(keys), ignore_index=True)
+
+
+def locally_best(agents: Agents) -> pd.DataFrame:
+    """A row for each member of each agent's set."""
+    members = np.argwhere(nearest_hypotheses(agents)[:, agents.kind]) + 1
+    return pd.DataFrame(members, columns=["truth", "agent", "hypothesis"])
 
 
 def log_mgfs(agents: Agents, found: Classes) -> pd.DataFrame:

@@ -9,27 +9,29 @@ from netagg.config.graph_files import read_graph
 from netagg.config.social import Graph, OwnPolicy, SocialStudy
 from netagg.config.streams import stream_seed
 from netagg.errors import InputError
-from netagg.social.matrices import normalised
+from netagg.social.matrices import matrix_for, normalised
 from netagg.social.study.roster import agent_positions
 
 _ATTEMPTS = 100
 
 
-def build_graph(study: SocialStudy, names: list[str], seed: int) -> tuple[csr_array, dict[str, csr_array]]:
+def build_graph(
+    study: SocialStudy, names: list[str], seed: int, replicate: int = 0
+) -> tuple[csr_array, dict[str, csr_array]]:
     """The adjacency matrix, and the user's own policies by name."""
-    adjacency = _adjacency(study.graph, names, seed)
+    adjacency = _adjacency(study.graph, names, seed, replicate)
     return adjacency, {
-        policy.name: _own_matrix(policy.matrix, adjacency, names, f"policies.{index}.matrix")
+        policy.name: _own_policy(policy, adjacency, names, f"policies.{index}")
         for index, policy in enumerate(study.policies)
         if isinstance(policy, OwnPolicy)
     }
 
 
-def _adjacency(graph: Graph, names: list[str], seed: int) -> csr_array:
+def _adjacency(graph: Graph, names: list[str], seed: int, replicate: int) -> csr_array:
     """1 at row l and column k where agent k hears agent l, with every self-loop."""
     size, everyone = len(names), np.arange(len(names))
     if graph.kind == "random":
-        return _random(graph, size, seed)
+        return _random(graph, size, seed, replicate)
     if graph.kind == "ring":
         adjacency = _from_edges(everyone, (everyone + 1) % size, size, bool(graph.directed))
     elif graph.kind == "star":
@@ -48,6 +50,15 @@ def _adjacency(graph: Graph, names: list[str], seed: int) -> csr_array:
         hint = " Edges are read as one-way; set graph.directed: false if they go both ways."
         raise InputError(f"the graph is not strongly connected: {cut}.{hint if one_way else ''}", "graph")
     return adjacency
+
+
+def _own_policy(policy: OwnPolicy, adjacency: csr_array, names: list[str], key: str) -> csr_array:
+    if policy.matrix is not None:
+        return _own_matrix(policy.matrix, adjacency, names, f"{key}.matrix")
+    if len(perron := np.array(policy.perron)) != len(names):
+        raise InputError(f"it has {len(perron)} entries, but there are {len(names)} agents.", f"{key}.perron")
+    perron /= perron.max()
+    return matrix_for(adjacency, perron / perron.sum())
 
 
 def _own_matrix(rows: list[list[float]], adjacency: csr_array, names: list[str], key: str) -> csr_array:
@@ -88,13 +99,14 @@ def _from_file(graph: Graph, names: list[str]) -> csr_array:
     return _from_edges(source, target, len(names), read.is_directed() and graph.directed is not False)
 
 
-def _random(graph: Graph, size: int, seed: int) -> csr_array:
+def _random(graph: Graph, size: int, seed: int, replicate: int) -> csr_array:
     """An Erdos-Renyi graph, drawn again until it is strongly connected."""
     directed = bool(graph.directed)
     usual = min(1.0, max(2 * math.log(size), 3) / size)
     chance = graph.edge_probability or usual
     for attempt in range(_ATTEMPTS):
-        generator = np.random.default_rng(stream_seed(seed, "social graph", size, directed, attempt))
+        stream = [seed, "social graph", size, directed, attempt] + ([replicate] if replicate else [])
+        generator = np.random.default_rng(stream_seed(*stream))
         drawn = generator.random((size, size), dtype=np.float32) < chance
         source, target = np.nonzero(drawn if directed else np.triu(drawn))
         adjacency = _from_edges(source, target, size, directed)

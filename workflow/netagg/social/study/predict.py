@@ -17,12 +17,13 @@ def belief_table(
     learning: str,
     names: list[str],
     hypotheses: list[str],
+    start: np.ndarray | None = None,
 ) -> pd.DataFrame:
     """One row for each time and agent. `combination` holds one matrix. A tie for the lead is no decision."""
     if learning not in LEARNING:
         raise InputError(f"unknown kind of learning {learning!r}. {suggestion(learning, LEARNING)}")
     matrix = csr_array((combination["weight"], (combination["from"] - 1, combination["to"] - 1)))
-    logs = log_beliefs(readings.log_likelihoods, *learning_rule(matrix, step_size, learning))
+    logs = log_beliefs(readings.log_likelihoods, *learning_rule(matrix, step_size, learning), start)
     logs = logs.reshape(-1, len(hypotheses))
     agent = np.tile(np.arange(len(names)), len(readings.times))
     best, tied = logs.argmax(axis=1), (logs == logs.max(axis=1, keepdims=True)).sum(axis=1) > 1

@@ -86,6 +86,21 @@ def hypothesis_names(study: SocialStudy) -> list[str]:
     return study.hypotheses or [str(number + 1) for number in range(study.hypothesis_count)]
 
 
+def initial_log_beliefs(study: SocialStudy, agents: int) -> np.ndarray | None:
+    """By agent and hypothesis, each agent's greatest being 0. None where all beliefs are equal."""
+    if study.initial_beliefs is None:
+        return None
+    logs = np.log(study.initial_beliefs)
+    if logs.ndim == 2 and len(logs) != agents:
+        raise InputError(
+            f"it has {len(logs)} lists, but there are {agents} agents. Give each agent a list, "
+            "or give one flat list for all.",
+            "initial_beliefs",
+        )
+    logs = np.zeros((agents, 1)) + logs - logs.max(axis=-1, keepdims=True)
+    return logs if logs.any() else None
+
+
 def modelled_roster(study: SocialStudy) -> Roster:
     kinds, places = agent_kinds(study)
     _check_distinguishable(kinds, hypothesis_names(study))

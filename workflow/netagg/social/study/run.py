@@ -18,10 +18,10 @@ from netagg.social.study.roster import Roster
 from netagg.social.study.withhold import without_single_rows
 
 
-def run_study(study: SocialStudy, seed: int, roster: Roster) -> dict[str, pd.DataFrame]:
-    """Every table of the case, by name."""
+def run_study(study: SocialStudy, seed: int, roster: Roster, replicate: int = 0) -> dict[str, pd.DataFrame]:
+    """Every table of the case, by name. Replicates differ in their graph, and meet the same signals."""
     agents, classes = roster.agents, classify(roster.agents)
-    built = Policies(roster.for_design, *build_graph(study, roster.names, seed))
+    built = Policies(roster.for_design, *build_graph(study, roster.names, seed, replicate))
     estimates = Estimates(agents, study, seed)
     choosing = estimates if built.agents is agents else Estimates(built.agents, study, seed)
     shared = isinstance(agents, SharedRows)
@@ -55,6 +55,7 @@ def run_study(study: SocialStudy, seed: int, roster: Roster) -> dict[str, pd.Dat
         parts["alone"].append(frames.keyed(frames.errors(estimates.alone(step_size)), step_size=step_size))
     tables = {name: pd.concat(frame, ignore_index=True) for name, frame in parts.items()} | {
         "classes": frames.classes(agents, classes),
+        "locally_best": frames.locally_best(agents),
         "lmgf": frames.log_mgfs(agents, classes),
         "hypotheses": frames.hypotheses(roster.hypotheses, agents),
     }
