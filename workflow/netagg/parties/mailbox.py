@@ -143,9 +143,7 @@ class Mailbox:
             elif stranger:
                 strangers.append(path)
             elif key[1] != HELLO and found.setdefault(key, letter).raw != letter.raw:
-                raise NetaggError(
-                    f"{path} differs from another copy of that message. {self.desk.way_out}"
-                )
+                raise NetaggError(f"{path} differs from another copy of that message. {self.desk.way_out}")
             elif key not in found or self._suits(letter):
                 found[key] = letter
         if wanted & found.keys():
