@@ -111,6 +111,37 @@ class Results:
         """
         return self.table(study, "claims")
 
+    def plot(
+        self,
+        study: str,
+        name: str,
+        *,
+        ax: Any = None,
+        panel: int | None = None,
+        cases: int | Sequence[int] | None = None,
+        series: str | Sequence[str] | None = None,
+        truth: int | str | None = None,
+        step_size: float | None = None,
+    ) -> Any:
+        """Draw a figure of the report from the stored tables. docs/figures.md lists them.
+
+        Args:
+            study, name: The figure, named as its file is.
+            ax: A Matplotlib Axes, or one for each panel. By default a new figure, as in the report.
+            panel: Which of several panels to draw into one Axes, counted from 0.
+            cases, series, truth, step_size: What to show, where the figure has that choice.
+        Returns:
+            `ax`, or the new `Figure`.
+
+        >>> results.plot("randhie", "excess").axes[0].get_ylabel()
+        'Excess (nats)'
+        """
+        from netagg.api.plotting import plot
+
+        selections = {"cases": cases, "series": series, "truth": truth, "step_size": step_size}
+        figure = plot(self, study, name, selections, ax, panel)
+        return figure if ax is None else ax
+
     def which_case(self, study: str, case: int | None) -> int:
         """Return `case` if the `study` has it, or 0 for None where it has only one.
 

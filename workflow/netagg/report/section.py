@@ -2,10 +2,10 @@
 
 import math
 import warnings
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from contextlib import ExitStack, contextmanager
 from numbers import Integral, Real
-from typing import Any, Self
+from typing import Any, Self, TypeVar
 
 import matplotlib as mpl
 import pandas as pd
@@ -13,15 +13,19 @@ import pyarrow as pa
 from matplotlib.figure import Figure
 
 from netagg.files.spreadsheet import csv_bytes
-from netagg.report.figure_files import blank_figure, save_figure
-from netagg.report.style import figure_style, number, room
+from netagg.report.figure_files import blank_figure, lay_out, save_figure
+from netagg.report.style import figure_style, number, page_height, room
 from netagg.store.artefact import Draft
 
 MOST_ROWS = 200
+Option = TypeVar("Option")
 
 
 class Section:
     """All text given to a section is plain text. The page escapes it."""
+
+    in_one_axes = False
+    """Whether a user wants the whole figure in one Axes. A figure of several panels may then merge them."""
 
     def __init__(self, name: str, out: Draft, width: float, font_size: float) -> None:
         self.width, self.font_size, self._out = width, font_size, out
@@ -90,14 +94,39 @@ class Section:
             hidden=len(frame) - len(shown),
         )
 
+    def chosen(
+        self, key: str, options: Sequence[Option], default: Sequence[Option] | None = None
+    ) -> list[Option]:
+        """The `options` that `key` selects in `Results.plot`. In the report: `default`, or all."""
+        return list(options if default is None else default)
+
+    def one(self, key: str, options: Sequence[Option], default: Option) -> Option:
+        """As `chosen`, for a figure that shows one at a time."""
+        return default
+
+    def lead(self, cases: Sequence[Option]) -> Option:
+        """The case of a figure that shows only one."""
+        return cases[0]
+
+    def _blank(self, aspect: float) -> Figure:
+        """A narrow figure keeps the height that its text needs."""
+        return blank_figure(self.width, min(aspect * self.width / min(room(), 1), page_height()))
+
     @contextmanager
     def figure(self, name: str, caption: str, values: pd.DataFrame, aspect: float = 0.5) -> Iterator[Figure]:
-        """Draw inside the block. The figure is saved as SVG and PDF, with the plotted `values` as CSV."""
+        """Draw inside the block. The figure is saved as SVG and PDF, with the plotted `values` as CSV.
+
+        The axes may be a user's. So ask for selections before the block, call the figure's `subplots` once,
+        and use no more of it than `axes`, `legend`, `colorbar`, `supxlabel` and `supylabel`.
+        """
         if (plotted := self._out.path(f"published/{name}.csv")).exists():
             raise ValueError(f"a table or figure is already named {name}")
-        # A narrow figure keeps the height that its text needs.
-        figure = blank_figure(self.width, aspect * self.width / min(room(), 1))
+        figure = self._blank(aspect)
         yield figure
+        if missing := lay_out(figure):
+            caption += (
+                f" No font had the characters {missing[:20]} when this was drawn, so they show as boxes."
+            )
         save_figure(figure, self._out.path(f"published/{name}.svg"), self._out.path(f"published/{name}.pdf"))
         plotted.write_bytes(csv_bytes(pa.Table.from_pandas(values, preserve_index=False)))
         self._add("figure", name=name, caption=caption)

@@ -1,6 +1,7 @@
 """How figures look, and how numbers read."""
 
 import math
+import unicodedata
 from collections.abc import Sequence
 from typing import Any
 
@@ -46,6 +47,11 @@ def room() -> float:
     return float(mpl.rcParams["figure.figsize"][0] / (0.75 * mpl.rcParams["font.size"]))
 
 
+def page_height() -> float:
+    """The most inches that a figure may be tall."""
+    return float(max(8.5, 1.3 * mpl.rcParams["figure.figsize"][0]))
+
+
 def colours(count: int) -> Sequence[Any]:
     if count <= len(PALETTE):
         return PALETTE[:count]
@@ -83,16 +89,38 @@ def log_axis(axes: Axes, which: str, ticks: int = 6, whole: bool = False) -> Non
     axis.set_major_formatter(FuncFormatter(_tick))
 
 
+def printable(text: str) -> str:
+    """With a mark for each character that XML forbids or that no font draws."""
+    return "".join(
+        "\ufffd"
+        if each != "\n" and (unicodedata.category(each) in ("Cc", "Cs") or each in "\ufffe\uffff")
+        else each
+        for each in text
+    )
+
+
+def text_width(text: str) -> int:
+    """In Latin letters, of which a Chinese or Japanese character takes two."""
+    return sum(1 + (unicodedata.east_asian_width(each) in "WF") for each in text)
+
+
+def _fitting(text: str, most: int) -> int:
+    """How many of the text's characters take the room of `most` letters."""
+    return max(2, most * len(text) // max(1, text_width(text)))
+
+
 def as_label(text: str, most: int = 40) -> str:
     """A user's text on one short line. A legend would hide a label that starts with an underscore."""
-    text = " ".join(text.split())
+    text = printable(" ".join(text.split()))
+    most = _fitting(text, most)
     return (" " if text.startswith("_") else "") + (text if len(text) <= most else f"{text[: most - 1]}…")
 
 
 def shortened(name: str, most: int) -> str:
     """A label that is cut in the middle, since names of files and levels often differ only at the end."""
+    most = _fitting(name, most)
     end = 2 * most // 3
-    return as_label(name if len(name) <= most else f"{name[: most - end - 1]}…{name[-end:]}", most)
+    return as_label(name if len(name) <= most else f"{name[: most - end - 1]}…{name[-end:]}", 2 * most)
 
 
 def number(value: float) -> str:

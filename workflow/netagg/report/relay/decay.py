@@ -117,7 +117,7 @@ def _draw(section: Section, fits: Sequence[tuple[CaseView, _Fit]], total: int) -
         "reference slopes start from the first pass." + sample_note(len(fits), total)
     )
     with section.figure("decay", caption, values, 0.5) as figure:
-        axes = figure.add_subplot()
+        axes = figure.subplots()
         for (case, fit), frame, colour in reversed(list(zip(fits, frames, colours(len(fits)), strict=True))):
             label = f"{as_label(case.label) or 'Exact'} (rate {fit.decay.value:.2f})"
             drawn = frame.assign(excess=frame["excess"] / shared.divisor(case))

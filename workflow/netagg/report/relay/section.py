@@ -1,6 +1,6 @@
 """The section of a logit-passing study, part by part."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 
 from netagg.report.relay.audit import write_audit
 from netagg.report.relay.cases import MEASURES, CaseView, case_views, sample_note, spread
@@ -62,3 +62,10 @@ def _write_theory(section: Section, results: StudyResults, cases: Sequence[CaseV
     if "usage" in results:
         write_usage(section, results["usage"], cases)
     write_audit(section, results["claims"], cases)
+
+
+FIGURES: dict[str, Callable[[Section, Sequence[CaseView]], None]] = {
+    "excess": draw_curves,
+    "decay": write_decay,
+}
+"""What draws each figure, for `Results.plot`."""

@@ -1,5 +1,7 @@
 """The section of a social-learning study."""
 
+from collections.abc import Callable
+
 import numpy as np
 import pandas as pd
 from scipy.special import logsumexp
@@ -134,3 +136,15 @@ def _write_exponents(section: Section, case: CaseTables) -> None:
     )
     table = members.reset_index().rename(columns={"hypothesis": "rival"})
     section.table(table, caption, folded=len(table) > 6)
+
+
+FIGURES: dict[str, Callable[[Section, list[CaseTables]], None]] = {
+    "error_by_case": _write_cases,
+    "error_against_step_size": lambda section, cases: _write_errors(section, section.lead(cases)),
+    "error_against_time": lambda section, cases: _write_adaptation(section, section.lead(cases)),
+    **dict.fromkeys(
+        ["perron_vectors", "matrix"],
+        lambda section, cases: figures.weights(section, section.lead(cases), cases[0].finest()),
+    ),
+}
+"""What draws each figure, for `Results.plot`. `netagg diff` draws `error_by_case` for two versions' cases."""
