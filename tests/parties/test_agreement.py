@@ -28,6 +28,8 @@ TWO = {"bank": "a.csv", "shop": "b.csv"}
         (study(features={"kind": "parties", "columns": {"bank": ["x"]}}), "features.columns"),
         (study(fit={"prior": "always"}), "fit.prior"),
         (study(fit={"model": {"use": "sklearn.svm:SVC"}}), "fit.model"),
+        (study(channel={"use": "absent.py:send", "max_exposure": 1}), "channel"),
+        (study() | {"data": {"kind": "custom", "use": "absent.py:draw", "rows": 9}}, "data.use"),
         (study(replicates=2), "replicates"),
         (study(split={"folds": 3}), "split.folds"),
         (study(sweep={"holdout": [0.1, 0.2]}), "sweep"),
@@ -53,8 +55,16 @@ def test_the_study_and_the_party_must_be_named_plainly(studies, me, words):
         parse_agreement({"studies": studies}, me)
 
 
-def test_an_agreement_runs_no_code_and_a_refusal_writes_nothing(tmp_path):
-    parties = Consortium(tmp_path, dealt(population(50)), study(fit={"model": {"use": "planted.py:Model"}}))
+@pytest.mark.parametrize(
+    "block",
+    [
+        study(fit={"model": {"use": "planted.py:Model"}}),
+        study(channel={"use": "planted.py:send", "max_exposure": 1}),
+        study(channel={"use": "planted:send", "max_exposure": 1}),
+    ],
+)
+def test_an_agreement_runs_no_code_and_a_refusal_writes_nothing(tmp_path, block):
+    parties = Consortium(tmp_path, dealt(population(50)), block)
     (tmp_path / "bank" / "planted.py").write_text("open('ran', 'w')")
     assert "an agreement never makes netagg import" in parties.call("bank").text
     assert {path.name for path in (tmp_path / "bank").iterdir()} == {

@@ -20,7 +20,7 @@ rule generate:
 
 
 rule table:
-    """Read, join, split and encode users' tables."""
+    """Read or draw, join, split and encode users' tables."""
     input:
         after=flow.after,
     output:

@@ -52,7 +52,7 @@ class _Network(BaseEstimator):
         silence: float | None = None,
         message: str = "logit",
         solver: str = "compiled",
-        channel: Mapping[str, Any] | None = None,
+        channel: Any = None,
         seed: int = 0,
     ) -> None:
         self.parties, self.passes, self.parents = parties, passes, parents
@@ -79,7 +79,9 @@ class _Network(BaseEstimator):
         options.check_target(target)
         path = validated(PathNetwork, {"kind": "path", "passes": self.passes, "parents": self.parents})
         exchanged = {"channel": self.channel or {}, "memory": self.memory, "until": self.until}
-        exchange = validated(Exchange, exchanged | {"stream": (self.seed, 0)})
+        exchange = validated(
+            Exchange, exchanged | {"stream": (self.seed, 0)}, {"folder": Path.cwd(), "trust": True}
+        )
         parties = _parties(self.parties, list(frame.columns))
         held = frame.loc[:, frame.columns.isin([name for names in parties.values() for name in names])]
         named = hasattr(self, "feature_names_in_")

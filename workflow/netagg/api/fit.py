@@ -41,7 +41,7 @@ def fit(
     silence: float | None = None,
     message: str = "logit",
     solver: str = "compiled",
-    channel: Mapping[str, Any] | None = None,
+    channel: Any = None,
     seed: int = 0,
 ) -> NetworkFit:
     """Fit a network on all rows that have a label, through the same code as the workflow.
@@ -53,7 +53,7 @@ def fit(
         target: `binary`, `classes` or `number`, as `data.target` in a config.
         intercept, model, penalty, prior, silence, message, solver: As the keys of `fit` in a config.
             `model` may also be a scikit-learn estimator itself, such as a pipeline.
-        channel: The keys of `channel` in a config, such as `{"step": 0.02}`.
+        channel: The keys of `channel` in a config, such as `{"step": 0.02}`, or a function of the scores.
         seed: For a channel that draws, as `seed` in a config.
     Returns:
         The `NetworkFit`. Nothing is stored.
@@ -69,7 +69,8 @@ def fit(
     )
     kind = validated(LabelOptions, {"target": target}).target
     options.check_target(kind)
-    exchange = validated(Exchange, {"channel": {} if channel is None else channel, "stream": (seed, 0)})
+    exchanged = {"channel": {} if channel is None else channel, "stream": (seed, 0)}
+    exchange = validated(Exchange, exchanged, {"folder": Path.cwd(), "trust": True})
     network = validated(ExplicitNetwork, {"kind": "explicit", "agents": agents})
     table = table_from_frame(features, label, kind, options.pools_levels)
     return fit_table(table, features.index, network, None, options, exchange)

@@ -79,7 +79,8 @@ class NetworkFit:
         return {"kept": kept, "network": network.model_dump(), "design": self._models.design}
 
     def __setstate__(self, state: dict[str, Any]) -> None:
-        network = Portable.model_validate(state["network"])  # Whoever unpickles trusts the pickle already.
+        # Whoever unpickles trusts the pickle already.
+        network = Portable.model_validate(state["network"], context={"trust": True})
         self._options = network.settings(trust=True)
         self._models = replace(network.models(trust=True), design=state["design"])
         vars(self).update(state["kept"])

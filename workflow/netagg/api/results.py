@@ -26,7 +26,7 @@ def load(
     Args:
         folder: The folder that a run wrote.
         version: A name, or a unique prefix of an id. By default the current version.
-        trust: Whether predictions may unpickle a study's scikit-learn estimators and run their code.
+        trust: Whether predictions may run a study's own channel, and unpickle its scikit-learn estimators.
     Returns:
         That version's `Results`.
 
@@ -200,7 +200,11 @@ class Results:
         if self.settings(study, case)["protocol"] != "relay" or "stages" not in batch["artefacts"]:
             raise InputError(f"study {study!r} fits no agents on rows, so it has no logits or models.")
         fit = Fit.model_validate(self.settings(study, case)["fit"], context={"trust": self.trust})
-        exchange = Exchange.of(self.settings(study, case), self.manifest["config"]["seed"], replicate)
+        settings = dict(self.settings(study, case))
+        if "use" in settings.get("channel", {}):  # Its code as it ran, whatever has become of the files.
+            sources = self.store.open(batch["artefacts"]["stages"][0]).read_json(f"{index}/channel.json")
+            settings["channel"] = settings["channel"] | {"sources": sources}
+        exchange = Exchange.of(settings, self.manifest["config"]["seed"], replicate, self.trust)
         return StoredRun(
             self.store, batch["artefacts"], index, batch["runs"][index]["dataset"], fit, exchange
         )

@@ -8,6 +8,7 @@ from typing import Any
 import pandas as pd
 
 from netagg.config.fit import Fit
+from netagg.config.use import Use
 from netagg.errors import UntrustedError
 from netagg.relay.fitted import Models
 from netagg.relay.portable import Portable
@@ -36,7 +37,7 @@ def load_model(path: str | PathLike[str], *, trust: bool = False) -> "SavedModel
 
     Args:
         path: The file.
-        trust: Whether a scikit-learn estimator in it may be unpickled, and run its code.
+        trust: Whether a scikit-learn estimator or a user's channel in it may be unpickled, and run its code.
     Returns:
         The `SavedModel`.
 
@@ -47,14 +48,19 @@ def load_model(path: str | PathLike[str], *, trust: bool = False) -> "SavedModel
     file = Path(path).expanduser()
     contents = read_model(file)
     try:
-        network = Portable.model_validate(contents["network"])
+        network = Portable.model_validate(contents["network"], context={"trust": trust})
         model = SavedModel(network, contents["agent"], str(contents["origin"]), trust)
         network.check(model.agent)
     except (ValueError, TypeError, LookupError, AttributeError):
         raise malformed(file) from None
-    if network.settings(trust).learner == "estimator" and not trust:
+    uses = [
+        part.use
+        for part in (network.settings(trust).model, network.exchange.channel)
+        if isinstance(part, Use)
+    ]
+    if uses and not trust:
         raise UntrustedError(
-            f"{file} holds a pickle of {network.fit['model']['use']}, which can run any code when it is "
+            f"{file} holds a pickle of {uses[0]}, which can run any code when it is "
             "opened. If you trust whoever made it, add `--trust`, or in Python `trust=True`."
         )
     return model

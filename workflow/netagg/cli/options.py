@@ -15,7 +15,7 @@ CaseNumber = Annotated[int | None, typer.Option(help="The case, where the study 
 Replicate = Annotated[int, typer.Option(help="The replicate, counted from 0.")]
 VersionOption = Annotated[str | None, typer.Option(help="By default the current version.")]
 Trust = Annotated[
-    bool, typer.Option("--trust", help="Allow a study's own estimator to be unpickled, and its code to run.")
+    bool, typer.Option("--trust", help="Allow a study's own code to run, and its estimator to be unpickled.")
 ]
 FileOptionList = Annotated[
     list[str] | None,

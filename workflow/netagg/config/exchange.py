@@ -4,10 +4,11 @@ from collections.abc import Mapping
 from math import exp
 from typing import Annotated, Any, Self
 
-from pydantic import Field
+from pydantic import Field, ValidationInfo, WrapValidator
 
 from netagg.config.base import Settings
 from netagg.config.fit import Target
+from netagg.config.use import Use
 from netagg.errors import InputError
 
 Positive = Annotated[float, Field(gt=0)]
@@ -44,17 +45,38 @@ class ChannelSettings(Settings):
             raise InputError("an exact study has no labels to flip. Give `data.rows` a count.", key)
 
 
+class OwnChannel(ChannelSettings, Use):
+    """The user's code makes each message, before any noise and rounding."""
+
+    sources: dict[str, str] | None = None
+    """Once it is stored, the texts of the user's modules as they ran."""
+    pickle: str = ""
+    """In a saved model, its arguments and any object that was given in place of a name."""
+
+
+def _channel(value: Any, _: Any, info: ValidationInfo) -> ChannelSettings:
+    if isinstance(value, ChannelSettings):
+        return value
+    block = {"use": value} if callable(value) else value
+    is_own = isinstance(block, Mapping) and ("use" in block or "with" in block)
+    return (OwnChannel if is_own else ChannelSettings).model_validate(block, context=info.context)
+
+
+AnyChannel = Annotated[OwnChannel | ChannelSettings, WrapValidator(_channel)]
+
+
 class Exchange(Settings):
     """All that a run's turns need to know besides its `Fit`. By default it is the paper's protocol."""
 
-    channel: ChannelSettings = ChannelSettings()
+    channel: AnyChannel = ChannelSettings()
     memory: bool = False
     until: Positive | None = None
     stream: tuple[int, int] = (0, 0)
     """The seed and the replicate, for a channel that draws."""
 
     @classmethod
-    def of(cls, study: Mapping[str, Any], seed: int, replicate: int) -> Self:
+    def of(cls, study: Mapping[str, Any], seed: int, replicate: int, trust: bool = False) -> Self:
         """From a study's `network` and `channel` as plain data."""
         path = {key: value for key, value in study["network"].items() if key in ("memory", "until")}
-        return cls(channel=study.get("channel", {}), stream=(seed, replicate), **path)
+        block = {"channel": study.get("channel", {}), "stream": (seed, replicate), **path}
+        return cls.model_validate(block, context={"trust": trust})

@@ -11,9 +11,11 @@ from netagg.config.base import Count, Names, Settings
 class CyclicFeatures(Settings):
     kind: Literal["cyclic"]
     per_agent: Count = 1
+    order: Names = []
+    """The features of one pass. By default all, as the data have them."""
 
     def agents_per_pass(self, features: int, parties: int) -> int:
-        return ceil(features / self.per_agent)
+        return ceil((len(self.order) or features) / self.per_agent)
 
 
 class RandomFeatures(Settings):

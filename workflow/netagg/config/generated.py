@@ -1,10 +1,13 @@
-"""Settings for data that is drawn from a known Gaussian population."""
+"""Settings for data that is drawn: from a known Gaussian population, or by the user's own function."""
 
+from pathlib import Path
 from typing import Annotated, Any, Literal, Self
 
-from pydantic import Field, TypeAdapter, WrapValidator, model_validator
+from pydantic import Field, TypeAdapter, ValidationInfo, WrapValidator, model_validator
 
 from netagg.config.base import Count, Settings
+from netagg.config.fit import Target
+from netagg.config.use import Use
 from netagg.errors import InputError
 
 MAX_FEATURES = 2_000
@@ -21,12 +24,20 @@ def _rows(value: Any, _: Any) -> int | str:
     return int(value)
 
 
-def _covariance(value: Any, _: Any) -> str | list[list[float]]:
+def _covariance(value: Any, _: Any, info: ValidationInfo) -> str | Path | list[list[float]]:
     if isinstance(value, list):
         return TypeAdapter(list[list[Annotated[float, Field(allow_inf_nan=False)]]]).validate_python(value)
-    if value not in _SHAPES:
-        raise ValueError(f"should be a matrix, or one of: {', '.join(_SHAPES)}")
-    return str(value)
+    if value in _SHAPES:
+        return str(value)
+    cause = f"should be a matrix, or one of: {', '.join(_SHAPES)}. It may also be a file"
+    if not isinstance(value, str | Path):
+        raise ValueError(cause)
+    if (folder := (info.context or {}).get("folder")) is None:  # The plan has resolved a job's paths.
+        return Path(value)
+    file: Path = folder / Path(value).expanduser()
+    if not file.is_file():
+        raise ValueError(f"{cause}, but there is no file {file}")
+    return file
 
 
 def _target(value: Any, _: Any) -> str:
@@ -76,7 +87,7 @@ class GaussianData(Generated):
 
     kind: Literal["gaussian"]
     coefficients: Annotated[list[float], Field(min_length=1, max_length=MAX_FEATURES)]
-    covariance: Annotated[str | list[list[float]], WrapValidator(_covariance)] = "identity"
+    covariance: Annotated[str | Path | list[list[float]], WrapValidator(_covariance)] = "identity"
     rho: Annotated[float, Field(ge=-1, le=1)] | None = None
 
     @property
@@ -95,3 +106,14 @@ class GaussianData(Generated):
 
 
 GeneratedData = HardData | GaussianData
+
+
+class CustomData(Use):
+    """A function of a random generator and a row count. Its population is unknown, as a table's is."""
+
+    kind: Literal["custom"]
+    rows: Annotated[Count, Field(ge=2, le=MAX_ROWS)]
+    target: Target = "binary"
+
+    def party_names(self) -> list[str]:
+        return []

@@ -6,10 +6,10 @@ from typing import Annotated, Any, Literal, Self
 from pydantic import Field, model_validator
 
 from netagg.config.base import Count
-from netagg.config.exchange import EXPOSURE_ROUNDS, ChannelSettings
+from netagg.config.exchange import EXPOSURE_ROUNDS, AnyChannel, ChannelSettings
 from netagg.config.features import Features, GreedyFeatures, PartyFeatures, RandomFeatures
 from netagg.config.fit import Fit
-from netagg.config.generated import GaussianData, Generated, HardData
+from netagg.config.generated import CustomData, GaussianData, Generated, HardData
 from netagg.config.network import ExplicitNetwork, Network
 from netagg.config.split import AT_RANDOM, Split
 from netagg.config.study import Study
@@ -20,13 +20,15 @@ from netagg.words import suggestion
 
 class RelayStudy(Study):
     protocol: Literal["relay"] = "relay"
-    data: Annotated[HardData | GaussianData | TableData | StatsmodelsData, Field(discriminator="kind")]
+    data: Annotated[
+        HardData | GaussianData | CustomData | TableData | StatsmodelsData, Field(discriminator="kind")
+    ]
     holdout: Annotated[float, Field(ge=0, lt=1)]
     split: Split = AT_RANDOM
     network: Network
     features: Features | None = None
     fit: Fit
-    channel: ChannelSettings = ChannelSettings()
+    channel: AnyChannel = ChannelSettings()
     replicates: Count = 1
     tolerance: Annotated[float, Field(gt=0)] = 0.001
     stage_agents: Count | None = None
@@ -90,7 +92,7 @@ class RelayStudy(Study):
             raise InputError(
                 "name each party's columns here, or give `data.path` a file per party.", "features.columns"
             )
-        for party in getattr(self.features, "order", []):
+        for party in self.features.order if isinstance(self.features, PartyFeatures) else []:
             if party not in parties:
                 raise InputError(f"unknown party {party!r}. {suggestion(party, parties)}", "features.order")
         kind = self.features.kind if self.features else ""
@@ -101,7 +103,7 @@ class RelayStudy(Study):
                 "network.memory",
             )
         self.fit.check_target(self.data.target)
-        if isinstance(self.data, Generated) and self.split != AT_RANDOM:
+        if isinstance(self.data, Generated | CustomData) and self.split != AT_RANDOM:
             raise InputError("is for tables. Generated rows are drawn anew in each replicate.", "split")
         self.split.check_study(self.holdout, self.replicates)
         self.channel.check_flips(self.data.target, self.exact)
@@ -113,8 +115,8 @@ class RelayStudy(Study):
             raise InputError("exact values exist only for `linear`. Give `data.rows` a count.", "fit.model")
         if self.exact and self.fit.penalty != "none":
             raise InputError("exact values exist only without one. Give `data.rows` a count.", "fit.penalty")
-        for key in ("step", "noise"):
-            if self.exact and getattr(self.channel, key):
+        for key in ("step", "noise", "use"):
+            if self.exact and getattr(self.channel, key, None):
                 raise InputError(
                     "exact values exist only without it. Give `data.rows` a count.", f"channel.{key}"
                 )

@@ -175,4 +175,6 @@ class StatsmodelsData(ColumnOptions, LabelOptions):
 
 def table_settings(block: Mapping[str, Any]) -> TableData | StatsmodelsData:
     """The settings that a job's specification or a manifest holds as plain data."""
+    if block["kind"] == "custom":  # It was read from no file, so no file's column is taken for its label.
+        block = {"kind": "table", "path": "", "label": "", "target": block["target"]}
     return (TableData if block["kind"] == "table" else StatsmodelsData).model_validate(block)

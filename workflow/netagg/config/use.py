@@ -70,6 +70,13 @@ class Use(Settings):
         """The user's own modules."""
         return ({FILE_MODULE: self.use.file} if self.use.file else {}) | self.modules
 
+    def __repr_args__(self) -> Any:
+        """With the whole path, which tells two files of one name apart."""
+        return [
+            *super().__repr_args__(),
+            ("file", self.use.file if isinstance(self.use, Reference) else None),
+        ]
+
     @model_validator(mode="after")
     def _located(self, info: ValidationInfo) -> Self:
         context, named = info.context or {}, self.use

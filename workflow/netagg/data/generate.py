@@ -1,8 +1,11 @@
 """Gaussian populations, and samples from them."""
 
+from pathlib import Path
+
 import numpy as np
 
 from netagg.config.generated import GaussianData, GeneratedData, HardData
+from netagg.data.covariance_file import read_covariance
 from netagg.errors import InputError
 
 _CHUNK = 16_384
@@ -15,7 +18,16 @@ def population_arrays(data: GeneratedData) -> tuple[np.ndarray, np.ndarray]:
     return _square_root(_covariance(data)), np.array(data.coefficients)
 
 
+def with_matrix(data: GeneratedData) -> GeneratedData:
+    """As if the matrix in its file, if it has one, were written in the config."""
+    if isinstance(data, HardData) or not isinstance(data.covariance, Path):
+        return data
+    return data.model_copy(update={"covariance": _covariance(data).tolist()})
+
+
 def _covariance(data: GaussianData) -> np.ndarray:
+    if isinstance(data.covariance, Path):
+        return read_covariance(data.covariance, data.feature_names())
     if isinstance(data.covariance, list):
         return np.array(data.covariance)
     lag = np.abs(np.subtract.outer(np.arange(data.width), np.arange(data.width)))

@@ -6,7 +6,7 @@ from netagg.config.generated import GeneratedData
 from netagg.config.streams import stream_seed
 from netagg.data.dataset import Dataset
 from netagg.data.design import Design
-from netagg.data.generate import draw, population_arrays
+from netagg.data.generate import draw, population_arrays, with_matrix
 from netagg.data.terms import Term
 from netagg.errors import InputError
 
@@ -14,7 +14,7 @@ from netagg.errors import InputError
 def prepare_generated(
     data: GeneratedData, holdout: float, intercept: bool, seed: int, replicate: int
 ) -> Dataset:
-    rows = int(data.rows)
+    rows, data = int(data.rows), with_matrix(data)
     loadings, coefficients = population_arrays(data)
     stream = stream_seed(seed, replicate, "data", data.model_dump(exclude={"target", "noise"}))
     features, label = draw(

@@ -42,7 +42,7 @@ class Method(NamedTuple):
 
     def denoises(self, parents: int) -> bool:
         """Whether an agent must keep out the channel's errors itself, which fits in folds need not."""
-        return self.channel.lossy and parents > 1 and (self.penalised or not self.learner.departure)
+        return self.channel.error > 0 and parents > 1 and (self.penalised or not self.learner.departure)
 
 
 class Own(NamedTuple):

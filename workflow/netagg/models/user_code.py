@@ -16,6 +16,8 @@ from pathlib import Path
 from types import ModuleType
 from typing import Any
 
+import numpy as np
+
 from netagg.config.use import Use
 from netagg.errors import UntrustedError, UserCodeError
 from netagg.words import suggestion
@@ -60,6 +62,17 @@ class UserCode(MetaPathFinder, ExecutionLoader):
             sys.meta_path.remove(self)
             self._modules = self._take_modules()
             sys.modules.update(hidden)
+
+    @contextmanager
+    def seeded(self, seed: int) -> Iterator[np.random.Generator]:
+        """As `running`, with a generator to draw from. numpy's global one is seeded too, then put back."""
+        state = np.random.get_state()
+        np.random.seed(seed % 2**32)
+        try:
+            with self.running():
+                yield np.random.default_rng(seed)
+        finally:
+            np.random.set_state(state)
 
     def find(self) -> Any:
         """The object that is named. Call it while `running`."""

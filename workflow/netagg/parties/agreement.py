@@ -19,6 +19,7 @@ from netagg.relay.partition import Offer, partition
 from netagg.store.integrity import digest
 from netagg.words import some, suggestion
 
+_NO_CODE = "`use` names code, and an agreement never makes netagg import any."
 _SHARED = {"data", "holdout", "split", "network", "features", "fit", "channel"}
 
 
@@ -83,6 +84,8 @@ def parse_agreement(document: Mapping[str, Any], me: str) -> Agreement:
             if isinstance(block, dict) and (block.get(key) or usual) != usual:
                 raise InputError("real parties fit one network that passes logits. Remove this key.", key)
         study = validated(RelayStudy, block)  # Without a folder, no path in it is looked up.
+        if isinstance(study.data, Use):
+            raise InputError(_NO_CODE, "data.use")
         if not isinstance(study.data, TableData) or len(study.data.party_names()) < 2:
             raise InputError("name two parties or more, as in {bank: a.csv, shop: b.csv}.", "data.path")
         if refusals := [InputError(cause, key) for key, cause in _refusals(study, study.data)]:
@@ -114,8 +117,8 @@ def _refusals(study: RelayStudy, data: TableData) -> Iterator[tuple[str, str]]:
     elif study.features.columns:
         yield "features.columns", "each real party holds the columns of its own file. Remove this key."
     for key, value in (("fit.model", study.fit.model), ("channel", study.channel)):
-        if isinstance(value, Use) or getattr(value, "use", None):
-            yield key, "`use` names code, and an agreement never makes netagg import any."
+        if isinstance(value, Use):
+            yield key, _NO_CODE
     if study.fit.prior == "always":
         yield "fit.prior", "the prior's rows would give a party's coefficients away. Use `fit.penalty`."
     for key, count in (("replicates", study.replicates), ("split.folds", study.split.folds or 1)):

@@ -66,8 +66,11 @@ def partition(
         wiring = file_wiring(network.path)
     else:
         wiring = generated_wiring(network, *stream)
+    names = offer.features
+    if isinstance(features, CyclicFeatures) and features.order:
+        names = [offer.resolve([name], "features.order")[0] for name in features.order]
     agents = [
-        Agent(name, _features_of(index, features, offer.features, parties, stream), parents)
+        Agent(name, _features_of(index, features, names, parties, stream), parents)
         for index, (name, parents) in enumerate(wiring.items())
     ]
     candidates: list[Sequence[str]] = []
@@ -112,7 +115,7 @@ def _features_of(
         return tuple(parties[order[index % len(order)]])
     if isinstance(features, CyclicFeatures):
         count = min(features.per_agent, len(names))
-        return tuple(names[(index * count + offset) % len(names)] for offset in range(count))
+        return tuple(dict.fromkeys(names[(index * count + offset) % len(names)] for offset in range(count)))
     # Only `random()` is promised to give the same stream in every version of Python.
     draw = random.Random(stream_seed(*stream, "features", index)).random
     drawn = sorted(range(len(names)), key=lambda _: draw())[: features.per_agent(len(names))]

@@ -54,7 +54,8 @@ class Portable(BaseModel):
             raise InputError("this study's data are generated, so it has no table to predict for.")
         used = {feature for agent in agents for feature in agent.features}
         # In Python, `rows["y"] == 0` is also named y. So no file's column is taken for such a fit's label.
-        data = data or {"kind": "table", "path": "", "label": "", "target": design.target}
+        if not data or data["kind"] == "custom":
+            data = {"kind": "table", "path": "", "label": "", "target": design.target}
         matters = _mattering([*used, design.label], table_settings(data).party_names())
         return cls(
             target=design.target,
@@ -65,7 +66,7 @@ class Portable(BaseModel):
             encoding=Encoding.from_json(design.encoding).only(used).pared().to_json(),
             data=_reading(data, matters),
             fit=fit.model_dump(exclude={"model"}) | {"model": _model_name(fit)},
-            exchange=_exchange(models.method.exchange),
+            exchange=_exchange(models.method),
             agents=[agent for agent in agents if agent.name != "pooled"],
             weights={agent.name: _pared(models.by_agent[agent.name]).save() for agent in agents},
         )
@@ -105,8 +106,11 @@ class Portable(BaseModel):
         return Models(design, self.agents, loaded, (), method, {})
 
 
-def _exchange(exchange: Exchange) -> Exchange:
-    """Only noise on new rows' messages needs the seed."""
+def _exchange(method: Method) -> Exchange:
+    """Only a channel that may draw for new rows' messages needs the seed."""
+    exchange = method.exchange
+    if own := method.channel.own:
+        return exchange.model_copy(update={"channel": own.portable()})
     return exchange if exchange.channel.noise else exchange.model_copy(update={"stream": (0, 0)})
 
 

@@ -1,21 +1,22 @@
 """Channels turn scores into messages.
 
-Each module here holds what a message can say as `CONTENT`, named as in `fit.message`. A `Channel` adds the
-noise and rounding of the `channel` settings to it.
+Each module here holds what a message can say as `CONTENT`, named as in `fit.message`. A `Channel` adds what
+the `channel` settings ask for: the user's own code, noise and rounding.
 """
 
 import zlib
 from importlib import import_module
 from math import hypot
-from typing import NamedTuple, Protocol
+from typing import Any, NamedTuple, Protocol
 
 import numpy as np
 
-from netagg.config.exchange import Exchange
+from netagg.config.exchange import Exchange, OwnChannel
 from netagg.config.fit import Quantity
 from netagg.config.streams import stream_seed
 from netagg.models.losses import Loss
-from netagg.models.message_file import MOST_STEPS, encode, plain_size
+from netagg.models.message_file import MOST_STEPS, column_size, encode, plain_size
+from netagg.models.own_channel import OwnCode
 
 
 class Content(Protocol):
@@ -41,10 +42,12 @@ class Channel:
     def __init__(self, content: Content, exchange: Exchange) -> None:
         self._content, self._stream = content, exchange.stream
         self._step, self._noise = exchange.channel.step, exchange.channel.noise
-        changes = ["noisy"] * bool(self._noise) + ["rounded"] * bool(self._step)
+        self.own = OwnCode(exchange.channel) if isinstance(exchange.channel, OwnChannel) else None
+        changes = ["made by the user's own channel"] * bool(self.own)
+        changes += ["noisy"] * bool(self._noise) + ["rounded"] * bool(self._step)
         self.quantity, self.lossy = content.quantity, bool(changes)
         self.error = hypot(self._noise or 0.0, (self._step or 0.0) / 12**0.5)
-        """The standard deviation of what it adds to a value."""
+        """The standard deviation of what noise and rounding add to a value."""
         self.departure = content.departure or (f"messages are {' and '.join(changes)}" if changes else "")
 
     def send(self, scores: np.ndarray, sender: str, sections: Sections | None) -> np.ndarray:
@@ -52,8 +55,15 @@ class Channel:
         exact = message = self._content.of(scores)
         if not self.lossy:
             return exact
+        if self.own:
+            message = exact.copy()
+            for part, seed in self._parts(exact, "own", sender, sections):
+                message[part] = self.own.of(exact[part], seed)
         if self._noise:
-            message = np.ascontiguousarray(exact + self._noise * self._normals(exact, sender, sections))
+            normals = np.zeros(exact.shape)
+            for part, seed in self._parts(exact, "noise", sender, sections):
+                normals[part] = np.random.default_rng(seed).standard_normal(exact[part].T.shape).T
+            message = np.ascontiguousarray(message + self._noise * normals)
         if self._step:
             message = _rounded(message, self._step)
         if sections:
@@ -64,24 +74,24 @@ class Channel:
     def size(self, message: np.ndarray, sections: Sections | None) -> int:
         """The bytes of its file, which leaves out the prior's rows."""
         train, prior = sections or (0, 0)
-        if not self._step:
+        if not self._step and not self.own:
             return plain_size((*message.shape[:-1], message.shape[-1] - prior))
-        return len(encode(np.delete(message, np.s_[train : train + prior], axis=-1), self._step))
+        sent = np.delete(message, np.s_[train : train + prior], axis=-1)
+        return len(encode(sent, self._step)) if self._step else column_size(sent)
 
-    def _normals(self, values: np.ndarray, sender: str, sections: Sections | None) -> np.ndarray:
-        def draw(rows: int, *names: object) -> np.ndarray:
-            rng = np.random.default_rng(stream_seed(*self._stream, "noise", sender, *names))
-            return rng.standard_normal((rows, *values.shape[:-1])).T
-
-        count = values.shape[-1]
+    def _parts(
+        self, values: np.ndarray, use: str, sender: str, sections: Sections | None
+    ) -> list[tuple[Any, int]]:
+        """The training and the held-out rows, or else the new ones, each with a seed of their own."""
+        names = (*self._stream, use, sender)
         if sections is None:
             # Named by the values too, or rows that are scored one at a time would all get the same draw.
             # Their last bits differ between machines, and are left out.
-            return draw(count, "new", zlib.crc32((values.view(np.int64) >> 32).tobytes()))
-        normals, held = np.zeros(values.shape), sum(sections)
-        normals[..., : sections.train] = draw(sections.train, "training")
-        normals[..., held:] = draw(count - held, "held out")
-        return normals
+            return [(..., stream_seed(*names, "new", zlib.crc32((values.view(np.int64) >> 32).tobytes())))]
+        return [
+            (np.s_[..., : sections.train], stream_seed(*names, "training")),
+            (np.s_[..., sum(sections) :], stream_seed(*names, "held out")),
+        ]
 
 
 def _rounded(values: np.ndarray, step: float) -> np.ndarray:

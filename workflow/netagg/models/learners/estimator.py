@@ -27,13 +27,8 @@ def _repeatably(code: UserCode) -> Iterator[None]:
     """On one thread, and with numpy's global generator seeded for whatever has no seed of its own."""
     from threadpoolctl import threadpool_limits
 
-    state = np.random.get_state()
-    np.random.seed(0)
-    try:
-        with code.running(), threadpool_limits(1):
-            yield
-    finally:
-        np.random.set_state(state)
+    with code.seeded(0), threadpool_limits(1):
+        yield
 
 
 class Estimators:

@@ -8,9 +8,9 @@ from functools import cache, cached_property
 from math import ceil
 from pathlib import Path
 
-from netagg.config.exchange import most_remembered
+from netagg.config.exchange import OwnChannel, most_remembered
 from netagg.config.features import CyclicFeatures, GreedyFeatures, PartyFeatures, RandomFeatures
-from netagg.config.generated import Generated
+from netagg.config.generated import CustomData, Generated
 from netagg.config.network import MAX_PARENTS, ExplicitNetwork, FileNetwork, PathNetwork, check_size
 from netagg.config.relay import RelayStudy
 from netagg.config.table import TableData
@@ -123,7 +123,7 @@ def _shape(study: RelayStudy) -> tuple[float, float]:
     if isinstance(data, Generated):
         return 0 if data.rows == "infinite" else data.rows, data.width
     if not isinstance(data, TableData):
-        return 20_000, _COLUMNS_PER_FILE
+        return data.rows if isinstance(data, CustomData) else 20_000, _COLUMNS_PER_FILE
     rows, widths = zip(*(_file_shape(file, signature(file)) for file in _files(data)), strict=True)
     return max(rows), sum(widths)
 
@@ -222,7 +222,8 @@ def measure(study: RelayStudy) -> Work:
 def _most_kept(study: RelayStudy, cost: FitCost, width: float) -> int:
     """Messages that are linear in the features have no more directions than those."""
     fit, channel, most = study.fit, study.channel, most_remembered(cost.message)
-    if fit.learner in ("trees", "estimator") or fit.message == "probability" or channel.step or channel.noise:
+    altered = channel.step or channel.noise or isinstance(channel, OwnChannel)
+    if fit.learner in ("trees", "estimator") or fit.message == "probability" or altered:
         return most
     return min(most, ceil(cost.columns(width)))
 

@@ -16,6 +16,8 @@ def run(job: Job, store: Store, out: Draft) -> None:
     so_far = {**job.parents, "stages": [*job.parents["earlier"], *job.parents["previous"]]}
     for index, part in enumerate(parts):
         stored = StoredRun(store, so_far, index, part.dataset, part.fit, part.exchange)
+        if own := stored.method.channel.own:
+            out.write_json(f"{index}/channel.json", own.sources)
         if part.final and part.exchange.channel.label_epsilon:
             fit_final_stage(stored, out)
         elif part.final or has_ended(stored):

@@ -16,7 +16,7 @@ def exemptions(method: Method, expanded: bool = False) -> dict[str, str]:
     if departure := method.learner.departure:
         return dict.fromkeys(STATEMENTS, f"the proof needs plain linear fits, but {departure}")
     if departure := method.channel.departure:
-        return {claim: departure for claim in STATEMENTS if claim != "Lemma 3.1" or method.channel.lossy}
+        return {claim: departure for claim in STATEMENTS if claim != "Lemma 3.1" or method.channel.error}
     return dict.fromkeys(LOWER, "the proof needs straight lines, but agents fit curves") if expanded else {}
 
 

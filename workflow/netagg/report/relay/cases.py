@@ -62,7 +62,7 @@ class CaseView(Case):
 
     @property
     def is_table(self) -> bool:
-        return self.settings["data"]["kind"] in ("table", "statsmodels")
+        return self.settings["data"]["kind"] in ("table", "statsmodels", "custom")
 
     @property
     def exact(self) -> bool:

@@ -53,6 +53,8 @@ def _path(case: CaseView) -> str:
 def _data(case: CaseView, run: pd.Series) -> str:
     data = case.settings["data"]
     rows = "infinitely many rows" if case.exact else counted(run["train_rows"] + run["holdout_rows"], "row")
+    if data["kind"] == "custom":
+        return f"{rows} from the function {data['use'].rpartition(':')[2]} ({_LABELS[data['target']]})"
     if case.is_table:
         return f"{rows} to predict {data['label']} ({_LABELS[data['target']]})"
     return f"{rows} from {'the hard instance of the paper' if data['kind'] == 'hard' else 'a Gaussian model'}"
