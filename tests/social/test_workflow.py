@@ -10,9 +10,10 @@ import statsmodels.api as sm
 from netagg.config.load import parse_config
 from netagg.errors import InputError
 from netagg.pipeline.plan.build import make_plan
+from netagg.report.style import number
 from netagg.store.folder import Store
 from project import Project
-from social.setups import authors_matrix, example, group, normal, policies_of
+from social.setups import authors_matrix, example, group, matrix_of, normal, policies_of
 
 QUICK = {"protocol": "social", "transient": {"runs": 256}, "simulation": {"precision": 0.05}}
 PARTIES = {"<bank>": ["a", "b"], "shop": ["c"]}
@@ -25,6 +26,13 @@ FROM_TABLE = QUICK | {
     "agents": {"from_study": "table"},
     "graph": {"kind": "complete"},
     "step_sizes": [0.3, 0.05],
+}
+GRAPHS = QUICK | {
+    "agents": [normal([0, 0.6], count=2), normal([0, 0], count=6)],
+    "graph": {"kind": "random", "edge_probability": 0.35},
+    "step_sizes": 0.1,
+    "policies": ["averaging", {"name": "mine", "perron": [3, 3, 1, 1, 1, 1, 1, 1]}],
+    "initial_beliefs": [0.2, 0.8],
 }
 FAULTS = [
     [normal([0, 1], 1.5), normal([0, 0.5], count=3)],
@@ -56,6 +64,7 @@ def project(tmp_path_factory):
     studies = {
         "gaussian": example("gaussian") | QUICK | {"step_sizes": [0.1, 0.001], "policies": policies},
         "faults": QUICK | {"graph": {"kind": "star"}, "step_sizes": 0.02, "sweep": {"agents": FAULTS}},
+        "graphs": GRAPHS | {"sweep": {"replicates": [3, 1]}},
         "table": TABLE,
         "parties": FROM_TABLE,
     }
@@ -207,6 +216,35 @@ def test_predict_from_readings_follows_a_change(project):
     )
     assert (decisions.loc[59] == 1).all()
     assert (decisions.loc[119] == 3).all()
+
+
+def test_replicates_are_summarised_with_their_spread(project):
+    rows = project.table("graphs", "policies").query("policy == 'mine'")
+    assert rows[["case", "replicate"]].to_numpy().tolist() == [[0, 0], [0, 1], [0, 2], [1, 0]]
+    errors, alone = rows["error"][:3], rows["error"].iloc[3]
+    assert (errors.nunique(), errors.iloc[0]) == (3, alone)
+    words = f"{number(errors.mean())} ({number(errors.min())} to {number(errors.max())})"
+    assert words in verdict(project, "graphs")
+    assert "means over 3 random graphs" in verdict(project, "graphs")
+    assert words in project.report.partition("Over 3 random graphs")[2]
+    assert "locally best" in project.report
+
+
+def test_predict_takes_a_replicates_weights_and_the_initial_beliefs(project):
+    readings = np.random.default_rng(0).normal(size=(5, 8))
+    new, out = project.folder / "wide.csv", project.folder / "started.parquet"
+    pd.DataFrame(readings, columns=range(1, 9)).add_prefix("a").to_csv(new, index=False)
+    options = ["--case", "0", "--replicate", "2", "--policy", "mine"]
+    project.call("predict", "graphs", "--data", str(new), "--out", str(out), *options)
+    matrix = matrix_of(
+        {"combination": project.table("graphs", "combination").query("replicate == 2")}, "mine"
+    )
+    means, state, expected = np.repeat([0.6, 0], [2, 6]), np.full(8, np.log(4)), []
+    for reading in readings:
+        state = (0.9 * state + 0.1 * means * (reading - means / 2)) @ matrix
+        expected += state.tolist()
+    beliefs = pd.read_parquet(out)
+    assert (beliefs["log_belief_2"] - beliefs["log_belief_1"]).tolist() == pytest.approx(expected)
 
 
 def test_a_bad_graph_stops_the_run_before_any_fit(project, tmp_path):

@@ -8,7 +8,7 @@ from scipy.special import logsumexp
 
 from netagg.report.section import Section
 from netagg.report.social import figures
-from netagg.report.social.verdict import CaseTables, error_words, ranges, verdict
+from netagg.report.social.verdict import CaseTables, error_words, ranges, to_deploy, verdict
 from netagg.report.study_results import StudyResults
 from netagg.words import listing
 
@@ -20,12 +20,14 @@ def write_social(section: Section, results: StudyResults) -> None:
     cases = [CaseTables(results, index) for index in range(len(results.cases))]
     section.verdict(*verdict(cases))
     for case in cases[:_HEADLINE_CASES]:
-        for row in case.deployed().itertuples():
+        for row in to_deploy(case.overall).itertuples():
             label = f"mean error at step size {row.step_size:g}" + (f" ({case.label})" if case.label else "")
             section.headline(label, row.error)
     if len(cases) > 1:
         _write_cases(section, cases)
         section.heading(f"In detail: {cases[0].label}")
+    if cases[0].replicates > 1:
+        _write_graphs(section, cases[0])
     _write_errors(section, cases[0])
     section.heading("Weights")
     if len(chosen := cases[0]["policies"].query("policy == 'recommended'")):
@@ -36,6 +38,7 @@ def write_social(section: Section, results: StudyResults) -> None:
     _write_adaptation(section, cases[0])
     section.heading("Exponents")
     _write_exponents(section, cases[0])
+    _write_locally_best(section, cases[0])
 
 
 def _summary(rows: pd.DataFrame) -> pd.DataFrame:
@@ -54,7 +57,7 @@ def _summary(rows: pd.DataFrame) -> pd.DataFrame:
 
 
 def _write_cases(section: Section, cases: list[CaseTables]) -> None:
-    rows = pd.concat([case.deployed().assign(label=case.label) for case in cases], ignore_index=True)
+    rows = pd.concat([to_deploy(case.overall).assign(label=case.label) for case in cases], ignore_index=True)
     section.heading("Cases")
     caption = "Steady-state error of the weights to deploy, for the first cases."
     figures.error_curves(section, "error_by_case", caption, rows, "label")
@@ -71,6 +74,24 @@ def _alone(case: CaseTables) -> pd.DataFrame:
     return rows.assign(
         policy="each agent alone", error=10 ** rows["log10_error"].where(lambda logs: logs > -300)
     )
+
+
+def _write_graphs(section: Section, case: CaseTables) -> None:
+    section.heading(f"Over {case.replicates:,} random graphs")
+    table = _summary(case.overall)
+    times = case.on_all_graphs("adaptation").groupby(["step_size", "policy"], sort=False)
+    for column, heading in (("measured", "adaptation time"), ("reaction", "reaction to a change")):
+        table[heading] = [_steps_over_graphs(steps) for _, steps in times[column]]
+    caption = "Means over the graphs, with the least and the greatest in brackets."
+    section.table(table, caption, folded=len(table) > 20)
+    section.text("The rest of this section is for the graph of replicate 0. The result tables have them all.")
+
+
+def _steps_over_graphs(steps: pd.Series) -> str:
+    if not steps.count():
+        return ""
+    words = f"{steps.mean():,.0f} ({steps.min():,.0f} to {steps.max():,.0f})"
+    return f"{words} on {steps.count():,} of the graphs" if steps.hasnans else words
 
 
 def _write_errors(section: Section, case: CaseTables) -> None:
@@ -113,6 +134,17 @@ def _write_adaptation(section: Section, case: CaseTables) -> None:
         f"{power:g}, and from a change of truth in steady state until it is at most a half."
     )
     section.table(pd.DataFrame(columns), caption, folded=len(rows) > 20)
+
+
+def _write_locally_best(section: Section, case: CaseTables) -> None:
+    sets = case["locally_best"].groupby(["truth", "agent"])["hypothesis"].agg(ranges).reset_index()
+    table = sets.groupby(["truth", "hypothesis"], sort=False)["agent"].agg(ranges).reset_index()
+    caption = (
+        "Each agent's locally best hypotheses: those whose likelihoods are nearest to its signal, by KL "
+        "divergence. Alone it cannot choose among them, and where they lack the truth it learns a wrong one."
+    )
+    table = table.rename(columns={"agent": "agents", "hypothesis": "locally best"})
+    section.table(table[["truth", "agents", "locally best"]], caption, folded=len(table) > 9)
 
 
 def _write_exponents(section: Section, case: CaseTables) -> None:

@@ -1,12 +1,14 @@
 """What a social study's tables say, in a few sentences."""
 
 import math
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
+from functools import cached_property
 from typing import Any
 
 import numpy as np
 import pandas as pd
 
+from netagg.report.social.replicates import averaged
 from netagg.report.study_results import Case, StudyResults
 from netagg.report.style import number
 from netagg.words import counted, listing
@@ -33,19 +35,18 @@ class CaseTables(Case):
         """A table's rows for every replicate."""
         return super().__getitem__(name)
 
-    def graphs(self) -> list["CaseTables"]:
-        """The case in each replicate."""
-        return [CaseTables(self.results, self.index, replicate) for replicate in range(self.replicates)]
+    @cached_property
+    def overall(self) -> pd.DataFrame:
+        """The policies table or, with several replicates, its means over their graphs."""
+        return self["policies"] if self.replicates == 1 else averaged(self.on_all_graphs("policies"))
 
     def hypothesis(self, number: int) -> str:
         name = self["hypotheses"]["name"].iloc[number - 1]
         return f"hypothesis {number}" + ("" if name == str(number) else f" ({name})")
 
     def deployed(self) -> pd.DataFrame:
-        """For each step size, the recommended policy or, without one, the policy that errs least."""
-        rows = self["policies"].assign(other=lambda rows: rows["policy"] != "recommended")
-        rows = rows.sort_values(["other", "log10_error", "error_at_most"], kind="stable")
-        return rows.drop_duplicates("step_size").sort_values("step_size", ascending=False)
+        """The rows of this graph's policies table for the weights to deploy."""
+        return to_deploy(self["policies"])
 
     def finest(self) -> Any:
         """The row of `deployed` with the smallest step size."""
@@ -62,6 +63,13 @@ class CaseTables(Case):
         return table[table["policy"] == row.policy]
 
 
+def to_deploy(policies: pd.DataFrame) -> pd.DataFrame:
+    """For each step size, the recommended policy or, without one, the policy that errs least."""
+    rows = policies.assign(other=policies["policy"] != "recommended")
+    rows = rows.sort_values(["other", "log10_error", "error_at_most"], kind="stable")
+    return rows.drop_duplicates("step_size").sort_values("step_size", ascending=False)
+
+
 def _size(log10_error: float) -> str:
     return number(10**log10_error) if log10_error > -300 else f"1e{log10_error:.0f}"
 
@@ -71,6 +79,8 @@ def error_words(row: Any) -> str:
         bound = row.error_at_most
         return "too small to estimate" if math.isnan(bound) else f"below {number(bound)}"
     value = _size(row.log10_error)
+    if "log10_least" in row._fields and not math.isnan(row.log10_least):
+        return f"{value} ({_size(row.log10_least)} to {_size(row.log10_greatest)})"
     if math.isnan(row.relative_std_error):
         return f"about {value}"
     if row.relative_std_error > 0.5:  # It is the standard error of the logarithm.
@@ -90,13 +100,14 @@ def ranges(agents: Any) -> str:
 def verdict(cases: list[CaseTables]) -> list[str]:
     """A failure of the weights to deploy comes first."""
     single = len(cases) == 1
-    failures = _by_case(cases, (_failure(case) for case in cases))
+    failures = _by_case(cases, (_by_graph(case, lambda one: [_failure(one)]) for case in cases))
     paragraphs = [
         failures,
         _advice(cases[0], bool(failures)) if single else _comparison(cases),
-        _independent(cases[0]) if single else "",
-        f"{_reaction(cases[0])} {_lag(cases[0])}".strip() if single else "",
-        _by_case(cases, (" ".join(_cautions(case)) for case in cases)),
+        _by_case(cases, map(_replicates, cases)),
+        _on_one_graph(cases[0], _independent(cases[0])) if single else "",
+        _on_one_graph(cases[0], f"{_reaction(cases[0])} {_lag(cases[0])}".strip()) if single else "",
+        _by_case(cases, (_by_graph(case, _cautions) for case in cases)),
         _by_case(cases, (_assumptions(case) for case in cases)),
     ]
     return [paragraph for paragraph in paragraphs if paragraph]
@@ -116,20 +127,47 @@ def _by_case(cases: list[CaseTables], sentences: Iterable[str]) -> str:
     return " ".join(words)
 
 
+def _by_graph(case: CaseTables, faults: Callable[[CaseTables], Iterable[str]]) -> str:
+    """Each distinct sentence once, with its replicates unless all share it."""
+    shared: dict[str, list[int]] = {}
+    for replicate in range(case.replicates):
+        for sentence in filter(None, faults(CaseTables(case.results, case.index, replicate))):
+            shared.setdefault(sentence, []).append(replicate)
+    return " ".join(
+        sentence
+        if len(found) == case.replicates
+        else f"On {len(found):,} of the {case.replicates:,} graphs (replicate {ranges(found)}): {sentence}"
+        for sentence, found in shared.items()
+    )
+
+
+def _on_one_graph(case: CaseTables, words: str) -> str:
+    return f"On the graph of replicate {case.replicate}: {words}" if words and case.replicates > 1 else words
+
+
+def _replicates(case: CaseTables) -> str:
+    if case.replicates == 1:
+        return ""
+    return (
+        f"Errors are means over {case.replicates:,} random graphs, with the least and the greatest in "
+        "brackets. Each graph has its own weights, which `--replicate` chooses for predict."
+    )
+
+
 def _few(rows: pd.DataFrame) -> list[Any]:
     """At most four, from the first to the last."""
     return list(rows.iloc[sorted({round(part * (len(rows) - 1) / 3) for part in range(4)})].itertuples())
 
 
 def _advice(case: CaseTables, fails: bool) -> str:
-    deployed = case.deployed()
+    deployed = to_deploy(case.overall)
     errors = listing((f"{error_words(row)} at step size {row.step_size:g}" for row in _few(deployed)), 4)
     policies = deployed["policy"].unique()
     weights = f"the {policies[0]} weights" if len(policies) == 1 else "the best policy for the step size"
     where = "in combination.parquet" + ("" if "recommended" in policies else ", and `--policy` for predict")
     lead = f"With {weights}, the" if fails else f"Deploy {weights} ({where}). The"
-    last = case.finest()
-    rows = case.of_step("policies", last)
+    *_, last = deployed.itertuples()
+    rows = case.overall[case.overall["step_size"] == last.step_size]
     others = rows[rows["policy"] != last.policy]
     rivals = listing((f"{row.policy} {error_words(row)}" for row in others.itertuples()), 4)
     return f"{lead} mean error over agents is {errors}." + (
@@ -138,7 +176,7 @@ def _advice(case: CaseTables, fails: bool) -> str:
 
 
 def _comparison(cases: list[CaseTables]) -> str:
-    rows = [(case, case.finest()) for case in cases]
+    rows = [(case, list(to_deploy(case.overall).itertuples())[-1]) for case in cases]
     rows.sort(key=lambda pair: -math.inf if math.isnan(pair[1].log10_error) else pair[1].log10_error)
     shown = rows if len(rows) <= _LISTED else [rows[0], rows[-1]]
     words = [f"{error_words(row)} for [{case.label}] at step size {row.step_size:g}" for case, row in shown]
