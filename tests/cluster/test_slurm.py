@@ -3,6 +3,7 @@
 import json
 import os
 import re
+import shutil
 import signal
 import subprocess
 import sys
@@ -27,7 +28,16 @@ TABLE = {
     "features": {"kind": "cyclic"},
     "holdout": 0,
 }
-STUDIES = {"chain": CHAIN, "table": TABLE}
+OWN_PARTS = {
+    "draw.py": "def draw(rng, rows):\n    return rng.normal(size=(rows, 3)), rng.random(rows) < 0.5\n",
+    "send.py": "from cut import CUT\ndef send(scores):\n    return scores > CUT\n",
+    "cut.py": "CUT = 0\n",
+}
+OWN = TABLE | {
+    "data": {"kind": "custom", "use": "draw.py:draw", "rows": 60},
+    "channel": {"use": "send.py:send"},
+}
+STUDIES = {"chain": CHAIN, "table": OWN}
 OWN_RULES = """
 import netagg
 
@@ -69,8 +79,15 @@ def slurm(*command):
     return subprocess.run(command, env=ENVIRONMENT, capture_output=True, text=True, check=True).stdout
 
 
-def on_cluster(folder, studies, package=CHECKOUT / "workflow"):
+def configured(folder, studies):
     project = Project(folder).configure(studies)
+    for name, text in OWN_PARTS.items():
+        (project.folder / name).write_text(text)
+    return project
+
+
+def on_cluster(folder, studies, package=CHECKOUT / "workflow"):
+    project = configured(folder, studies)
     project.environment = ENVIRONMENT | {"PYTHONPATH": str(package)}
     return project
 
@@ -131,7 +148,7 @@ def running(project, *arguments, **options):
 @pytest.fixture(scope="module", autouse=True)
 def meanwhile(_test_cluster, tmp_path_factory):
     """Two runs beside the others, since a run on SLURM mostly sleeps between its looks at the queue."""
-    local = Project(tmp_path_factory.mktemp("local")).configure(STUDIES)
+    local = configured(tmp_path_factory.mktemp("local"), STUDIES)
     bad = on_cluster(
         tmp_path_factory.mktemp("bad"), {"table": TABLE | {"data": TABLE["data"] | {"label": "GRADES"}}}
     )
@@ -252,9 +269,12 @@ def test_an_installed_netagg_resumes_after_the_login_node_goes_down(tmp_path, lo
     assert int(second.limit.partition(":")[0]) < int(first.limit.partition(":")[0])
 
 
-def test_a_users_snakefile_with_no_profile(tmp_path, local):
+def test_a_users_snakefile_with_no_profile_after_an_edit_to_their_module(tmp_path, local):
     """Their rule is submitted with their config, is not tried again, and loses its output if it fails."""
-    project = on_cluster(tmp_path, {"chain": CHAIN})
+    project = on_cluster(tmp_path, STUDIES)
+    shutil.copytree(local.results, project.results, symlinks=True)
+    before = stages(project)
+    (tmp_path / "cut.py").write_text("CUT = 99\n")
     (tmp_path / "Snakefile").write_text(OWN_RULES)
     (tmp_path / "mine.yaml").write_text("title: Rows")
     options = [
@@ -273,6 +293,9 @@ def test_a_users_snakefile_with_no_profile(tmp_path, local):
     assert "Error in rule broken" in said
     assert not (tmp_path / "half.txt").exists()
     assert len(submitted(project)) == 3
+    assert len(stages(project).items() - before.items()) == 1
+    # The messages now say nothing, so the last agent has only its own feature.
+    assert project.table("table")["train_loss"].iloc[-1] > local.table("table")["train_loss"].iloc[-1]
 
 
 def test_bad_input_goes_through_the_queue_once_and_its_cause_is_shown(meanwhile):

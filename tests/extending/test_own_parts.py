@@ -15,6 +15,8 @@ from netagg.data.custom import draw_table
 from netagg.data.prepare_generated import prepare_generated
 from netagg.errors import InputError, UntrustedError, UserCodeError
 from netagg.pipeline.plan.build import make_plan
+from netagg.relay.agents import Agent
+from netagg.relay.memory import Memory
 from netagg.store.folder import Store
 from project import Project
 
@@ -135,6 +137,14 @@ def test_an_agent_fits_what_the_channel_sent(tmp_path):
         netagg.load_model(tmp_path / "m.netagg", trust=True),
     ):
         np.testing.assert_allclose(model.predict(ROWS)["logit"], second.fittedvalues, atol=1e-7)
+
+
+@pytest.mark.parametrize(("differing", "parents"), [(3, ("a2",)), (100, ("a1", "a2"))])
+def test_memory_drops_bits_that_differ_in_so_few_rows_that_a_fit_would_separate_them(differing, parents):
+    bits = np.sign(SCORE.to_numpy())
+    sent = {"a1": bits, "a2": np.where(np.arange(len(bits)) < differing, -bits, bits)}
+    memory = Memory(lambda agent: "party", kept={"party": ["a1"]}, own_channel=True)
+    assert next(memory.turns([Agent("a3", (), ("a2",))], sent)).parents == parents
 
 
 class Dither:

@@ -13,7 +13,8 @@ import pytest
 from netagg.store.artefact import STAMP
 from project import CHECKOUT, Project
 
-BLOCKS = re.findall(r"```\w+\n(.*?)```", (CHECKOUT / "docs/extending.md").read_text(), re.DOTALL)
+PAGE = (CHECKOUT / "docs/extending.md").read_text().partition("## A rule of your own")[2]
+BLOCKS = re.findall(r"```\w+\n(.*?)```", PAGE, re.DOTALL)
 EXAMPLES = dict(
     zip(["study.yaml", "Snakefile", "prefixed.smk", "project.yaml", "included.smk"], BLOCKS, strict=True)
 )

@@ -37,6 +37,7 @@ class Handover:
                 lambda message: message.values[..., :rows],
                 intercept,
                 method.exchange.channel.step,
+                own_channel=method.channel.own is not None,
             )
         if (until := method.exchange.until) and layout.per_pass:
             handover.until = Until.starting(

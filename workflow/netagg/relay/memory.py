@@ -11,6 +11,9 @@ from netagg.config.exchange import most_remembered
 from netagg.models.rank import DATA_TOLERANCE, PARENT_TOLERANCE
 from netagg.relay.agents import Agent
 
+_FEWEST_ROWS = 20
+"""Messages of a few levels that differ in fewer rows count as one, or a fit may separate those rows."""
+
 
 @dataclass
 class Memory:
@@ -25,6 +28,8 @@ class Memory:
     """What messages are rounded to."""
     kept: dict[str, list[str]] = field(default_factory=dict)
     """By party, the agents whose messages it has, oldest first."""
+    own_channel: bool = False
+    """Whether messages may be rounded in a way that only their values show."""
 
     def turns(self, agents: Sequence[Agent], sent: dict[str, Any], *notes: dict[str, Any]) -> Iterator[Agent]:
         """The agents in turn, with the remembered messages as further parents.
@@ -63,6 +68,8 @@ class Memory:
             own = np.s_[:, place * width : (place + 1) * width]
             least = PARENT_TOLERANCE * np.linalg.norm(triangle[free:][own])
             least += DATA_TOLERANCE * np.linalg.norm(triangle[own]) + floor
+            if self.own_channel and len(gaps := np.diff(np.unique(self.columns(sent[name])))):
+                least += gaps.min() * _FEWEST_ROWS**0.5
             directions, sizes, _ = np.linalg.svd(rest[own], full_matrices=False)
             new = directions[:, sizes > least]
             if place >= len(heard):
