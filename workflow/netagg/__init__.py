@@ -6,10 +6,14 @@ from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
     from netagg.api.estimators import NetworkClassifier, NetworkRegressor
+    from netagg.api.exact import exact
     from netagg.api.fit import fit
     from netagg.api.network_fit import NetworkFit
     from netagg.api.results import Results, load
+    from netagg.api.run import run
     from netagg.api.saved import SavedModel, load_model
+    from netagg.api.social_study import SocialResult, social_study
+    from netagg.api.wire import wire
     from netagg.errors import InputError, NetaggError
 
 __all__ = [
@@ -21,9 +25,14 @@ __all__ = [
     "NetworkRegressor",
     "Results",
     "SavedModel",
+    "SocialResult",
+    "exact",
     "fit",
     "load",
     "load_model",
+    "run",
+    "social_study",
+    "wire",
 ]
 
 _BUNDLED = Path(__file__).resolve().with_name("bundled")  # In a checkout, the workflow is around the package.
@@ -40,6 +49,11 @@ _HOMES = {
     "NetworkRegressor": "api.estimators",
     "SavedModel": "api.saved",
     "load_model": "api.saved",
+    "wire": "api.wire",
+    "exact": "api.exact",
+    "run": "api.run",
+    "social_study": "api.social_study",
+    "SocialResult": "api.social_study",
 }
 
 

@@ -3,6 +3,7 @@
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from datetime import date
+from functools import partial
 from numbers import Integral
 from pathlib import Path
 from typing import Any, Self
@@ -30,6 +31,7 @@ from netagg.errors import InputError
 from netagg.files.limits import MAX_CLASSES
 from netagg.models.losses.binary import sigmoid
 from netagg.models.odds import log_probabilities
+from netagg.relay.partition import partition
 from netagg.relay.predict import frame_scores
 from netagg.words import suggestion
 
@@ -87,7 +89,8 @@ class _Network(BaseEstimator):
         named = hasattr(self, "feature_names_in_")
         table = table_from_frame(held, label, target, options.pools_levels, plain=not named)
         table = replace(table, parties=parties, classes=tuple(classes))
-        self.network_ = fit_table(table, frame.index, path, PartyFeatures(kind="parties"), options, exchange)
+        lay_out = partial(partition, path, PartyFeatures(kind="parties"))
+        self.network_ = fit_table(table, frame.index, lay_out, options, exchange)
         self.parties_ = parties
 
     def _training(self, X: Any, y: Any, dtype: Any) -> tuple[pd.DataFrame, np.ndarray]:

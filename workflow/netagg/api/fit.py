@@ -1,26 +1,30 @@
 """Fit a network on a DataFrame."""
 
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
+from functools import partial
 from pathlib import Path
 from typing import Any
 
+import numpy as np
 import pandas as pd
 
 from netagg.api.network_fit import NetworkFit
+from netagg.api.plain import plain
 from netagg.api.threads import one_thread
+from netagg.api.wire import checked_study, laid_out
 from netagg.config.exchange import Exchange
-from netagg.config.features import Features
 from netagg.config.fit import Fit
-from netagg.config.network import ExplicitNetwork, Network
 from netagg.config.problems import validated
-from netagg.config.table import LabelOptions
+from netagg.config.table import FileOptions, LabelOptions
 from netagg.data.prepare_table import prepare_table
 from netagg.data.table import Table, table_from_frame
+from netagg.errors import InputError
 from netagg.models.turn import Method
 from netagg.relay.fitting import fit_agents
 from netagg.relay.flips import as_told, final_turns
 from netagg.relay.handover import Handover
-from netagg.relay.partition import Offer, partition, with_label_party
+from netagg.relay.layout import Layout
+from netagg.relay.partition import Offer, with_label_party
 from netagg.relay.pooled import fit_pooled
 from netagg.relay.referee import Referee
 from netagg.relay.sample import assemble
@@ -42,19 +46,31 @@ def fit(
     message: str = "logit",
     solver: str = "compiled",
     channel: Any = None,
+    positive: Any = None,
+    holdout: float | None = None,
+    split: Mapping[str, Any] | None = None,
+    columns: Mapping[str, Any] | None = None,
     seed: int = 0,
+    replicate: int = 0,
 ) -> NetworkFit:
-    """Fit a network on all rows that have a label, through the same code as the workflow.
+    """Fit a network on the rows that have a label, through the same code as the workflow.
 
     Args:
         features: Columns of numbers, dates or text.
         label: Each row's class, such as 0 and 1, or its number.
-        agents: Each agent's `features` and `parents`, by its name.
-        target: `binary`, `classes` or `number`, as `data.target` in a config.
+        agents: Each agent's `features` and `parents`, by its name. `wire` makes them from a config's
+            `network` and `features`, with passes, parties, `memory`, `until` and greedy choice.
+        target, positive: As the keys of `data` in a config. `target` is `binary`, `classes` or `number`.
         intercept, model, penalty, prior, silence, message, solver: As the keys of `fit` in a config.
             `model` may also be a scikit-learn estimator itself, such as a pipeline.
-        channel: The keys of `channel` in a config, such as `{"step": 0.02}`, or a function of the scores.
-        seed: For a channel that draws, as `seed` in a config.
+        channel: The keys of `channel` in a config, such as `{"step": 0.02}`. It, or its `use`,
+            may be a function of the scores.
+        holdout, split: As in a config, but by default no row is held out. `split` names a column of
+            `features`, which is then no feature.
+        columns: How to read them: `categorical`, `numeric`, `match_case`, `ignore_case`, `missing`,
+            `decimal` and `dates`, as the keys of `data`.
+        seed, replicate: For the split and a channel that draws, as in a config's run. With `folds`,
+            `replicate` chooses the fold.
     Returns:
         The `NetworkFit`. Nothing is stored.
 
@@ -64,37 +80,49 @@ def fit(
     <NetworkFit: 2 agents on 6 rows>
     """
     given = {"intercept": intercept, "prior": prior, "silence": silence, "message": message, "solver": solver}
-    options = validated(
-        Fit, given | {"model": model, "penalty": penalty}, {"folder": Path.cwd(), "trust": True}
+    trusted = {"folder": Path.cwd(), "trust": True}
+    options = validated(Fit, given | {"model": model, "penalty": penalty}, trusted)
+    meaning = validated(LabelOptions, plain({"target": target, "positive": positive}))
+    options.check_target(meaning.target)
+    block = {"channel": {} if channel is None else channel, "stream": (seed, replicate)}
+    exchange = validated(Exchange, block | getattr(agents, "path", {}), trusted)
+    reading = validated(FileOptions, plain(columns or {}))
+    for key in sorted(reading.model_fields_set & {"id", "drop", "header", "sheet", "delimiter", "encoding"}):
+        raise InputError("is for files. Pass only the columns that are features.", f"columns.{key}")
+    split = plain(split)
+    in_folds = isinstance(split, dict) and split.get("folds")
+    study = checked_study(
+        **getattr(agents, "blocks", {}),
+        holdout=0.0 if holdout is None and not in_folds else holdout,
+        split=split,
+        channel={"max_exposure": exchange.channel.max_exposure},
     )
-    kind = validated(LabelOptions, {"target": target}).target
-    options.check_target(kind)
-    exchanged = {"channel": {} if channel is None else channel, "stream": (seed, 0)}
-    exchange = validated(Exchange, exchanged, {"folder": Path.cwd(), "trust": True})
-    network = validated(ExplicitNetwork, {"kind": "explicit", "agents": agents})
-    table = table_from_frame(features, label, kind, options.pools_levels)
-    return fit_table(table, features.index, network, None, options, exchange)
+    if split and not study.holdout:
+        raise InputError("give the share of rows that `split` is to hold out, such as 0.25.", "holdout")
+    table = table_from_frame(
+        features, label, meaning.target, options.pools_levels, False, meaning.positive, study.split, reading
+    )
+    return fit_table(table, features.index, partial(laid_out, agents), options, exchange, study.holdout)
 
 
 def fit_table(
     table: Table,
     index: pd.Index,
-    network: Network,
-    features: Features | None,
+    lay_out: Callable[[Offer], Layout],
     options: Fit,
     exchange: Exchange,
+    holdout: float = 0.0,
 ) -> NetworkFit:
     """`index` is that of the DataFrame that the table was read from."""
     exchange.channel.check_flips(table.target)
     flips = exchange.channel.label_epsilon is not None
-    design, columns, classes, *_ = prepare_table(
-        table, 0.0, options.intercept, coding=options.coding, penalised=options.penalised, blind=flips
+    design, columns, classes, identity, groups = prepare_table(
+        table, holdout, options.intercept, *exchange.stream, options.coding, options.penalised, flips
     )
-    layout = partition(network, features, Offer(design.features, design.label, design.parties))
+    layout = lay_out(Offer(design.features, design.label, design.parties))
     layout = with_label_party(layout, ()) if flips else layout
-    sample = assemble(
-        design, dict(zip((term.name for term in design.terms), columns, strict=True)), classes, False
-    )
+    by_term = dict(zip((term.name for term in design.terms), columns, strict=True))
+    sample = assemble(design, by_term, classes, False, groups=groups)
     method = Method.of(options, sample.loss, exchange)
     with one_thread():
         pooled, sample, pooled_logit = fit_pooled(
@@ -107,7 +135,15 @@ def fit_table(
         told = as_told(sample, exchange)
         start = Handover.starting(layout, told, method)
         for each, inputs, logit in fit_agents(
-            layout.agents, sample.rows, told.label, method, {}, rules=start.rules, memory=start.memory
+            layout.agents,
+            sample.rows,
+            told.label,
+            method,
+            {},
+            layout.candidates,
+            None,
+            start.rules,
+            start.memory,
         ):
             # Measuring every logit is slow, so well-conditioned ones wait for the tables.
             solution = each.trained.solution
@@ -121,4 +157,6 @@ def fit_table(
             heard = ending.output if ending else fitted[-1].agent.name
             final, *_ = next(final_turns(layout, fitted, [heard], sample, method))
             fitted.append(final._replace(ending=ending and ending._replace(output=final.agent.name)))
-    return NetworkFit(layout, sample, pooled, pooled_logit, fitted, method, index[table.rows], options)
+    assert identity is not None
+    places = pd.Series(np.argsort(identity["position"]), index[table.rows])
+    return NetworkFit(layout, sample, pooled, pooled_logit, fitted, method, places, options)

@@ -8,6 +8,7 @@ from typing import Any, Self
 import numpy as np
 import pandas as pd
 
+from netagg.api.notebook import shown
 from netagg.api.saved import save_model
 from netagg.api.threads import one_thread
 from netagg.config.fit import Fit
@@ -47,11 +48,12 @@ class NetworkFit:
         pooled_logit: np.ndarray,
         fitted: list[Fitted],
         method: Method,
-        index: pd.Index,
+        places: pd.Series,
         options: Fit,
     ) -> None:
+        """`places` holds the place in the sample of each of the user's rows."""
         self._options, self._prior = options, pooled.prior
-        self._layout, self._sample, self._fitted, self._index = layout, sample, fitted, index
+        self._layout, self._sample, self._fitted, self._places = layout, sample, fitted, places
         self._pooled, self._pooled_logit = pooled, pooled_logit
         models = {each.agent.name: each.trained.model for each in fitted}
         models["pooled"] = method.learner.load(pooled.weights)
@@ -69,6 +71,10 @@ class NetworkFit:
         return (
             f"<NetworkFit: {len(self._models.agents):,} agents on {self._models.design.train:,} rows{notes}>"
         )
+
+    def _repr_html_(self) -> str:
+        losses = ["train_loss", "train_excess", "holdout_loss", "holdout_excess", "holdout_auc"]
+        return shown(self, self.agents[["agent", "party", "features", "parents", *losses]])
 
     def __getstate__(self) -> dict[str, Any]:
         """Only what is named here is pickled."""
@@ -128,10 +134,20 @@ class NetworkFit:
         names = [
             name for agent in self._models.agents for name in self._sample.design.score_columns(agent.name)
         ]
-        values = np.empty((len(self._models.agents), self._sample.loss.width, len(self._index)))
+        values = np.empty((len(self._models.agents), self._sample.loss.width, len(self._places)))
         for rows, (_, scores) in zip(values, self._flow(), strict=True):
-            rows[:] = scores[..., : len(self._index)]
-        return pd.DataFrame(values.reshape(len(names), -1).T, self._index, names, copy=False)
+            rows[:] = self._sample.without_prior_rows(scores)[..., self._places.to_numpy()]
+        return pd.DataFrame(values.reshape(len(names), -1).T, self._places.index, names, copy=False)
+
+    @property
+    def held_out(self) -> pd.Series:
+        """Whether each row of `logits` was held out.
+
+        >>> int(fitted.held_out.sum())
+        0
+        """
+        train = self._sample.design.train
+        return self._places >= train
 
     @cached_property
     def _tables(self) -> dict[str, ResultTable]:
@@ -182,14 +198,18 @@ class NetworkFit:
     def importance(self) -> pd.DataFrame:
         """The rise in the output agent's loss once a party's columns, or one `feature`, are shuffled.
 
-        It is measured on the training rows, which trees and estimators score out of fold.
+        It is measured on the held-out rows, or else on the training rows, which trees and estimators
+        score out of fold.
 
         >>> fitted.importance["feature"].notna().tolist()
         [False, True]
         """
-        parties, label = self._layout.parties_of(self._models.agents), self._sample.label[: len(self._index)]
+        sample, parties = self._sample, self._layout.parties_of(self._models.agents)
+        rows, label, groups = sample.rows, sample.label[: sample.design.train], None
+        if sample.design.holdout:
+            rows, label, groups = sample.held_out_rows(), sample.holdout_label, sample.holdout_groups
         with one_thread():
-            return to_table(importance_table(self._models, self._sample.rows, label, parties)).to_pandas()
+            return to_table(importance_table(self._models, rows, label, parties, groups)).to_pandas()
 
     @cached_property
     def curves(self) -> pd.DataFrame:

@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 import pandas as pd
 
+from netagg.api.notebook import shown
 from netagg.errors import InputError
 from netagg.store.folder import Store
 from netagg.store.parquet import read_table
@@ -57,6 +58,18 @@ class Results:
     def __repr__(self) -> str:
         return f"<Results {self.version}: {', '.join(self.studies)}>"
 
+    def _repr_html_(self) -> str:
+        cases = self.manifest["config"]["studies"]
+        rows = [
+            (name, cases[name][0]["settings"]["protocol"], len(cases[name]), ", ".join(self._tables(name)))
+            for name in self.studies
+        ]
+        return shown(self, pd.DataFrame(rows, columns=["study", "protocol", "cases", "tables"]))
+
+    def _tables(self, study: str) -> list[str]:
+        files = self.store.open(self._study(study)["summary"]).files
+        return [Path(file).stem for file in files if file.endswith(".parquet")]
+
     def _study(self, study: str) -> Mapping[str, Any]:
         if study not in self.studies:
             raise InputError(
@@ -73,8 +86,9 @@ class Results:
         """
         summary = self.store.open(self._study(study)["summary"])
         if (file := f"published/{name}.parquet") not in summary.files:
-            known = [Path(other).stem for other in summary.files if other.endswith(".parquet")]
-            raise InputError(f"study {study!r} has no table {name!r}. {suggestion(name, known)}")
+            raise InputError(
+                f"study {study!r} has no table {name!r}. {suggestion(name, self._tables(study))}"
+            )
         return read_table(summary, file).to_pandas()
 
     def agents(self, study: str) -> pd.DataFrame:
@@ -255,6 +269,10 @@ class Results:
         agent: str | None = None,
         case: int | None = None,
         replicate: int = 0,
+        *,
+        policy: str | None = None,
+        step_size: float | None = None,
+        learning: str | None = None,
     ) -> pd.DataFrame:
         """Score new rows. A warning counts their missing values and unseen categories.
 
@@ -262,6 +280,8 @@ class Results:
             study, case, replicate: The run, as for `logits`.
             new_rows: The columns that the agent depends on, as `party.column` where there are several files.
             agent: An agent's name, or `pooled`. By default the output agent.
+            policy, step_size, learning: For a social study, which takes readings for `new_rows` and returns
+                beliefs, all as `SocialResult.predict` does. One on a table's parties takes their columns.
         Returns:
             `probability` and `logit`, under the index of `new_rows`. For several classes they are
             `probability[CLASS]` and the likeliest `class`, and for a number `prediction`.
@@ -272,6 +292,18 @@ class Results:
         """
         from netagg.relay.predict import predict_frame
 
+        social: dict[str, Any] = {"policy": policy, "step_size": step_size, "learning": learning}
+        if self.settings(study, case)["protocol"] == "social":
+            from netagg.api.social import predict_readings, warn_of
+
+            if not isinstance(new_rows, pd.DataFrame):
+                raise InputError(f"the readings should be a pandas DataFrame, not {type(new_rows).__name__}.")
+            social |= {"case": case, "replicate": replicate, "agent": agent}
+            beliefs, sentences = predict_readings(self, study, new_rows, **social)
+            warn_of(sentences[1:])
+            return beliefs.to_pandas()
+        if any(value is not None for value in social.values()):
+            raise InputError("`policy`, `step_size` and `learning` are for social studies only.")
         return predict_frame(self.stored_run(study, case, replicate).models, agent, new_rows)
 
     def save(

@@ -1,10 +1,12 @@
 """Run a stored social study's network on a user's readings."""
 
 import math
+import warnings
 from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
 
+import pandas as pd
 import pyarrow as pa
 
 from netagg.api.results import Results
@@ -15,7 +17,7 @@ from netagg.config.table import FileOptions
 from netagg.errors import InputError
 from netagg.social.study.parties import PartyModels, class_names
 from netagg.social.study.predict import belief_table
-from netagg.social.study.readings import read_party_rows, read_readings
+from netagg.social.study.readings import Readings, frame_readings, read_party_rows, read_readings
 from netagg.social.study.roster import agent_names, agent_positions, hypothesis_names, initial_log_beliefs
 from netagg.words import suggestion
 
@@ -23,7 +25,7 @@ from netagg.words import suggestion
 def predict_readings(
     results: Results,
     study: str,
-    files: Mapping[str, Path],
+    files: Mapping[str, Path] | pd.DataFrame,
     *,
     case: int | None = None,
     replicate: int = 0,
@@ -40,7 +42,7 @@ def predict_readings(
     case, learning = results.which_case(study, case), learning or "adaptive"
     settings = SocialStudy.model_validate(results.settings(study, case))
     batch, _ = results.locate(study, case, replicate)
-    policy, step_size = _choose(settings, policy, step_size)
+    policy, step_size = choose_weights(settings, policy, step_size)
     if isinstance(source := settings.agents, FromStudy):
         (parties,) = batch["artefacts"]["parties"]
         table = results.settings(source.from_study, source.case)
@@ -48,6 +50,9 @@ def predict_readings(
         models, data = PartyModels.read(results.store.open(parties), fit), table["data"]
         hypotheses = settings.hypotheses or class_names(models.design)
         names, readings = list(models.features), read_party_rows(models, data, files, overrides or {})
+    elif isinstance(files, pd.DataFrame):
+        names, readings = agent_names(settings), frame_readings(settings, files)
+        hypotheses = hypothesis_names(settings)
     elif list(files) != [""]:
         raise InputError("this study's readings come in one file: --data FILE.")
     else:
@@ -55,15 +60,8 @@ def predict_readings(
         names, readings = agent_names(settings), read_readings(settings, files[""], options)
         hypotheses = hypothesis_names(settings)
     weights = results.table(study, "combination")
-    weights = weights[
-        (weights["case"] == case) & (weights["policy"] == policy) & (weights["step_size"] == step_size)
-    ]
-    if settings.replicates > 1:
-        weights = weights[weights["replicate"] == replicate]
-    start = initial_log_beliefs(settings, len(names))
-    beliefs = belief_table(readings, weights, step_size, learning, names, hypotheses, start)
-    if agent is not None:
-        beliefs = beliefs[beliefs["agent"] == agent_positions([agent], names, "")[0] + 1]
+    chosen, weights = (policy, step_size, replicate), weights[weights["case"] == case]
+    beliefs = beliefs_of(settings, readings, weights, (names, hypotheses), chosen, learning, agent)
     used = "" if learning == "non-cooperative" else f" with the {policy} weights"
     if used and settings.replicates > 1:
         used += f" of replicate {replicate}"
@@ -74,7 +72,34 @@ def predict_readings(
     return pa.Table.from_pandas(beliefs, preserve_index=False), [sentence, *readings.notes]
 
 
-def _choose(settings: SocialStudy, policy: str | None, step_size: float | None) -> tuple[str, float]:
+def beliefs_of(
+    settings: SocialStudy,
+    readings: Readings,
+    combination: pd.DataFrame,
+    names: tuple[list[str], list[str]],
+    chosen: tuple[str, float, int],
+    learning: str | None,
+    agent: str | None,
+) -> pd.DataFrame:
+    """`names` are the agents' and the hypotheses'. `chosen` is the policy, step size and replicate."""
+    policy, step_size, replicate = chosen
+    weights = combination[(combination["policy"] == policy) & (combination["step_size"] == step_size)]
+    if settings.replicates > 1:
+        weights = weights[weights["replicate"] == replicate]
+    start = initial_log_beliefs(settings, len(names[0]))
+    beliefs = belief_table(readings, weights, step_size, learning or "adaptive", *names, start)
+    if agent is not None:
+        beliefs = beliefs[beliefs["agent"] == agent_positions([str(agent)], names[0], "")[0] + 1]
+    return beliefs.reset_index(drop=True)
+
+
+def warn_of(notes: list[str]) -> None:
+    """At the line that called `predict`."""
+    if notes:
+        warnings.warn(" ".join(notes), stacklevel=3)
+
+
+def choose_weights(settings: SocialStudy, policy: str | None, step_size: float | None) -> tuple[str, float]:
     names = settings.policy_names
     policy = policy or ("recommended" if "recommended" in names else names[0])
     if policy not in names:

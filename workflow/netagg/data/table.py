@@ -10,25 +10,25 @@ import pyarrow as pa
 
 from netagg.config.fit import Target
 from netagg.config.split import AT_RANDOM, Split
-from netagg.config.table import LabelOptions, StatsmodelsData, TableData
+from netagg.config.table import FileOptions, LabelOptions, PositiveClass, StatsmodelsData, TableData
 from netagg.data.copies import copies_of_label
 from netagg.data.design import Labelling
 from netagg.data.ids import join
 from netagg.data.label import Label, agreed_label, describe_label, settled
 from netagg.data.notes import describe_columns, describe_files, describe_missing, own_missing
 from netagg.data.overlap import absent_rows, copies_where_present, describe_selection
-from netagg.data.parties import parties_of
-from netagg.data.parts import Part, bare_name, check_names, read_part
+from netagg.data.parties import Party, parties_of
+from netagg.data.parts import LISTS, Part, bare_name, check_names, notations_asked, read_part
 from netagg.data.read_label import read_label
 from netagg.data.screen import NotAFeatureError, read_feature
-from netagg.data.split_column import settle
+from netagg.data.split_column import read_groups, read_times, settle
 from netagg.errors import InputError
 from netagg.files.columns import Column, at_rows, count_missing
 from netagg.files.levels import in_own_order
 from netagg.files.limits import MAX_COLUMNS
 from netagg.files.notation import Notation
 from netagg.files.typed import frame_sheet
-from netagg.words import as_yaml, counted, first_lines, quoted
+from netagg.words import as_yaml, counted, first_lines, quoted, suggestion
 
 _COPY = "it is the label, or a recoded copy of it"
 
@@ -149,13 +149,21 @@ def _labelling(label: Label, holders: Mapping[str, Label], split: Split) -> Labe
 
 
 def table_from_frame(
-    features: pd.DataFrame, label: Any, target: Target = "binary", pools: bool = False, plain: bool = False
+    features: pd.DataFrame,
+    label: Any,
+    target: Target = "binary",
+    pools: bool = False,
+    plain: bool = False,
+    positive: PositiveClass = None,
+    split: Split = AT_RANDOM,
+    options: FileOptions | None = None,
 ) -> Table:
     """A table from Python objects, by the rules for files. Rows stay in order, less those without a label.
 
     In a `plain` one, as from an array, numbers are never dates, ids or copies of the label.
     """
-    sheet = frame_sheet(features)
+    party = Party("", None, options := options or FileOptions(), options)
+    sheet = frame_sheet(features, options=options)
     if isinstance(label, pd.Series) and not label.index.equals(features.index):
         cause = "its index is not that of the features. Align them, as with `label.loc[features.index]`."
         raise InputError(cause, "label")
@@ -165,18 +173,32 @@ def table_from_frame(
         )
     name = "label" if getattr(label, "name", None) is None else str(label.name)
     cells = frame_sheet(pd.DataFrame({name: label}), "the label")
-    read = read_label(cells, name, Notation(), LabelOptions(target=target))
+    read = read_label(
+        cells, name, Notation(missing=options.missing), LabelOptions(target=target, positive=positive)
+    )
     labelled = ~np.isnan(read.values)
-    read = settled(read.at(labelled), name, "label")
+    kinds = dict(zip(sheet.columns, features.dtypes, strict=True))
+    lists = {f"columns.{key}": getattr(options, key) for key in LISTS}
+    for key, listed in (lists | {"split.column": [split.column] if split.column else []}).items():
+        if unknown := [column for column in listed if not sheet.find(column)]:
+            raise InputError(f"there is no column {quoted(unknown[0])}. {suggestion(unknown[0], kinds)}", key)
+    split_on = {}
+    if split.column and (column := sheet.find(split.column)):
+        reader = read_times if split.by == "time" else read_groups
+        split_on[column] = reader(sheet, column, sheet.notation())
+        del kinds[column]
+    codes, kept, lacking = settle(split, [split_on], [np.arange(len(labelled))], labelled)
+    read = settled(read.at(kept), name, "label")
 
-    sheet = sheet.where(labelled)
-    shared = sheet.notation()
+    sheet = sheet.where(kept)
+    asked_of = notations_asked(party, sheet)
     typed: dict[str, Column] = {}
     notations, suspects = {}, {}
-    for column, dtype in zip(sheet.columns, features.dtypes, strict=True):
-        categorical = isinstance(dtype, pd.CategoricalDtype)
+    for column, dtype in kinds.items():
+        asked = asked_of(column)
+        categorical = isinstance(dtype, pd.CategoricalDtype) and asked.kind != "number"
         try:
-            asked = replace(shared, kind="text") if categorical else shared
+            asked = replace(asked, kind="text") if categorical else asked
             asked = replace(asked, kind="number") if plain and dtype.kind in "fiub" else asked
             typed[column], notations[column] = read_feature(sheet, column, asked, pools, counters=True)
         except NotAFeatureError as reason:
@@ -188,10 +210,10 @@ def table_from_frame(
     if suspects:
         advice = f"Leave them out with `features.drop(columns={list(suspects)})`."
         raise InputError(f"{_listing(suspects)}\n{advice}", "features")
-    notes = _describe(typed, notations, read, name, int((~labelled).sum()), {})
+    notes = lacking + _describe(typed, notations, read, name, int((~labelled).sum()), {})
     frame = pd.DataFrame(typed, index=pd.RangeIndex(len(read.values)), copy=False)
     table = Table(frame, read.values, sheet.rows, {}, name, notes, notations, target, read.classes)
-    return replace(table, labelling=_labelling(read, {"": read}, AT_RANDOM))
+    return replace(table, split=split, split_codes=codes, labelling=_labelling(read, {"": read}, split))
 
 
 def _describe(

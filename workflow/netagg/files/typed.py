@@ -75,11 +75,11 @@ def _sheet_of_table(table: pa.Table, source: Source) -> Sheet:
     return assemble(source, names, columns, np.arange(len(table)) + 1)
 
 
-def frame_sheet(frame: pd.DataFrame, name: str = "the features") -> Sheet:
-    """The cells of a caller's DataFrame, which has no file options."""
+def frame_sheet(frame: pd.DataFrame, name: str = "the features", options: FileOptions | None = None) -> Sheet:
+    """The cells of a caller's DataFrame."""
     if not isinstance(frame, pd.DataFrame):
         raise InputError(f"{name} should be a pandas DataFrame, not {type(frame).__name__}.")
-    source = Source(name, FileOptions(), "")
+    source = Source(name, options or FileOptions(), "")
     check_width(frame.shape[1], source)
     if repeated := [column for column, count in Counter(map(str, frame.columns)).items() if count > 1]:
         raise source.error(f" have several columns named {some(repeated)}.")

@@ -125,7 +125,18 @@ def _without_memory(
 
 
 def evaluate_exact(layout: Layout, truth: Truth, exchange: Exchange | None = None) -> dict[str, ResultTable]:
-    population, exchange = truth.population, exchange or Exchange()
+    return _tables(layout, *_run_exact(layout, truth, exchange or Exchange()), truth)
+
+
+def exact_agents(layout: Layout, truth: Truth, exchange: Exchange) -> ResultTable:
+    """The `agents` table alone."""
+    design, pooled, outcome = _run_exact(layout, truth, exchange)
+    _add_bounds(design, pooled, outcome, truth)
+    return _agent_table(layout, outcome)
+
+
+def _run_exact(layout: Layout, truth: Truth, exchange: Exchange) -> tuple[Design, Pooled, _Outcome]:
+    population = truth.population
     design = Design(truth.features, truth.terms, False, 0, 0, [], target=truth.target)
     ceiling = float(population.best_excess(np.zeros(1))[0])
     until = None
@@ -161,7 +172,20 @@ def evaluate_exact(layout: Layout, truth: Truth, exchange: Exchange | None = Non
         heard="prediction" if truth.target == "number" else "logit",
         form=form_of(truth.target, 0, ceiling, unit=ceiling),  # The label's noise enters no exact excess.
     )
-    return _tables(layout, design, pooled, outcome, truth)
+    return design, pooled, outcome
+
+
+def _add_bounds(design: Design, pooled: Pooled, outcome: _Outcome, truth: Truth | None) -> str:
+    """Put them among the outcome's values. Returns the reason to give if there are none."""
+    agents, values = outcome.agents, outcome.values
+    bounds, unbounded = bounds_of(
+        outcome.wired, design.features, values, pooled, outcome.form, outcome.exempt
+    )
+    values |= bounds | {"pooled_loss": np.full(len(agents), pooled.loss)}
+    if truth is not None and truth.hard and "Theorem 4.5" not in outcome.exempt:
+        values["lower_bound"] = floor_of(agents, truth)
+    enforce_bounds(agents, values, outcome.form)
+    return unbounded
 
 
 def _tables(
@@ -169,11 +193,7 @@ def _tables(
 ) -> dict[str, ResultTable]:
     tables: dict[str, ResultTable] = {}
     agents, values = outcome.agents, outcome.values
-    depth, path_parent = longest_paths(agents)
-    bounds, unbounded = bounds_of(
-        outcome.wired, design.features, values, pooled, outcome.form, outcome.exempt
-    )
-    values |= bounds | {"pooled_loss": np.full(len(agents), pooled.loss)}
+    unbounded = _add_bounds(design, pooled, outcome, truth)
     if outcome.linear is not None:
         shown, usage, moments = set(shown_agents(len(agents), layout.per_pass)), {}, []
         for index, coefficients in enumerate(multiplied_out(agents, outcome.linear, design)):
@@ -185,13 +205,19 @@ def _tables(
         tables["effects"] = effects_table(design, coefficients, holders(layout.parties_of(agents)))
         if truth is not None and moments:
             values["population_excess"] = truth.excess(np.array(moments))
-    if truth is not None and truth.hard and "Theorem 4.5" not in outcome.exempt:
-        values["lower_bound"] = floor_of(agents, truth)
-    enforce_bounds(agents, values, outcome.form)
     tables["claims"] = audit(agents, values, outcome.form, outcome.exempt, unbounded, truth, outcome.descends)
 
+    tables["agents"] = _agent_table(layout, outcome)
+    tables["coefficients"] = _coefficient_table(design, outcome)
+    tables["runs"] = _run_table(layout, design, pooled, outcome)
+    return tables
+
+
+def _agent_table(layout: Layout, outcome: _Outcome) -> ResultTable:
+    agents, values = outcome.agents, outcome.values
+    depth, path_parent = longest_paths(agents)
     positions, missing = np.arange(len(agents)), np.full(len(agents), np.nan)
-    tables["agents"] = {
+    return {
         "agent": [agent.name for agent in agents],
         "position": positions + 1,
         "party": [layout.party(agent) for agent in agents],
@@ -207,9 +233,6 @@ def _tables(
         "status": outcome.status,
         "penalty": values.get("penalty", missing),
     }
-    tables["coefficients"] = _coefficient_table(design, outcome)
-    tables["runs"] = _run_table(layout, design, pooled, outcome)
-    return tables
 
 
 def _coefficient_table(design: Design, outcome: _Outcome) -> ResultTable:

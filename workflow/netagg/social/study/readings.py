@@ -16,7 +16,8 @@ from netagg.files.formats import read_sheet
 from netagg.files.levels import case_twins, places_among
 from netagg.files.notation import Kind
 from netagg.files.sheet import Sheet, Source
-from netagg.relay.prepare_rows import prepare_files
+from netagg.files.typed import frame_sheet
+from netagg.relay.prepare_rows import prepare_files, prepare_frame
 from netagg.social.study.parties import PartyModels
 from netagg.social.study.roster import AgentKind, agent_kinds, agent_names, agent_positions
 from netagg.words import some
@@ -35,10 +36,25 @@ class Readings:
 
 def read_readings(study: SocialStudy, path: Path, options: FileOptions) -> Readings:
     """One row for each time and agent, or one row for each time with a column for each agent."""
-    kinds, places = agent_kinds(study)
     names = agent_names(study)
     words = [*_TIMES, *_AGENTS, *_READINGS, *(name for name in names if not name.isdigit())]
-    sheet = read_sheet(path, Source(path.name, options, ""), words)
+    return _readings(study, read_sheet(path, Source(path.name, options, ""), words))
+
+
+def frame_readings(study: SocialStudy, frame: pd.DataFrame) -> Readings:
+    """The same from a DataFrame, whose index may hold the times and the agents."""
+    if isinstance(frame, pd.DataFrame):
+        if isinstance(frame.index, pd.DatetimeIndex):
+            frame = frame.rename_axis("time")
+        keys = [name for name in frame.index.names if str(name).lower() in _TIMES + _AGENTS]
+        frame = frame.reset_index([key for key in keys if key not in frame.columns])
+        if frame.empty:
+            raise InputError("there are no readings.")
+    return _readings(study, frame_sheet(frame, "the readings"))
+
+
+def _readings(study: SocialStudy, sheet: Sheet) -> Readings:
+    (kinds, places), names = agent_kinds(study), agent_names(study)
     times, cells = _arrange(sheet, names, np.array([bool(kinds[place].categories) for place in places]))
     logs = np.zeros((len(times), len(names), study.hypothesis_count))
     missing = len(times) * len(names)
@@ -135,13 +151,18 @@ def _log_likelihoods(agent: AgentKind, values: pd.Series, name: str, source: Sou
 def read_party_rows(
     models: PartyModels,
     data: Mapping[str, Any],
-    files: Mapping[str, Path],
+    files: Mapping[str, Path] | pd.DataFrame,
     overrides: Mapping[str, Any],
 ) -> Readings:
     """Rows of the parties' columns, each one a step, in the order of the first file."""
     used = {feature for features in models.features.values() for feature in features}
-    rows, new, notes = prepare_files(models.design, used, data, files, overrides)
+    if isinstance(files, pd.DataFrame):
+        rows, gaps = prepare_frame(models.design, used, files)
+        times, notes = files.index.to_flat_index(), gaps.sentences(models.design)
+    else:
+        rows, new, notes = prepare_files(models.design, used, data, files, overrides)
+        times = pd.Index(new.rows + 1 if new.rows.dtype.kind == "i" else new.rows)
     logs = np.zeros((rows.count, len(models.features), 1 + len(models.prior_log_odds)))
     for agent, party in enumerate(models.features):
         logs[:, agent, 1:] = models.ratios(models.scores(party, rows)).T
-    return Readings(pd.Index(new.rows + 1 if new.rows.dtype.kind == "i" else new.rows), logs, notes)
+    return Readings(times, logs, notes)
