@@ -7,6 +7,8 @@ from typing import Any
 
 def plain(value: Any) -> Any:
     """Arrays, tuples and ranges become lists, and paths text. Other objects stay."""
+    if type(value) is str:
+        return value
     if isinstance(value, Mapping):
         return {str(key): plain(item) for key, item in value.items()}
     if isinstance(value, list | tuple | range):

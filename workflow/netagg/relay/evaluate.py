@@ -20,7 +20,8 @@ from netagg.relay.pooled import Pooled
 from netagg.relay.records import Records
 from netagg.relay.theory.bounds import longest_paths
 from netagg.relay.theory.claims import audit, bounds_of, enforce_bounds, floor_of
-from netagg.relay.theory.evidence import population_evidence
+from netagg.relay.theory.evidence import population_evidence, population_rounding
+from netagg.relay.theory.limit import Limit
 from netagg.relay.theory.scope import descends, exemptions
 from netagg.relay.theory.targets import Form, form_of
 from netagg.relay.theory.truth import Truth
@@ -125,20 +126,22 @@ def _without_memory(
 
 
 def evaluate_exact(layout: Layout, truth: Truth, exchange: Exchange | None = None) -> dict[str, ResultTable]:
-    return _tables(layout, *_run_exact(layout, truth, exchange or Exchange()), truth)
+    design, pooled, outcome, limit = _run_exact(layout, truth, exchange or Exchange())
+    outcome.values.update(population_evidence(limit, truth.population, truth.features))
+    return _tables(layout, design, pooled, outcome, truth)
 
 
 def exact_agents(layout: Layout, truth: Truth, exchange: Exchange) -> ResultTable:
     """The `agents` table alone."""
-    design, pooled, outcome = _run_exact(layout, truth, exchange)
+    design, pooled, outcome, _ = _run_exact(layout, truth, exchange)
     _add_bounds(design, pooled, outcome, truth)
     return _agent_table(layout, outcome)
 
 
-def _run_exact(layout: Layout, truth: Truth, exchange: Exchange) -> tuple[Design, Pooled, _Outcome]:
+def _run_exact(layout: Layout, truth: Truth, exchange: Exchange) -> tuple[Design, Pooled, _Outcome, Limit]:
     population = truth.population
     design = Design(truth.features, truth.terms, False, 0, 0, [], target=truth.target)
-    ceiling = float(population.best_excess(np.zeros(1))[0])
+    ceiling = population.null_excess
     until = None
     if exchange.until and layout.per_pass:
         unit = population.pooled_loss + ceiling if truth.target == "number" else 1.0
@@ -156,7 +159,7 @@ def _run_exact(layout: Layout, truth: Truth, exchange: Exchange) -> tuple[Design
         "excess": limit.excess,
         "limit_excess": limit.excess,
         "silent": np.zeros(len(limit.agents), bool),
-        **population_evidence(limit, population, truth.features),
+        "rounding": population_rounding(limit, population, truth.features),
     }
     estimates = [coefficients, *limit.weights.values()]
     outcome = _Outcome(
@@ -172,7 +175,7 @@ def _run_exact(layout: Layout, truth: Truth, exchange: Exchange) -> tuple[Design
         heard="prediction" if truth.target == "number" else "logit",
         form=form_of(truth.target, 0, ceiling, unit=ceiling),  # The label's noise enters no exact excess.
     )
-    return design, pooled, outcome
+    return design, pooled, outcome, limit
 
 
 def _add_bounds(design: Design, pooled: Pooled, outcome: _Outcome, truth: Truth | None) -> str:

@@ -11,6 +11,20 @@ from netagg.relay.theory.limit import Limit
 _ROUNDING = 1e-14
 
 
+def population_rounding(limit: Limit, population: Population, features: Sequence[str]) -> np.ndarray:
+    """Rounding follows the largest terms, and nearly equal features need large ones that cancel."""
+    own = dict(zip(features, np.linalg.norm(population.loadings, axis=1).tolist(), strict=True))
+    sizes = [
+        size
+        for agent in limit.agents
+        for size in (*map(own.get, agent.features), *map(limit.spreads.get, agent.parents))
+    ]
+    largest = np.abs(np.concatenate(list(limit.weights.values())) * sizes).max(initial=population.spread)
+    return np.full(
+        2, _ROUNDING * largest * population.slope(np.array([population.spread])) * population.spread
+    )
+
+
 def population_evidence(
     limit: Limit, population: Population, features: Sequence[str]
 ) -> dict[str, np.ndarray]:
@@ -34,12 +48,8 @@ def population_evidence(
     moments = np.abs(np.repeat(slopes[:-1], counts) * with_score - slopes[-1] * with_truth)
     of_inputs = np.divide(moments, np.sqrt(squares), out=np.zeros(len(squares)), where=squares > 0)
     of_inputs[starts] = of_inputs[starts + 1] = 0.0
-    # Rounding follows the largest terms, and nearly equal features need large ones that cancel.
-    terms = np.abs(np.concatenate([[0.0, 0.0, *each] for each in limit.weights.values()])) * np.sqrt(squares)
-    error = _ROUNDING * max(terms.max(), population.spread) * slopes[-1] * population.spread
     unit = population.spread if isinstance(population, NumberPopulation) else 1.0  # To that of the loss.
     return {
-        "rounding": np.array([error, error]),
         "imbalance": np.maximum.reduceat(of_inputs, starts) * unit,
         "kl": population.excess(spread, covariance),
         "squared_gap": population.squared_gap(spread, covariance),

@@ -30,11 +30,10 @@ _Integrand = Callable[[np.ndarray, np.ndarray], np.ndarray]
 def _expect(
     spread: np.ndarray, shift: np.ndarray | float, narrow: _Integrand, wide: _Integrand
 ) -> np.ndarray:
-    spread, shift = np.broadcast_arrays(spread, shift)
-    values = np.empty(len(spread))
+    values, shift = np.empty(len(spread)), np.full(len(spread), shift)
     for chosen, integrand, weights in (
-        (np.flatnonzero(spread <= 1), narrow, _NORMAL_WEIGHTS),
-        (np.flatnonzero(spread > 1), wide, _LOGISTIC_WEIGHTS),
+        ((spread <= 1).nonzero()[0], narrow, _NORMAL_WEIGHTS),
+        ((spread > 1).nonzero()[0], wide, _LOGISTIC_WEIGHTS),
     ):
         for start in range(0, len(chosen), 1024):
             part = chosen[start : start + 1024]
@@ -115,6 +114,11 @@ class Population(ABC):
     @abstractmethod
     def squared_gap(self, spread: np.ndarray, covariance: np.ndarray) -> np.ndarray:
         """The mean, between what such scores and the true one predict."""
+
+    @cached_property
+    def null_excess(self) -> float:
+        """Of a score that is always 0."""
+        return max(float(self.excess(np.zeros(1), np.zeros(1))[0]), 0.0)
 
     def best_excess(self, variance: np.ndarray) -> np.ndarray:
         """F: the excess of the best score in a subspace that holds this much of the true one's variance."""

@@ -18,6 +18,8 @@ class Limit(NamedTuple):
     """With the features that greedy agents chose, and the parents that a memory adds."""
     weights: dict[str, np.ndarray]
     excess: np.ndarray
+    spreads: dict[str, float]
+    """The standard deviation of each agent's score."""
     stopped_by: str | None = None
 
     @property
@@ -43,7 +45,7 @@ def run_limit(
     sent: dict[str, np.ndarray] = {}
     variance: dict[str, float] = {}
     placed, weights = [], {}
-    level, stopped_by = population.best_excess(np.zeros(1))[0], None
+    level, stopped_by = population.null_excess, None
     turns = Memory(lambda agent: parties[agent.name]).turns if parties else forgetting
     for agent in turns(agents, sent):
         heard = [sent[name] for name in agent.parents]
@@ -77,12 +79,14 @@ def run_limit(
                 break
 
     variances = np.array(list(variance.values()))
-    scale = dict(zip(variance, population.best_scale(np.sqrt(variances)).tolist(), strict=True))
+    scales = population.best_scale(np.sqrt(variances))
+    scale, spreads = dict(zip(variance, scales.tolist(), strict=True)), scales * np.sqrt(variances)
     for agent in placed:
         weights[agent.name] *= [scale[agent.name]] * len(agent.features) + [
             scale[agent.name] / scale[parent] for parent in agent.parents
         ]
-    return Limit(placed, weights, population.best_excess(variances), stopped_by)
+    excess = np.maximum(population.excess(spreads, scales * variances), 0.0)
+    return Limit(placed, weights, excess, dict(zip(variance, spreads.tolist(), strict=True)), stopped_by)
 
 
 def _stack(groups: Sequence[tuple[str, ...]], vectors: Mapping[str, np.ndarray], size: int) -> np.ndarray:
