@@ -1,5 +1,6 @@
 """Settings for data that is drawn: from a known Gaussian population, or by the user's own function."""
 
+from functools import cache
 from pathlib import Path
 from typing import Annotated, Any, Literal, Self
 
@@ -24,9 +25,14 @@ def _rows(value: Any, _: Any) -> int | str:
     return int(value)
 
 
+@cache
+def _matrices() -> TypeAdapter[list[list[float]]]:
+    return TypeAdapter(list[list[Annotated[float, Field(allow_inf_nan=False)]]])
+
+
 def _covariance(value: Any, _: Any, info: ValidationInfo) -> str | Path | list[list[float]]:
     if isinstance(value, list):
-        return TypeAdapter(list[list[Annotated[float, Field(allow_inf_nan=False)]]]).validate_python(value)
+        return _matrices().validate_python(value)
     if value in _SHAPES:
         return str(value)
     cause = f"should be a matrix, or one of: {', '.join(_SHAPES)}. It may also be a file"

@@ -4,6 +4,7 @@ from collections.abc import Mapping, Sequence
 from typing import NamedTuple
 
 import numpy as np
+from scipy.linalg.lapack import dgelss
 
 from netagg.models.linear import LinearModel
 from netagg.models.rank import PARENT_TOLERANCE
@@ -46,6 +47,7 @@ def run_limit(
     variance: dict[str, float] = {}
     placed, weights = [], {}
     level, stopped_by = population.null_excess, None
+    rounding, doubled = (1e-13 * population.spread) ** 2, 2 * population.truth
     turns = Memory(lambda agent: parties[agent.name]).turns if parties else forgetting
     for agent in turns(agents, sent):
         heard = [sent[name] for name in agent.parents]
@@ -56,19 +58,19 @@ def run_limit(
                 np.reshape(heard, (-1, len(start))), (len(offered), len(heard), len(start))
             )
             _, corrections = _project(np.concatenate([offered, shared], axis=1), population.truth - start)
-            choice = best_candidate((corrections**2).sum(axis=1), noise=(1e-13 * population.spread) ** 2)
+            choice = best_candidate((corrections**2).sum(axis=1), noise=rounding)
             agent = agent._replace(features=candidates[choice])
         inputs = [*(vectors[name] for name in agent.features), *heard]
         weight, projection = np.zeros(len(inputs)), start
         if inputs:
             step, correction = _project(np.array(inputs), population.truth - start)
             # A correction that is only rounding must be exactly zero, or the next agent would rescale it.
-            if correction @ correction > (1e-13 * population.spread) ** 2:
+            if correction @ correction > rounding:
                 weight, projection = step, start + correction
         if best is not None:
             weight[len(agent.features) + agent.parents.index(best)] += 1.0
         # In this form, an error in the projection counts only by its square.
-        variance[agent.name] = max(float(projection @ (2 * population.truth - projection)), 0.0)
+        variance[agent.name] = max(float(projection @ (doubled - projection)), 0.0)
         sent[agent.name] = projection
         weights[agent.name] = weight
         placed.append(agent)
@@ -102,7 +104,13 @@ def _project(inputs: np.ndarray, target: np.ndarray) -> tuple[np.ndarray, np.nda
     """The least-squares weights and projection of `target` on the rows of `inputs`, or of each in a stack."""
     norms = np.sqrt(np.vecdot(inputs, inputs))
     norms[norms == 0] = np.inf
-    left, values, right = np.linalg.svd(inputs / norms[..., None], full_matrices=False)
+    units = inputs / norms[..., None]
+    if inputs.ndim == 2 and inputs.size <= 256:  # The same in one call, since here the calls are the cost.
+        padded = np.zeros(max(inputs.shape))
+        padded[: len(target)] = target
+        weights = dgelss(units.T, padded, PARENT_TOLERANCE)[1][: len(inputs)] / norms
+        return weights, weights @ inputs
+    left, values, right = np.linalg.svd(units, full_matrices=False)
     kept = values > PARENT_TOLERANCE * values[..., :1]
     parts = right @ target * kept
     weights = np.matvec(left, parts / np.where(kept, values, 1.0)) / norms
