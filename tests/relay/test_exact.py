@@ -168,7 +168,7 @@ def test_the_populations_evidence_is_that_of_a_fine_grid(size):
     block = {"kind": "gaussian", "rows": "infinite", "coefficients": coefficients.tolist()}
     truth = Truth(GaussianData(**block, covariance=covariance.tolist()))
     # Not the minimiser, so that nothing vanishes.
-    limit = Limit([Agent("a", ("x1",), ())], {"a": np.array([0.8])}, np.zeros(1))
+    limit = Limit([Agent("a", ("x1",), ())], {"a": np.array([0.8])}, np.zeros(1), {"a": 0.8})
     found = population_evidence(limit, truth.population, truth.features)
 
     nodes = np.linspace(-9, 9, 601)

@@ -7,6 +7,7 @@ import pandas as pd
 import pytest
 import statsmodels.api as sm
 
+import netagg
 from netagg.config.load import parse_config
 from netagg.errors import InputError
 from netagg.pipeline.plan.build import make_plan
@@ -203,6 +204,8 @@ def test_predict_from_the_parties_rows(project, stock):
         beliefs["decision_name"].tolist() == np.where(np.array(expected) > 0, "positive", "negative").tolist()
     )
     assert beliefs["name"][:2].tolist() == list(PARTIES)
+    in_python = project.load().predict("parties", pd.read_csv(new).set_axis(range(1, 41)), step_size=0.05)
+    pd.testing.assert_frame_equal(in_python, beliefs)
 
 
 def test_predict_from_readings_follows_a_change(project):
@@ -216,6 +219,19 @@ def test_predict_from_readings_follows_a_change(project):
     )
     assert (decisions.loc[59] == 1).all()
     assert (decisions.loc[119] == 3).all()
+    in_python = project.load().predict("gaussian", readings)
+    pd.testing.assert_frame_equal(in_python, pd.read_csv(project.folder / "beliefs.csv"), check_dtype=False)
+
+
+def test_social_study_gives_the_workflows_bits(project):
+    results = project.load()
+    study = netagg.social_study(FAULTS[1], {"kind": "star"}, step_sizes=0.02, **QUICK)
+    for name in ("errors", "exponents", "policies", "perron", "combination"):
+        found, stored = study.table(name), results.table("faults", name).query("case == 1")
+        stored = stored[found.columns].reset_index(drop=True)
+        pd.testing.assert_frame_equal(stored, found, check_exact=True, check_dtype=False)
+    readings = pd.DataFrame({1: [0.1, 1.2, 0.9], 2: [-0.3, 0.8, 1.1]})
+    pd.testing.assert_frame_equal(study.predict(readings), results.predict("faults", readings, case=1))
 
 
 def test_replicates_are_summarised_with_their_spread(project):

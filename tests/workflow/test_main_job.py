@@ -42,6 +42,15 @@ STUDIES = {
         "fit": {"solver": "statsmodels"},
     },
     "dag": {"data": TABLE, "network": {"kind": "explicit", "agents": DAG}, "sweep": {"holdout": [0, 0.25]}},
+    "options": {
+        "data": {"kind": "statsmodels", "name": "fair", "label": "affairs"}
+        | {"positive": {"at_least": 1}, "categorical": ["religious"]},
+        "split": {"by": "group", "column": "occupation_husb", "folds": 2},
+        "network": {"kind": "path", "passes": 4, "memory": True, "until": 0.002},
+        "features": {"kind": "cyclic", "per_agent": 3},
+        "fit": {"penalty": 2},
+        "channel": {"step": 0.01, "noise": 0.05},
+    },
     "greedy": {"data": TABLE, "network": {"kind": "path", "passes": 1}, "features": {"kind": "greedy"}},
     "solvers": {
         "data": TABLE,
@@ -60,6 +69,12 @@ STUDIES = {
         "data": {"kind": "hard", "k": 16, "rows": "infinite"},
         "network": {"kind": "path", "depth": 1300},
         "sweep": {"features.kind": ["cyclic", "greedy"], "network.parents": [1, 2]},
+    },
+    "population": {
+        "data": {"kind": "gaussian", "rows": "infinite", "coefficients": [1, -2, 0.5]}
+        | {"covariance": [[1, 0.8, 0.3], [0.8, 2, -0.5], [0.3, -0.5, 1]]},
+        "network": {"kind": "path", "passes": 5, "until": 1e-4},
+        "sweep": {"features.kind": ["cyclic", "greedy"]},
     },
     "gaussian": {
         "data": {
@@ -180,6 +195,45 @@ def test_the_workflow_and_python_give_the_same_bits(project, table):
     )
     stored = results.agents("dag").query("case == 0")[fit.agents.columns]
     pd.testing.assert_frame_equal(stored, fit.agents, check_exact=True)
+
+
+def assert_stored(results, study, agents, case=0, replicate=0):
+    stored = results.agents(study).query("case == @case and replicate == @replicate")
+    stored = stored[agents.columns].reset_index(drop=True)
+    # Nulls in another case make a column of integers one of floats.
+    pd.testing.assert_frame_equal(stored, agents, check_exact=True, check_dtype=False)
+
+
+def test_wire_and_every_kind_of_option_give_the_workflows_bits(project, table):
+    results, study, rows = project.load(), STUDIES["options"], sm.datasets.fair.load_pandas().data
+    label = rows.pop("affairs")
+    agents = netagg.wire(rows.columns.drop("occupation_husb"), study["network"], study["features"])
+    options = {key: study[key] for key in ("split", "channel")} | study["fit"]
+    options |= {"positive": {"at_least": 1}, "columns": {"categorical": ["religious"]}, "replicate": 1}
+    fit = netagg.fit(rows, label, agents, **options)
+    assert len(fit.agents) < len(agents)
+    assert_stored(results, "options", fit.agents, replicate=1)
+    assert fit.held_out.tolist() == (results.logits("options", replicate=1)["split"] == "holdout").tolist()
+
+    greedy = netagg.wire(table[0], STUDIES["greedy"]["network"], {"kind": "greedy"})
+    assert_stored(results, "greedy", netagg.fit(*table, greedy, holdout=0.25).agents)
+
+
+def test_exact_gives_the_workflows_bits(project):
+    data = STUDIES["population"]["data"]
+    for case, kind in enumerate(["cyclic", "greedy"]):
+        agents = netagg.wire(["x1", "x2", "x3"], STUDIES["population"]["network"], {"kind": kind})
+        found = netagg.exact(np.array(data["covariance"]), data["coefficients"], agents)
+        assert_stored(project.load(), "population", found, case)
+
+
+def test_run_makes_the_same_version_of_a_dict(project, monkeypatch):
+    monkeypatch.setenv("PYTHONPATH", project.environment["PYTHONPATH"])
+    before = project.version, set(project.folder.iterdir())
+    results = netagg.run({"studies": STUDIES}, project.folder)
+    assert (results.version, set(project.folder.iterdir())) == before
+    shown = results._repr_html_()
+    assert all(f"<td>{study}</td>" in shown for study in STUDIES)
 
 
 def test_held_out_rows_are_scored_and_never_fitted(project, table):

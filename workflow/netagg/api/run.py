@@ -31,8 +31,8 @@ def run(
     """Run a config as `netagg run` does, in a process of its own, and print nothing.
 
     Args:
-        config: A YAML file, or its keys as a dict. There, `use` or `model` may be a class or function
-            from a module. The run imports and versions that module's file as it is on disk.
+        config: A YAML file, or its keys as a dict. There, `use`, `model` or `channel` may be a class or
+            function from a module. The run imports and versions that module's file as it is on disk.
         directory: The folder whose `results/` is written. A dict's relative paths start there.
         cores, profile: As `--cores` and `--profile`. By default it runs here, on all cores.
     Returns:
@@ -74,7 +74,7 @@ def _named(value: Any, key: str) -> Any:
         return [_named(item, key) for item in value]
     if value is None or isinstance(value, str | int | float):
         return value
-    if (last := key.rpartition(".")[2]) not in ("use", "model"):
+    if (last := key.rpartition(".")[2]) not in ("use", "model", "channel"):
         raise InputError(f"a config cannot hold a {type(value).__name__}.", key)
     module, name = inspect.getmodule(value), getattr(value, "__qualname__", "")
     file = getattr(module, "__file__", None)
