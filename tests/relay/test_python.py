@@ -34,6 +34,14 @@ def test_exact_has_the_hard_instances_excess():
     assert table["limit_excess"].iloc[-1] == pytest.approx(3.2e-5, rel=0.02)
 
 
+def test_exact_goes_by_the_names_of_pandas_objects():
+    covariance = pd.DataFrame(STEPS @ STEPS.T, NAMES, NAMES)
+    coefficients, agents = pd.Series([1, 2, 3, 4], NAMES), netagg.wire(NAMES)
+    expected = netagg.exact(covariance.to_numpy(), [1, 2, 3, 4], agents)
+    found = netagg.exact(covariance.iloc[::-1, [1, 0, 3, 2]], coefficients[::-1], agents)
+    pd.testing.assert_frame_equal(found, expected)
+
+
 @given(st.integers(0, 2**32), st.integers(1, 8))
 def test_exact_on_any_digraph_is_a_chain_of_regressions(seed, size):
     rng = np.random.default_rng(seed)
@@ -104,7 +112,7 @@ def fit_with(**options):
         (lambda: fit_with(split={"by": "time", "column": "x"}), "holdout: give the share"),
         (lambda: fit_with(columns={"categorical": ["y"]}), "there is no column 'y'"),
         (lambda: fit_with(columns={"sheet": "one"}), "columns.sheet: is for files"),
-        (lambda: netagg.social_study(SENSORS, nx.path_graph(3), **QUICK), "graph: .*'0'"),
+        (lambda: netagg.social_study(SENSORS, nx.path_graph("abc"), **QUICK), "'a' is not one of the agents"),
         (lambda: netagg.social_study(SENSORS, {"kind": "ring"}, step_size=0.1), "Did you mean 'step_sizes'"),
         (lambda: netagg.run("missing.yaml"), "missing.yaml"),
         (lambda: netagg.run({"studies": {"a": {"data": {"kind": "hrad"}}}}), "Did you mean 'hard'"),

@@ -43,10 +43,10 @@ STUDIES = {
     },
     "dag": {"data": TABLE, "network": {"kind": "explicit", "agents": DAG}, "sweep": {"holdout": [0, 0.25]}},
     "options": {
-        "data": {"kind": "statsmodels", "name": "fair", "label": "affairs"}
-        | {"positive": {"at_least": 1}, "categorical": ["religious"]},
-        "split": {"by": "group", "column": "occupation_husb", "folds": 2},
-        "network": {"kind": "path", "passes": 4, "memory": True, "until": 0.002},
+        "data": {"kind": "statsmodels", "name": "anes96", "label": "PID"}
+        | {"positive": {"at_least": 3}, "categorical": ["educ"]},
+        "split": {"by": "group", "column": "age", "folds": 2},
+        "network": {"kind": "path", "passes": 6, "memory": True, "until": 0.002},
         "features": {"kind": "cyclic", "per_agent": 3},
         "fit": {"penalty": 2},
         "channel": {"step": 0.01, "noise": 0.05},
@@ -205,11 +205,11 @@ def assert_stored(results, study, agents, case=0, replicate=0):
 
 
 def test_wire_and_every_kind_of_option_give_the_workflows_bits(project, table):
-    results, study, rows = project.load(), STUDIES["options"], sm.datasets.fair.load_pandas().data
-    label = rows.pop("affairs")
-    agents = netagg.wire(rows.columns.drop("occupation_husb"), study["network"], study["features"])
+    results, study, rows = project.load(), STUDIES["options"], sm.datasets.anes96.load_pandas().data
+    label = rows.pop("PID")
+    agents = netagg.wire(rows.columns.drop("age"), study["network"], study["features"])
     options = {key: study[key] for key in ("split", "channel")} | study["fit"]
-    options |= {"positive": {"at_least": 1}, "columns": {"categorical": ["religious"]}, "replicate": 1}
+    options |= {"positive": {"at_least": 3}, "columns": {"categorical": ["educ"]}, "replicate": 1}
     fit = netagg.fit(rows, label, agents, **options)
     assert len(fit.agents) < len(agents)
     assert_stored(results, "options", fit.agents, replicate=1)

@@ -42,12 +42,20 @@ def exact(
     >>> table["limit_excess"].round(3).tolist()
     [1.0, 0.5, 0.0, 0.0]
     """
-    given = {"covariance": covariance, "coefficients": coefficients, "rho": rho, "noise": noise}
-    if isinstance(covariance, pd.DataFrame):
-        given["covariance"] = covariance.to_numpy()
-    block = plain(given) | {"kind": "gaussian", "rows": "infinite", "target": target}
+    given = {"covariance": _array(covariance), "coefficients": _array(coefficients), "rho": rho}
+    block = plain(given | {"noise": noise, "target": target}) | {"kind": "gaussian", "rows": "infinite"}
     data = validated(GaussianData, block, {"folder": Path.cwd()})
     layout = laid_out(agents, Offer(data.feature_names()))
     with one_thread():
         table = exact_agents(layout, Truth(data), Exchange(**getattr(agents, "path", {})))
     return to_table(table).to_pandas(use_threads=False)
+
+
+def _array(values: Any) -> Any:
+    """A pandas object's values, in the order x1, x2 and so on along any axis that has those names."""
+    if not isinstance(values, pd.DataFrame | pd.Series):
+        return values
+    for axis, labels in enumerate(values.axes):
+        if set(labels) == set(names := [f"x{place + 1}" for place in range(len(labels))]):
+            values = values.reindex(names, axis=axis)
+    return values.to_numpy()

@@ -87,8 +87,8 @@ def fit(
     block = {"channel": {} if channel is None else channel, "stream": (seed, replicate)}
     exchange = validated(Exchange, block | getattr(agents, "path", {}), trusted)
     reading = validated(FileOptions, plain(columns or {}))
-    for key in sorted(reading.model_fields_set & {"id", "drop", "header", "sheet", "delimiter", "encoding"}):
-        raise InputError("is for files. Pass only the columns that are features.", f"columns.{key}")
+    if keys := reading.model_fields_set & {"id", "drop", "header", "sheet", "delimiter", "encoding"}:
+        raise InputError("is for files. Pass only the columns that are features.", f"columns.{min(keys)}")
     split = plain(split)
     in_folds = isinstance(split, dict) and split.get("folds")
     study = checked_study(
