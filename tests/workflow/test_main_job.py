@@ -308,7 +308,8 @@ def test_no_claim_is_violated(project):
         claims = project.table(study, "claims")
         assert "violated" not in set(claims["verdict"]), study
         checked = claims["claim"].isin(["Lemma 3.1", "Monotonicity"]) & (claims["verdict"] == "holds")
-        assert checked.groupby([claims["case"], claims["replicate"]]).any().all(), study
+        by_run = checked.groupby([claims["case"], claims["replicate"]]).any()
+        assert set(by_run) == {"channel" not in STUDIES[study]}, study  # Noise leaves the theory's scope.
 
 
 def test_the_report_stands_alone_and_users_text_stays_text(project):
