@@ -30,6 +30,8 @@ def draw(rng, rows, scale=1):
     "truth.py": "WEIGHTS = [1, -1, 0.5]\n",
     "send.py": "from cut import CUT\ndef bit(scores, size):\n    return size * (scores > CUT)\n",
     "cut.py": "CUT = 0\n",
+    "model.py": "from depth import DEPTH\n",
+    "depth.py": "DEPTH = 2\n",
     "cov.csv": "1,0.5\n0.5,2\n",
 }
 DATA = {"kind": "custom", "use": "draw.py:draw", "rows": 400}
@@ -38,7 +40,7 @@ GAUSSIAN = {"kind": "gaussian", "coefficients": [1, 1], "covariance": "cov.csv",
 STUDIES = {
     "drawn": {"data": DATA, "network": PATH, "replicates": 2, "sweep": {"data.with.scale": [1, 2]}},
     "bit": {"data": DATA, "network": PATH, "channel": {"use": "send.py:bit", "with": {"size": 2}}},
-    "file": {"data": GAUSSIAN | {"rows": "infinite"}, "network": PATH},
+    "file": {"data": GAUSSIAN | {"rows": "infinite", "target": "number"}, "network": PATH},
     "order": {
         "data": {"kind": "hard", "k": 3, "rows": "infinite"},
         "network": PATH,
@@ -99,6 +101,11 @@ def test_a_stored_channel_runs_as_it_was_and_only_with_trust(project, tmp_path):
     assert pd.read_csv(tmp_path / "out.csv")["logit"].is_monotonic_increasing
 
 
+def test_an_exact_study_has_the_covariance_in_its_file(project):
+    variance_of_x2_given_x1 = 2 - 0.5**2
+    assert project.table("file")["limit_excess"].iloc[0] == pytest.approx(variance_of_x2_given_x1)
+
+
 def test_the_claims_on_the_cyclic_path_need_the_papers_order(project):
     claims = project.table("order", "claims")
     assert list(claims.query("claim == 'Lemma 4.1'")["verdict"]) == ["holds", *["not applicable"] * 2]
@@ -110,14 +117,16 @@ def test_the_claims_on_the_cyclic_path_need_the_papers_order(project):
 @pytest.mark.parametrize(
     ("edited", "studies", "spared"),
     [
-        ("truth.py", {"drawn", "bit"}, set()),
+        ("truth.py", {"drawn", "bit", "model"}, set()),
         ("cut.py", {"bit"}, {"table", "pooled", "partition"}),
+        ("depth.py", {"model"}, {"table"}),
         ("cov.csv", {"file"}, set()),
     ],
 )
 def test_an_edit_refits_what_depends_on_it_and_a_move_nothing(tmp_path, edited, studies, spared):
     def jobs(folder):
-        return make_plan(parse_config({"studies": STUDIES}, folder), Store(folder)).jobs
+        model = {"data": DATA | {"rows": 99}, "fit": {"model": {"use": "model.py:Model"}}}
+        return make_plan(parse_config({"studies": STUDIES | {"model": model}}, folder), Store(folder)).jobs
 
     before = jobs(write(tmp_path / "first"))
     after = jobs(write(tmp_path / "second", FILES | {edited: FILES[edited] + "\n"}))
