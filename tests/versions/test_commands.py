@@ -120,3 +120,14 @@ def test_gc_spares_a_version_that_is_named_while_it_asks(later, original):
     asking.communicate("y\n")
     assert len(later.versions()) == 2
     later.command("verify")
+
+
+def test_diff_draws_the_curves_of_both_versions(original, later):
+    file = later.folder / "change.svg"
+    assert f"Drew s in {file}." in later.call("diff", original.version, "--plot", str(file))
+    assert all(f"<!-- {name} -->" in file.read_text() for name in (original.version[:8], "current"))
+    for wrong in (later.folder / "t.csv", later.results / "studies/s/excess.svg"):
+        before = wrong.read_bytes()
+        with pytest.raises(InputError, match="--plot"):
+            later.call("diff", original.version, "--plot", str(wrong))
+        assert wrong.read_bytes() == before

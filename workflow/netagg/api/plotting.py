@@ -1,7 +1,8 @@
 """Figures from stored versions."""
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
+from io import BytesIO
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -9,10 +10,13 @@ from matplotlib.figure import Figure
 
 from netagg.errors import InputError
 from netagg.relay.shareable import shareable
+from netagg.report.compared_versions import draw_versions
+from netagg.report.figure_files import blank_figure, lay_out
 from netagg.report.plot import Plot, drawings
 from netagg.report.study_results import StudyResults
+from netagg.report.style import as_label, own_style
 from netagg.store.parquet import read_table
-from netagg.words import listing
+from netagg.words import listing, suggestion
 
 if TYPE_CHECKING:
     from netagg.api.results import Results
@@ -57,8 +61,23 @@ def plot(
             raise InputError(
                 f"version {results.version} has its figure {name!r} only as a file: see `netagg export`."
             )
-        which = "" if selections["cases"] is None or not drawing else " for these cases"
-        raise InputError(
-            f"study {study!r} has no figure {name!r}{which}. Its report has {listing(reported, 30)}."
-        )
+        if drawing and selections["cases"] is not None:
+            raise InputError(f"study {study!r} has no figure {name!r} for these cases.")
+        hint = "" if drawing else suggestion(str(name), reported)
+        listed = f"Its report has {listing(reported, 30)}."
+        hint = f"{hint} {listed}" if hint.startswith("Did") else listed
+        raise InputError(f"study {study!r} has no figure {name!r}. {hint}")
     return figure
+
+
+def versions_figure(versions: Mapping[str, "Results"], studies: Sequence[str], form: str) -> bytes:
+    """A file in the format `form`, with the versions' curves together in a panel for each study."""
+    size = list(versions.values())[-1].manifest["config"]["figures"]
+    with own_style(**size), _if_too_old("this figure", *versions.values()):
+        figure = blank_figure(size["width"], 0.38 * size["font_size"] * len(studies))
+        for axes, study in zip(figure.subplots(len(studies), squeeze=False).flat, studies, strict=True):
+            draw_versions(axes, {name: _stored(each, study)[0] for name, each in versions.items()}, size)
+            axes.set_title(as_label(study), loc="left")
+        lay_out(figure)
+        figure.savefig(file := BytesIO(), format=form, dpi=200)
+    return file.getvalue()

@@ -9,7 +9,9 @@ from typing import Annotated
 import typer
 
 from netagg.cli.options import ResultsFolder, Version
+from netagg.errors import InputError
 from netagg.store.folder import RESULTS, Store
+from netagg.store.integrity import write_atomically
 from netagg.store.lock import locked
 from netagg.store.versions import history
 from netagg.store.versions.diff import differences
@@ -18,6 +20,7 @@ from netagg.store.versions.verify import require_whole
 from netagg.words import first_lines
 
 _MOST_LINES = 40
+_MOST_PANELS = 12
 
 
 def log(
@@ -40,13 +43,50 @@ def log(
         print(f"{star} {entry['version']}  {when}{commit}{names}  {', '.join(entry['studies'])}")
 
 
-def diff(old: Version, new: Version = "current", results: ResultsFolder = RESULTS) -> None:
+def diff(
+    old: Version,
+    new: Version = "current",
+    plot: Annotated[
+        Path | None, typer.Option(help="Draw both versions' curves in this .svg, .pdf or .png file.")
+    ] = None,
+    results: ResultsFolder = RESULTS,
+) -> None:
     """Show what changed in settings, inputs, code, packages and headline figures."""
-    sections = differences(*(history.find_version(Store(results), version) for version in (old, new)))
+    if plot and plot.suffix.lower() not in (".svg", ".pdf", ".png"):
+        raise InputError(f"{plot} should end in .svg, .pdf or .png.", "--plot")
+    if plot and any(
+        each.is_relative_to(results.resolve()) for each in (plot.parent.resolve(), plot.resolve())
+    ):
+        raise InputError(f"{plot} is in the results folder, which netagg alone writes to.", "--plot")
+    manifests = [history.find_version(Store(results), version) for version in (old, new)]
+    sections = differences(*manifests)
     for heading, lines in sections.items():
         print(heading, *first_lines(lines, _MOST_LINES), sep="\n  ")
     if not sections:
         print("No differences.")
+    if plot:
+        _plot(Store(results), dict(zip((old, new), manifests, strict=True)), plot)
+
+
+def _plot(store: Store, manifests: dict[str, history.Manifest], file: Path) -> None:
+    from netagg.api.plotting import versions_figure
+    from netagg.api.results import Results
+
+    protocols = [
+        {study: cases[0]["settings"]["protocol"] for study, cases in each["config"]["studies"].items()}
+        for each in manifests.values()
+    ]
+    if not (shared := [study for study, kind in protocols[-1].items() if protocols[0].get(study) == kind]):
+        raise InputError("the versions share no study of the same name and protocol.", "--plot")
+    versions = {
+        name[:8] if name == manifest["version"] else name: Results(store, manifest)
+        for name, manifest in manifests.items()
+    }
+    drawn = shared[:_MOST_PANELS]
+    write_atomically(file, versions_figure(versions, drawn, file.suffix.lower()[1:]))
+    print(
+        f"Drew {', '.join(drawn)} in {file}." + f" It has room for {len(drawn)} studies." * (drawn != shared)
+    )
 
 
 def checkout(version: Version, results: ResultsFolder = RESULTS) -> None:

@@ -7,6 +7,7 @@ from matplotlib.axis import Axis, XAxis
 from matplotlib.backends.backend_svg import FigureCanvasSVG
 from matplotlib.figure import Figure
 from matplotlib.layout_engine import ConstrainedLayoutEngine
+from matplotlib.text import Text
 
 from netagg.report.fonts import set_fonts
 
@@ -20,7 +21,7 @@ def blank_figure(width: float, height: float) -> Figure:
 
 def lay_out(figure: Figure) -> str:
     """Returns the characters that no installed font has."""
-    missing = set_fonts([figure])
+    missing = set_fonts(figure.findobj(Text))
     ConstrainedLayoutEngine().execute(figure)
     figure.set_layout_engine(None)  # Or each file would draw the figure twice.
     for axes in figure.axes:

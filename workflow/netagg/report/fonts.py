@@ -1,26 +1,28 @@
 """Users' text stays text, in an installed font that has its characters."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from contextlib import suppress
 from functools import cache
 
 from matplotlib import font_manager
-from matplotlib.artist import Artist
 from matplotlib.ft2font import FT2Font
 from matplotlib.text import Text
 
-from netagg.report.style import printable
+from netagg.report.style import FONT, printable
 
 
-def set_fonts(artists: Iterable[Artist]) -> str:
-    """Give each text the fonts that it needs. Returns the characters that no installed font has."""
-    texts = [text for artist in artists for text in artist.findobj(Text) if text.get_text()]
+def set_fonts(texts: Sequence[Text]) -> str:
+    """Give the texts the fonts that any of them needs. Returns the characters that no installed font has.
+
+    Empty ones get them too, since a shared axis fills in its labels only when it is drawn.
+    """
     for text in texts:
-        text.set_text(printable(text.get_text()))
-    used = {character for text in texts for character in text.get_text() if not character.isascii()}
-    families, missing = _families(frozenset(used))
-    for text in texts if families else ():
-        text.set_fontfamily(list(dict.fromkeys([*text.get_fontfamily(), *families])))
+        if not text.get_text().isprintable():
+            text.set_text(printable(text.get_text()))
+    families, missing = _families(frozenset(each for text in texts for each in text.get_text() if each > "~"))
+    for text in texts:
+        if families or FONT not in text.get_fontfamily():
+            text.set_fontfamily(list(dict.fromkeys([*text.get_fontfamily(), FONT, *families])))
     return missing
 
 
@@ -35,7 +37,7 @@ def _has(path: str, characters: Iterable[str]) -> set[str]:
 def _families(characters: frozenset[str]) -> tuple[list[str], str]:
     """The font that has most comes first, so that a name is set in one font where it can be."""
     manager = font_manager.fontManager
-    missing = set(characters) - _has(manager.findfont("DejaVu Sans"), characters)
+    missing = set(characters) - _has(manager.findfont(FONT), characters)
     if not missing:
         return [], ""
     for path in set(font_manager.findSystemFonts()) - {font.fname for font in manager.ttflist}:

@@ -10,14 +10,15 @@ import numpy as np
 import pandas as pd
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
+from matplotlib.text import Text
 
 from netagg.errors import InputError
 from netagg.report.figure_files import lay_out
 from netagg.report.fonts import set_fonts
 from netagg.report.section import Section
 from netagg.report.study_results import StudyResults
-from netagg.report.style import figure_style
-from netagg.words import listing
+from netagg.report.style import own_style
+from netagg.words import counted, listing
 
 Option = TypeVar("Option")
 Drawing = Callable[[Section, Any], None]
@@ -41,24 +42,27 @@ class _Lent:
     """A user's axes, behind the few methods of a `Figure` that a drawing function may call."""
 
     def __init__(self, name: str, axes: list[Axes], panel: int | None) -> None:
-        self.name, self.axes, self.panel = name, axes, panel
+        self.name, self.axes, self.panel, self.first = name, axes, panel, axes[0]
 
     def subplots(self, nrows: int = 1, ncols: int = 1, *, squeeze: bool = True, **options: Any) -> Any:
         count = nrows * ncols
         if self.panel is None and len(self.axes) != count:
             raise InputError(
-                f"figure {self.name!r} has {count} panel(s) here, in {nrows} row(s), and `ax` has "
-                f"{len(self.axes)} axes. Pass as many, or one with `panel` (0 to {count - 1}), or none."
+                f"figure {self.name!r} has {counted(count, 'panel')} here, and `ax` has "
+                f"{len(self.axes)} axes. Pass as many, or one with `panel` (0 to {count - 1}), or none. "
+                "Fewer `cases` or `series` may take fewer panels."
             )
         if self.panel is not None and (self.panel not in range(count) or len(self.axes) != 1):
             raise InputError(f"`panel` takes one Axes, and a number from 0 to {count - 1} for this figure.")
         grid = Figure().subplots(nrows, ncols, squeeze=False)  # For the panels that are not wanted.
         for place, axes in enumerate(self.axes, start=self.panel or 0):
             grid.flat[place] = axes
-        for axes in self.axes[1:]:
-            for key in ("sharex", "sharey"):
-                if options.get(key) is True and getattr(axes, f"_{key}") is None:
-                    getattr(axes, key)(self.axes[0])
+        for axes in grid.flat:
+            for key in "xy":
+                is_free = len(getattr(axes, f"get_shared_{key}_axes")().get_siblings(axes)) == 1
+                if options.get(f"share{key}") is True and is_free and axes is not self.axes[0]:
+                    getattr(axes, f"share{key}")(self.axes[0])
+        self.first = grid.flat[0]
         return grid if not squeeze else grid.item() if count == 1 else grid.squeeze()
 
     def legend(self, *entries: Any, **options: Any) -> Any:
@@ -98,7 +102,7 @@ class Plot(Section):
             raise InputError("`ax` must be a Matplotlib Axes, or several in a list or an array.")
         if panel is not None and ax is None:
             raise InputError("`panel` chooses what to draw into `ax`, so it needs one.")
-        self.in_one_axes = len(self._axes) == 1 and panel is None
+        self.in_users_axes, self.in_one_axes = bool(self._axes), len(self._axes) == 1 and panel is None
 
     def chosen(
         self, key: str, options: Sequence[Option], default: Sequence[Option] | None = None
@@ -117,6 +121,9 @@ class Plot(Section):
             raise InputError(f"figure {self._name!r} shows only one at a time, so give `{key}` one value.")
         return chosen[0]
 
+    def most(self, cases: int) -> int:
+        return len(self._selections.get("cases", [])) or cases
+
     def lead(self, cases: Sequence[Option]) -> Option:
         if len(self._selections.get("cases", [])) > 1:
             raise InputError(f"figure {self._name!r} shows one case at a time, so give `cases` one value.")
@@ -131,31 +138,49 @@ class Plot(Section):
             offered = listing(sorted(self._offered), 9)
             raise InputError(f"figure {name!r} has no selection `{unknown[0]}`. It takes {offered}.")
         if "case" in values and (lost := set(self._selections.get("cases", [])) - set(values["case"])):
-            why = "it has no room for them, or they lack what it shows"
+            why = "they lack what it shows, or it has no room for them"
             warnings.warn(f"figure {name!r} leaves out the cases {sorted(lost)}: {why}.", stacklevel=2)
-        figure = cast(Figure, _Lent(name, self._axes, self._panel)) if self._axes else self._blank(aspect)
-        yield figure
-        if missing := set_fonts(self._axes) if self._axes else lay_out(figure):
-            warnings.warn(f"no installed font has the characters {missing[:20]}", stacklevel=2)
+        if self._axes:
+            lent = _Lent(name, self._axes, self._panel)
+            yield cast(Figure, lent)
+            self._axes[0].set_ylabel(self._axes[0].get_ylabel() or lent.first.get_ylabel())
+            raise _Drawn(self._axes[0].get_figure(root=True))
+        yield (figure := self._blank(aspect))
+        _warn_of(lay_out(figure))
         raise _Drawn(figure)
 
     def draw(self, drawing: Drawing, cases: Sequence[Any]) -> Figure | None:
-        """None if the cases have no such figure. A user's axes keep the user's style."""
-        with mpl.rc_context({"text.parse_math": False, "text.usetex": False}):
-            if self._axes:  # How much text fits.
-                width = sum(
-                    each.get_position().width * each.figure.bbox.width / each.figure.dpi
-                    for each in self._axes
-                )
-                mpl.rcParams["figure.figsize"] = (max(width, 3.3), width)
-            else:
-                mpl.rcdefaults()
-                mpl.rcParams.update(figure_style(self.width, self.font_size))
-            try:
+        """None if the cases have no such figure."""
+        try:
+            with self._users_style() if self._axes else own_style(self.width, self.font_size):
                 drawing(self, [cases[index] for index in self.chosen("cases", range(len(cases)))])
-            except _Drawn as drawn:
-                return cast(Figure, drawn.args[0])
+        except _Drawn as drawn:
+            return cast(Figure, drawn.args[0])
         return None
+
+    @contextmanager
+    def _users_style(self) -> Iterator[None]:
+        """Only the text that is added is kept from being read as mathematics, and gets more fonts."""
+        before = {text: text.get_text() for axes in self._axes for text in axes.findobj(Text)}
+        spans = [each.get_position().width * each.figure.bbox.width / each.figure.dpi for each in self._axes]
+        width = max(sum(spans), 0.33 * mpl.rcParams["font.size"])  # From which `room` tells what fits.
+        try:
+            with mpl.rc_context({"figure.figsize": (width, width)}):
+                yield
+        except _Drawn:
+            ticks = [text for axes in self._axes for text in axes.get_xticklabels() + axes.get_yticklabels()]
+            texts = [text for axes in self._axes for text in axes.findobj(Text)]
+            texts = [text for text in texts if text.get_text() not in ("", before.get(text))]
+            for text in texts:
+                if r"\mathdefault" not in text.get_text():  # As in Matplotlib's own numbers.
+                    text.set(parse_math=False, usetex=False)
+            _warn_of(set_fonts(texts + ticks))
+            raise
+
+
+def _warn_of(missing: str) -> None:
+    if missing:
+        warnings.warn(f"no installed font has the characters {missing[:20]}", stacklevel=2)
 
 
 def _listed(value: Any) -> list[Any]:

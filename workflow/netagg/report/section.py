@@ -7,14 +7,13 @@ from contextlib import ExitStack, contextmanager
 from numbers import Integral, Real
 from typing import Any, Self, TypeVar
 
-import matplotlib as mpl
 import pandas as pd
 import pyarrow as pa
 from matplotlib.figure import Figure
 
 from netagg.files.spreadsheet import csv_bytes
 from netagg.report.figure_files import blank_figure, lay_out, save_figure
-from netagg.report.style import figure_style, number, page_height, room
+from netagg.report.style import number, own_style, page_height, room
 from netagg.store.artefact import Draft
 
 MOST_ROWS = 200
@@ -24,6 +23,7 @@ Option = TypeVar("Option")
 class Section:
     """All text given to a section is plain text. The page escapes it."""
 
+    in_users_axes = False
     in_one_axes = False
     """Whether a user wants the whole figure in one Axes. A figure of several panels may then merge them."""
 
@@ -39,9 +39,7 @@ class Section:
         self._contexts = ExitStack()
 
     def __enter__(self) -> Self:
-        self._contexts.enter_context(mpl.rc_context())
-        mpl.rcdefaults()  # A user's matplotlibrc is in no id, so it must not change a figure.
-        mpl.rcParams.update(figure_style(self.width, self.font_size))
+        self._contexts.enter_context(own_style(self.width, self.font_size))
         self._contexts.enter_context(warnings.catch_warnings())
         warnings.filterwarnings("ignore", "Glyph .* missing from font")
         return self
@@ -103,6 +101,10 @@ class Section:
     def one(self, key: str, options: Sequence[Option], default: Option) -> Option:
         """As `chosen`, for a figure that shows one at a time."""
         return default
+
+    def most(self, cases: int) -> int:
+        """How many cases a figure shows: all that a user has chosen, or else up to `cases`."""
+        return cases
 
     def lead(self, cases: Sequence[Option]) -> Option:
         """The case of a figure that shows only one."""

@@ -2,7 +2,8 @@
 
 import math
 import unicodedata
-from collections.abc import Sequence
+from collections.abc import Iterable, Iterator, Sequence
+from contextlib import contextmanager
 from typing import Any
 
 import matplotlib as mpl
@@ -11,7 +12,16 @@ from matplotlib.ticker import FuncFormatter, LogLocator, NullLocator
 
 PALETTE = ["#0173b2", "#de8f05", "#029e73", "#d55e00", "#cc78bc", "#8c6d46", "#56b4e9", "#7f7f7f"]
 INK = "#222222"
+FONT = "DejaVu Sans"
 _SUPERSCRIPTS = str.maketrans("-0123456789", "⁻⁰¹²³⁴⁵⁶⁷⁸⁹")
+
+
+@contextmanager
+def own_style(width: float, font_size: float) -> Iterator[None]:
+    with mpl.rc_context():
+        mpl.rcdefaults()  # A user's matplotlibrc is in no id, so it must not change a figure.
+        mpl.rcParams.update(figure_style(width, font_size))
+        yield
 
 
 def figure_style(width: float, font_size: float) -> dict[Any, Any]:
@@ -29,13 +39,14 @@ def figure_style(width: float, font_size: float) -> dict[Any, Any]:
             0.9 * font_size,
         ),
         "figure.figsize": (width, width),
-        "font.family": "DejaVu Sans",
+        "font.family": FONT,
         "axes.spines.top": False,
         "axes.spines.right": False,
         "axes.grid": True,
         "axes.axisbelow": True,
         "grid.color": "#e8e8e8",
         "legend.frameon": False,
+        **({"legend.handlelength": 1.4, "legend.columnspacing": 0.8} if width < 0.6 * font_size else {}),
         "text.parse_math": False,
         "pdf.fonttype": 42,
         "svg.hashsalt": "netagg",
@@ -50,6 +61,11 @@ def room() -> float:
 def page_height() -> float:
     """The most inches that a figure may be tall."""
     return float(max(8.5, 1.3 * mpl.rcParams["figure.figsize"][0]))
+
+
+def legend_columns(labels: Iterable[str]) -> int:
+    """How many fit across a figure."""
+    return max(1, int(112 * room()) // (5 + max(map(text_width, labels), default=0)))
 
 
 def colours(count: int) -> Sequence[Any]:

@@ -11,9 +11,9 @@ from matplotlib.dates import AutoDateLocator, ConciseDateFormatter
 from matplotlib.lines import Line2D
 from matplotlib.ticker import EngFormatter, MaxNLocator
 
+from netagg.report.relay.cases import CaseView
 from netagg.report.section import Section
-from netagg.report.study_results import StudyResults
-from netagg.report.style import INK, PALETTE, as_label, room
+from netagg.report.style import INK, PALETTE, legend_columns, room, shortened
 
 MOST_COLUMNS = 24
 _ROWS = 6
@@ -25,12 +25,12 @@ _LOOKS: dict[bool, dict[str, Any]] = {
 """By whether the model is the pooled one."""
 
 
-def write_column_curves(section: Section, results: StudyResults) -> None:
+def write_column_curves(section: Section, cases: Sequence[CaseView]) -> None:
     """Of the first run that has any, with the columns that matter most first."""
-    if "curves" not in results or (curves := results["curves"]).empty:
+    if not (able := [case for case in cases if "curves" in case.results and len(case["curves"])]):
         return
-    case, replicate = curves.iloc[0][["case", "replicate"]]
-    run = curves[(curves["case"] == case) & (curves["replicate"] == replicate)]
+    curves = (case := section.lead(able))["curves"]
+    run = curves[curves["replicate"] == curves["replicate"].iloc[0]]
     run = run[[key for key in ("agent", "class", "feature", "value", "date", "effect") if key in run]]
     classes = list(run["class"].dropna().unique()) if "class" in run else []
     if classes:
@@ -38,10 +38,10 @@ def write_column_curves(section: Section, results: StudyResults) -> None:
     features = list(
         run["effect"].abs().groupby(run["feature"]).median().sort_values(ascending=False, kind="stable").index
     )
-    is_number = results.cases[case]["settings"]["data"].get("target") == "number"
+    is_number = case.target == "number"
     unit = "prediction" if is_number else "logit against the first class" if classes else "logit"
     section.heading("Each column's curve")
-    where = f" in the case {results.labels[case]}" if results.labels[case] else ""
+    where = f" in the case {case.label}" if case.label else ""
     section.text(
         f"What each number or date adds to the {unit}, beside its average effect, in the first "
         f"replicate{where}. The largest effects come first, and the panels of a figure share their "
@@ -50,22 +50,26 @@ def write_column_curves(section: Section, results: StudyResults) -> None:
         + _left_out(len(features), MOST_COLUMNS, "columns")
         + _left_out(len(classes), len(PALETTE), "classes")
     )
-    across = max(1, min(len(features), 3 if len(features) < 10 else 4, int(4.4 * room())))
-    features, size = features[:MOST_COLUMNS], across * _ROWS
+    features = section.chosen("series", features, features[:MOST_COLUMNS])
+    fitting = int(6.2 * section.width / section.font_size)
+    across = max(1, min(len(features), 3 if len(features) < 10 else 4, fitting))
+    size = across * _ROWS
     for start in range(0, len(features), size):
         shown = features[start : start + size]
         values, down = run[run["feature"].isin(shown)], math.ceil(len(shown) / across)
         caption = f"The curves of columns {start + 1} to {start + len(shown)}, in the columns' own units."
-        aspect = 0.08 + down * min(0.36, 0.7 / across)
+        aspect = 0.08 + down * min(0.36, 0.7 / across) if room() > 0.8 else 0.16 + down * 0.17
         with section.figure(f"column-curves-{start // size + 1}", caption, values, aspect) as figure:
-            grid = figure.subplots(down, across, sharey=True, squeeze=False).ravel()
+            shape = (len(shown), 1) if section.in_users_axes else (down, across)
+            grid = figure.subplots(*shape, sharey=True, squeeze=False).ravel()
             for axes, feature in zip(grid, shown, strict=False):
                 _draw(axes, feature, values[values["feature"] == feature], classes, across)
             for axes in grid[len(shown) :]:
                 axes.remove()
             figure.supylabel("Effect on the prediction" if is_number else "Effect on the logit")
             keys = _legend(list(run["agent"].unique()), classes[: len(PALETTE)])
-            figure.legend(handles=keys, loc="outside upper center", ncols=max(1, min(5, int(5 * room()))))
+            columns = min(5, legend_columns(str(key.get_label()) for key in keys))
+            figure.legend(handles=keys, loc="outside upper center", ncols=columns)
 
 
 def _left_out(count: int, most: int, things: str) -> str:
@@ -78,7 +82,9 @@ def _legend(agents: Sequence[str], classes: Sequence[str]) -> list[Line2D]:
             [], [], color=INK if classes else _colour(name), label=_model(name), **_LOOKS[name == "pooled"]
         )
         for name in agents
-    ] + [Line2D([], [], color=PALETTE[place], label=as_label(name, 16)) for place, name in enumerate(classes)]
+    ] + [
+        Line2D([], [], color=PALETTE[place], label=shortened(name, 16)) for place, name in enumerate(classes)
+    ]
 
 
 def _model(agent: str) -> str:
@@ -99,7 +105,7 @@ def _draw(axes: Axes, feature: str, rows: pd.DataFrame, classes: Sequence[str], 
         axes.plot(places, line["effect"], color=colour, **_LOOKS[agent == "pooled"])
     _label_knots(axes, knots, is_squashed)
     axes.yaxis.set_major_locator(MaxNLocator(4))
-    title = as_label(feature, int(72 * room()) // across)
+    title = shortened(feature, max(8, int(78 * room() - 6) // across))
     axes.set_title(f"{title} *" if is_squashed else title, loc="left", y=1.0)
 
 

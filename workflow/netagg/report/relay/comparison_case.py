@@ -271,7 +271,7 @@ def table_cases(results: StudyResults, cases: Sequence[CaseView]) -> list[CaseCo
     ):
         if name in results:
             for index, rows in results[name].groupby("case"):
-                tables[index][name] = rows
+                tables.get(index, {})[name] = rows
     return [
         CaseComparison(case.index, case.label, case.tolerance, case.settings, tables[case.index])
         for case in cases

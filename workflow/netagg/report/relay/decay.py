@@ -7,9 +7,10 @@ import numpy as np
 import pandas as pd
 
 from netagg.report.relay.cases import MEASURES, CaseView, SharedAxis, sample_note, spread, thinned
+from netagg.report.relay.panels import shared_legend
 from netagg.report.runs import span, whole
 from netagg.report.section import Section
-from netagg.report.style import INK, as_label, colours, log_axis
+from netagg.report.style import INK, colours, log_axis, room, shortened
 
 _LEAST_PASSES = 6
 _LEAST_WITHOUT_FLOOR = 12
@@ -101,7 +102,7 @@ def write_decay(section: Section, cases: Sequence[CaseView]) -> None:
     section.table(table.dropna(axis="columns"), "The law that each run follows.", folded=len(table) > 12)
     firsts = [(case, fits[0]) for case, fits in fitted if case.exact and fits]
     if exact := [(case, fit) for case, fit in firsts if fit.decay.law == _POWER]:
-        _draw(section, spread(exact, 8), len(exact))
+        _draw(section, spread(exact, section.most(8)), len(exact))
 
 
 def _draw(section: Section, fits: Sequence[tuple[CaseView, _Fit]], total: int) -> None:
@@ -116,10 +117,12 @@ def _draw(section: Section, fits: Sequence[tuple[CaseView, _Fit]], total: int) -
         "Exact excess at the end of each pass of the first replicate, where it follows a power law. Both "
         "reference slopes start from the first pass." + sample_note(len(fits), total)
     )
-    with section.figure("decay", caption, values, 0.5) as figure:
+    with section.figure("decay", caption, values, 0.5 if room() > 0.8 else 0.4 + 0.025 * len(fits)) as figure:
         axes = figure.subplots()
         for (case, fit), frame, colour in reversed(list(zip(fits, frames, colours(len(fits)), strict=True))):
-            label = f"{as_label(case.label) or 'Exact'} (rate {fit.decay.value:.2f})"
+            label = (
+                f"{shortened(case.label, min(40, int(65 * room()))) or 'Exact'} (rate {fit.decay.value:.2f})"
+            )
             drawn = frame.assign(excess=frame["excess"] / shared.divisor(case))
             axes.plot(drawn["pass"], drawn["excess"], color=colour, label=label)
         ends = np.array([1.0, values["pass"].max()])
@@ -129,4 +132,7 @@ def _draw(section: Section, fits: Sequence[tuple[CaseView, _Fit]], total: int) -
         axes.set(xlabel="Passes, D/k", ylabel=shared.label)
         log_axis(axes, "x", whole=True)
         log_axis(axes, "y")
-        axes.legend(loc="lower left")
+        if room() > 0.8:
+            axes.legend(loc="lower left")
+        else:
+            shared_legend(figure, 1)

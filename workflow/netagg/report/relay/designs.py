@@ -12,7 +12,7 @@ from netagg.report.relay.panels import shared_legend
 from netagg.report.runs import share, span, whole
 from netagg.report.section import Section
 from netagg.report.study_results import StudyResults
-from netagg.report.style import INK, as_label, colours, log_axis, number
+from netagg.report.style import INK, colours, log_axis, number, room, shortened
 from netagg.words import counted, first_few
 
 _MOST_SENTENCES = 4
@@ -64,7 +64,7 @@ def write_designs(section: Section, results: StudyResults, cases: Sequence[CaseV
     section.verdict(" ".join(sentences))
     section.heading("Designs")
     designs = sorted(chain(*groups.values()), key=lambda design: design.case.index)
-    _draw(section, spread(designs, 12), len(designs))
+    _draw(section, spread(designs, section.most(12)), len(designs))
     table = pd.DataFrame(
         {
             "Case": design.case.index,
@@ -183,7 +183,7 @@ def _draw(section: Section, designs: Sequence[_Design], total: int) -> None:
             ):
                 x = frame[column].clip(lower=1).to_numpy()
                 y = (frame["excess"] / divisor).clip(lower=tolerances[0] / 100).to_numpy()
-                axes.plot(x, y, color=colour, label=as_label(label, 95), **look)
+                axes.plot(x, y, color=colour, label=shortened(label, min(95, int(100 * room()))), **look)
             for tolerance, target in levels.items():
                 label = f"Tolerance ({target})" if len(targets) > 1 else "Tolerance"
                 dashes = (":", "-.", "--")[targets.index(target)]
@@ -192,4 +192,4 @@ def _draw(section: Section, designs: Sequence[_Design], total: int) -> None:
             log_axis(axes, "x", whole=True)
             log_axis(axes, "y")
         pair[0].set_ylabel(shared.label)
-        shared_legend(figure, 2 if max(map(len, labels)) <= 42 else 1)
+        shared_legend(figure, 2)

@@ -10,8 +10,9 @@ from matplotlib.patches import Patch
 from matplotlib.ticker import MaxNLocator
 
 from netagg.report.relay.cases import CaseView
+from netagg.report.relay.panels import aspect_of
 from netagg.report.section import Section
-from netagg.report.style import INK, PALETTE, number, room, shortened
+from netagg.report.style import INK, PALETTE, legend_columns, number, room, shortened
 
 _MOST_BARS = 24
 _MOST_CLASSES = 3
@@ -22,12 +23,11 @@ _KEYS = ["party", "feature", "class", "term", "value", "estimate", "standardised
 def write_effects(section: Section, cases: Sequence[CaseView]) -> None:
     """Of the first run that has effects, and of the first that has importances."""
     for name, write in (("effects", _write_effects), ("importance", _write_importance)):
-        for case in cases:
-            if case.is_table and name in case.results and len(rows := case[name]):
-                where = f" of case {case.index}, {case.label}" if case.label else ""
-                where = f" This is the first split{where}." if where or case.runs > 1 else ""
-                write(section, case, rows[rows["replicate"] == rows["replicate"].iloc[0]], where)
-                break
+        if able := [case for case in cases if case.is_table and name in case.results and len(case[name])]:
+            rows = (case := section.lead(able))[name]
+            where = f" of case {case.index}, {case.label}" if case.label else ""
+            where = f" This is the first split{where}." if where or case.runs > 1 else ""
+            write(section, case, rows[rows["replicate"] == rows["replicate"].iloc[0]], where)
 
 
 def _write_effects(section: Section, case: CaseView, rows: pd.DataFrame, where: str) -> None:
@@ -65,8 +65,10 @@ def _bars(rows: pd.DataFrame) -> pd.DataFrame:
 def _draw_effects(section: Section, bars: pd.DataFrame, axis: str) -> None:
     bars = bars if "class" in bars else bars.assign(**{"class": ""})
     classes = list(bars["class"].unique())
-    widest = bars.groupby("class")["size"].max().nlargest(min(_MOST_CLASSES, max(1, int(3 * room()))))
+    most = 1 if section.in_one_axes else min(_MOST_CLASSES, max(1, int(3 * room())))
+    widest = bars.groupby("class")["size"].max().nlargest(most)
     drawn = [name for name in classes if name in widest.index]
+    drawn = section.chosen("series", classes, drawn) if classes[0] else drawn
     bars = bars[bars["class"].isin(drawn)]
     ranked = bars.sort_values("size", ascending=False, kind="stable").drop_duplicates("term")
     # A level of a column with many has few rows, and a large effect by chance.
@@ -88,13 +90,15 @@ def _draw_effects(section: Section, bars: pd.DataFrame, axis: str) -> None:
     bars, colours = bars[bars["term"].isin(terms["term"])], _colours(terms["party"])
     values = bars.filter(["party", *["class"] * bool(classes[0]), "term", "estimate", "low", "high"])
     with section.figure(
-        "effect-sizes", caption, values, _aspect(section, len(terms) + len(drawn) + 1)
+        "effect-sizes", caption, values, _aspect(section, len(terms) + len(drawn) + 1, len(colours))
     ) as figure:
         panels = figure.subplots(1, len(drawn), sharex=True, squeeze=False)[0]
         for axes, name in zip(panels, drawn, strict=True):
             own = bars[bars["class"] == name].set_index("term").reindex(terms["term"])
-            names = terms["term"] if axes is panels[0] else []
-            _draw_bars(axes, own["low"], own["size"], own["party"].map(colours), names, 44 - 6 * len(drawn))
+            names = terms["term"] if axes is panels[0] or section.in_users_axes else []
+            _draw_bars(
+                axes, own["low"], own["size"], own["party"].map(colours), names, 44 - 6 * min(len(drawn), 4)
+            )
             _beside(axes, ["curve" if np.isnan(each) else number(each) for each in own["estimate"]])
             axes.xaxis.set_major_locator(MaxNLocator(5 if len(drawn) == 1 and room() > 0.8 else 2))
             axes.set_title(shortened(name, 48 // len(drawn)), y=1.0)
@@ -118,7 +122,7 @@ def _write_importance(section: Section, case: CaseView, rows: pd.DataFrame, wher
     known = rows.dropna(subset="importance")
     parties, columns = known[known["feature"].isna()], known.dropna(subset="feature")
     parts = {"Parties": parties.head(_MOST_PARTIES), "Columns": columns.head(_MOST_BARS)}
-    if len(parties) < 2 or columns["party"].is_unique:  # The parties would add nothing.
+    if len(parties) < 2 or columns["party"].is_unique or section.in_one_axes:
         del parts["Parties"]
     caption = "Importance with 95% intervals. A column that the network does not use has 0."
     if len(columns) > _MOST_BARS:
@@ -126,7 +130,7 @@ def _write_importance(section: Section, case: CaseView, rows: pd.DataFrame, wher
     values = pd.concat(parts.values())
     colours, sizes = _colours(values["party"]), [len(part) for part in parts.values()]
     with section.figure(
-        "importances", caption, values, _aspect(section, sum(sizes) + 2 * len(sizes))
+        "importances", caption, values, _aspect(section, sum(sizes) + 2 * len(sizes), len(colours))
     ) as figure:
         panels = figure.subplots(len(parts), sharex=True, squeeze=False, height_ratios=sizes)[:, 0]
         for axes, (title, part) in zip(panels, parts.items(), strict=True):
@@ -134,15 +138,17 @@ def _write_importance(section: Section, case: CaseView, rows: pd.DataFrame, wher
             _draw_bars(axes, 0.0, part["importance"], part["party"].map(colours), names, 38)
             axes.hlines(range(len(part)), part["importance_low"], part["importance_high"], INK, linewidth=1)
             axes.set_title(title, loc="left", y=1.0)
-        panels[-1].set_xlabel(f"Rise in {loss} when shuffled")
+        panels[-1].xaxis.set_major_formatter(lambda value, _: number(value))
+        panels[-1].set_xlabel(f"Rise in {loss}" + (" " if room() > 0.8 else "\n") + "when shuffled")
         _legend(figure, colours, values["party"])
     table = rows.drop(columns="rows").fillna({"party": "—", "feature": "all its columns"})
     table.columns = pd.Index(["Party", "Column", "Importance", "From", "To"])
     section.table(table, "Each party's and each column's importance, with its 95% interval.", folded=True)
 
 
-def _aspect(section: Section, lines: int) -> float:
-    return (0.75 + 0.22 * lines) * section.font_size / 10 / section.width * min(room(), 1)
+def _aspect(section: Section, lines: int, parties: int) -> float:
+    """A narrow figure has a line of its legend for each party."""
+    return aspect_of(section, 0.75 + (0.22 * lines if room() > 0.8 else 0.17 * (lines + parties)))
 
 
 def _colours(parties: pd.Series) -> dict[str, str]:
@@ -176,5 +182,5 @@ def _legend(figure: Figure, colours: dict[str, str], parties: pd.Series) -> None
     keys = [Patch(color=colour, label=shortened(party, 28)) for party, colour in colours.items()]
     if not parties.isin(list(colours)).all():
         keys.append(Patch(color=PALETTE[-1], label="any other"))
-    across = int(90 * room()) // (8 + max(len(str(key.get_label())) for key in keys))
-    figure.legend(handles=keys, loc="outside upper center", ncols=max(1, across))
+    across = legend_columns(str(key.get_label()) for key in keys)
+    figure.legend(handles=keys, loc="outside upper center", ncols=across)

@@ -14,7 +14,7 @@ from netagg.report.relay.comparison_case import CaseComparison
 from netagg.report.relay.decision import decide, rounds_needed
 from netagg.report.relay.score_words import size
 from netagg.report.section import Section
-from netagg.report.style import INK, PALETTE, as_label, room
+from netagg.report.style import INK, colours, room, shortened
 from netagg.words import counted, first_few
 
 _RISE = 0.01
@@ -154,7 +154,7 @@ def write_exposure(section: Section, cases: Sequence[CaseComparison]) -> None:
         "message to the label's party."
     )
     alike = [case for case in measured if (case.held_out, case.target) == (lead.held_out, lead.target)]
-    _draw(section, spread(alike, _MOST_CASES), len(measured))
+    _draw(section, spread(alike, section.most(_MOST_CASES)), len(measured))
     number = _recommended(lead)
     if len(worst := _most_exposed(lead, number)):
         names = {
@@ -213,12 +213,12 @@ def _draw(section: Section, cases: Sequence[CaseComparison], total: int) -> None
         exposed.set_ylabel(f"{'Held-out' if lead.held_out else 'Training'} {lead.loss_name}")
         keys = [Line2D([], [], color=INK, label="Most exposed column", **_WORST)]
         keys.append(Line2D([], [], color=INK, label="Mean of all columns", **_MEAN))
-        for case, trade, colour in zip(cases, trades, PALETTE, strict=False):
+        for case, trade, colour in zip(cases, trades, colours(len(cases)), strict=True):
             exposed.plot(trade["highest_r2"], trade["loss"], color=colour, **_WORST)
             exposed.plot(trade["mean_r2"], trade["loss"], color=colour, **_MEAN)
             sent.plot(trade["bytes_sent"], trade["loss"], color=colour, **_WORST)
             if len(cases) > 1:
-                keys.append(Line2D([], [], color=colour, label=as_label(case.label)))
+                keys.append(Line2D([], [], color=colour, label=shortened(case.label, 40)))
         if all(case.rows_settings == lead.rows_settings for case in cases):
             pooled = lead.tables["runs"]["pooled_holdout_loss" if lead.held_out else "pooled_loss"].mean()
             label = "Pooled" if len(cases) == 1 else f"Pooled, case {lead.case}"
@@ -227,6 +227,7 @@ def _draw(section: Section, cases: Sequence[CaseComparison], total: int) -> None
         sent.set_xlabel("Sent")
         sent.xaxis.set(major_locator=MaxNLocator(3), major_formatter=FuncFormatter(lambda at, _: size(at)))
         exposed.margins(y=0.1)
+        sent.margins(x=0.1)
         _number_rounds(exposed, trades[0], "highest_r2")
         _number_rounds(sent, trades[0], "bytes_sent")
         across = 1 if room() < 0.9 else 3 if len(cases) == 1 else 2
@@ -237,6 +238,8 @@ def _number_rounds(axes: Axes, trade: pd.DataFrame, across: str) -> None:
     """Those whose numbers have room."""
     spans, taken = np.ptp([axes.get_xlim(), axes.get_ylim()], axis=1), np.empty((0, 2))
     for number, point in zip(trade["round"], trade[[across, "loss"]].to_numpy(float), strict=True):
-        if (np.abs(taken - point) > 0.07 * spans).any(axis=1).all():
-            axes.annotate(str(number), point, (2, 4), textcoords="offset points", fontsize="small")
+        if (np.abs(taken - point) > (0.07 / min(room(), 1), 0.07) * spans).any(axis=1).all():
+            axes.annotate(
+                str(number), point, (2, 4), textcoords="offset points", fontsize="small", in_layout=False
+            )
             taken = np.vstack([taken, point])

@@ -7,7 +7,7 @@ import pandas as pd
 
 from netagg.report.relay.cases import CaseView, sample_note, spread, thinned
 from netagg.report.relay.curves import EXCESSES
-from netagg.report.relay.panels import grid_shape, panels, shared_legend, title
+from netagg.report.relay.panels import grid_shape, most_panels, panels, shared_legend, title
 from netagg.report.section import Section
 from netagg.report.style import dots, log_axis
 
@@ -49,7 +49,7 @@ def write_noise_leak(section: Section, cases: Sequence[CaseView]) -> None:
     section.heading("Why sampled runs dip under the floor")
     section.text(*_EXPLANATION)
     if along_passes := [case for case in cases if (case.pass_ends["lower_bound"] > 0).any()]:
-        _draw(section, spread(along_passes, 6), len(along_passes))
+        _draw(section, spread(along_passes, section.most(min(6, most_panels()))), len(along_passes))
 
 
 def _pass_ends(case: CaseView) -> pd.DataFrame:
@@ -67,7 +67,7 @@ def _draw(section: Section, cases: Sequence[CaseView], total: int) -> None:
     rows, columns = grid_shape(len(cases))
     aspect = 0.08 + rows * (0.36 if columns == 1 else 0.24)
     with section.figure("leak", caption, pd.concat(values), aspect) as figure:
-        for place, axes in enumerate(panels(figure, len(cases))):
+        for place, axes in enumerate(panels(section, figure, len(cases))):
             case, frame = cases[place], values[place]
             passes = frame["pass"].to_numpy(float)
             label, colour, _ = EXCESSES["population_excess"]
@@ -87,10 +87,10 @@ def _draw(section: Section, cases: Sequence[CaseView], total: int) -> None:
                 ratios = (lines[name] / lines["lower_bound"]).T.drop_duplicates().T
                 axes.plot(ratios.index, ratios.to_numpy(), color=colour, linestyle=dashes, label=label)
             title(axes, case.label, len(cases))
-            axes.set_xlabel("Pass" if place + columns >= len(cases) else "")
+            axes.set_xlabel("Pass" if section.in_users_axes or place + columns >= len(cases) else "")
             axes.set_xlim(0.9, 1.1 * max(2, passes.max()))
             log_axis(axes, "x", whole=True)
-            if place % columns:
+            if place % columns and not section.in_users_axes:
                 axes.sharey(figure.axes[place - place % columns])
                 axes.autoscale(axis="y")
             else:

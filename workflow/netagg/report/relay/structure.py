@@ -9,13 +9,15 @@ from matplotlib.axes import Axes
 from matplotlib.cm import ScalarMappable
 from matplotlib.colors import LogNorm
 from matplotlib.figure import Figure
+from matplotlib.ticker import MaxNLocator
 
 from netagg.report.relay.cases import CaseView, SharedAxis, in_words, sample_note, spread
 from netagg.report.relay.panels import grid_shape, panels, title
 from netagg.report.section import Section
-from netagg.report.style import as_label, log_axis, room
+from netagg.report.style import as_label, log_axis, room, shortened
 
 MOST_AGENTS, MOST_EDGES = 80, 200
+_MOST_STRIPES = 2048
 
 
 def _colour_bar(figure: Figure, scale: ScalarMappable, label: str) -> None:
@@ -30,19 +32,31 @@ def _sizes(usage: pd.DataFrame, case: CaseView) -> np.ndarray:
     return sizes.to_numpy().reshape(usage["agent"].nunique(), -1).T / np.sqrt(case.unit)
 
 
+def _places(case: CaseView, agents: pd.Series) -> np.ndarray:
+    first = case.agents[case.agents["replicate"] == 0]
+    return first.set_index("agent").loc[agents, "position"].to_numpy(int)
+
+
+def _nearest(places: np.ndarray, most: int) -> np.ndarray:
+    """Which of the `places` is nearest to each whole number in their range, or to `most` evenly spaced."""
+    even = np.linspace(places[0], places[-1], min(most, places[-1] - places[0] + 1))
+    return np.searchsorted((places[1:] + places[:-1]) / 2, even)
+
+
 def write_usage(section: Section, usage: pd.DataFrame, cases: Sequence[CaseView]) -> None:
     """A withheld feature is a row with no coefficients. A case whose models have none has no panel."""
-    usage = usage[usage["replicate"] == 0]
+    views = {case.index: case for case in cases}
+    usage = usage[(usage["replicate"] == 0) & usage["case"].isin(list(views))]
     have = usage["case"].unique()
     long_names = usage["term"].str.len().max() > 8
-    shown = have[-max(1, int((1.5 if long_names else 2.5) * room())) :][-3:]
+    shown = have[-section.most(min(3, max(1, int((1.5 if long_names else 2.5) * room())))) :]
     values = usage[usage["case"].isin(shown)].filter(
         ["case", "agent", "pass", "class", "term", "coefficient"]
     )
-    grids = {case: _sizes(values[values["case"] == case], cases[case]) for case in shown}
+    grids = {case: _sizes(values[values["case"] == case], views[case]) for case in shown}
     if not (top := max((np.nan_to_num(sizes).max() for sizes in grids.values()), default=0)) > 0:
         return
-    targets = {cases[case].target for case in shown}
+    targets = {views[case].target for case in shown}
     score = "prediction" if "number" in targets else "logit"
     section.heading(f"What each {score} uses")
     caption = (
@@ -56,28 +70,34 @@ def write_usage(section: Section, usage: pd.DataFrame, cases: Sequence[CaseView]
         caption += " For a number, it is in units of the label's spread."
     if values["coefficient"].isna().any():
         caption += " A hatched row stands for a column's withheld terms."
+    if values.groupby("case")["agent"].nunique().max() > 64:
+        caption += " Where a long run's agent is not stored, the nearest that is stands in."
     norm = LogNorm(top / 1000, top)
     scale = ScalarMappable(norm, "YlGnBu")
     with section.figure("feature-use", caption, values, 0.42) as figure:
-        for axes, case in zip(panels(figure, len(shown)), shown, strict=True):
+        for axes, case in zip(panels(section, figure, len(shown)), shown, strict=True):
             own = values[values["case"] == case]
             agents = own.drop_duplicates("agent")
             terms, sizes = own["term"].unique(), grids[case]
-            visible = np.ma.masked_less(sizes, top / 1000)
-            axes.imshow(visible, scale.cmap, norm, aspect="auto", interpolation="none")
+            by_pass = agents["pass"].is_unique and agents["pass"].notna().all()
+            places = agents["pass"].to_numpy(int) if by_pass else _places(views[case], agents["agent"])
+            visible = np.ma.masked_less(sizes[:, _nearest(places, _MOST_STRIPES)], top / 1000)
+            extent = (places[0] - 0.5, places[-1] + 0.5, len(terms) - 0.5, -0.5)
+            axes.imshow(visible, scale.cmap, norm, aspect="auto", interpolation="none", extent=extent)
             for row in np.flatnonzero(np.isnan(sizes[:, 0])).tolist():
                 axes.axhspan(row - 0.5, row + 0.5, fill=False, hatch="//", color="#9aa3ab", linewidth=0)
-            by_pass = agents["pass"].is_unique and agents["pass"].notna().all()
-            across = [f"{value:,.0f}" for value in agents["pass"]] if by_pass else list(agents["agent"])
-            for axis, names, most in (
-                (axes.xaxis, across, max(2, int(12 * room()) // len(shown))),
-                (axes.yaxis, list(terms), 16),
-            ):
-                places = range(0, len(names), -(-len(names) // most))
-                axis.set_ticks(places, [as_label(names[place], 22) for place in places])
+            most = max(2, int(12 * room()) // len(shown))
+            if by_pass:
+                axes.xaxis.set_major_locator(MaxNLocator(most, integer=True, min_n_ticks=1))
+                axes.xaxis.set_major_formatter("{x:,.0f}")
+            else:
+                named = np.unique(_nearest(places, most))
+                axes.set_xticks(places[named], [as_label(name, 22) for name in agents["agent"].iloc[named]])
+            rows = range(0, len(terms), -(-len(terms) // 16))
+            axes.set_yticks(rows, [shortened(terms[row], 22 if room() > 0.8 else 14) for row in rows])
             axes.set_xlabel("End of pass" if by_pass else "Agent")
             axes.grid(False)
-            title(axes, cases[case].label, len(shown))
+            title(axes, views[case].label, len(shown))
         _colour_bar(figure, scale, "Size of coefficient")
 
 
@@ -90,7 +110,7 @@ def write_networks(section: Section, cases: Sequence[CaseView]) -> None:
     ]
     if not small:
         return
-    shown = spread(small, 4)
+    shown = spread(small, section.most(4 if room() > 0.8 else 2))
     frames = [
         case.agents[case.agents["replicate"] == 0].assign(excess=lambda rows, case=case: rows[case.bounded])
         for case in shown
@@ -112,8 +132,8 @@ def write_networks(section: Section, cases: Sequence[CaseView]) -> None:
         f"ring.{sample_note(len(shown), len(cases))}"
     )
     rows, columns = grid_shape(len(shown))
-    with section.figure("network", caption, values, 0.42 * rows) as figure:
-        for axes, case, frame in zip(panels(figure, len(shown)), shown, frames, strict=True):
+    with section.figure("network", caption, values, (0.42 if room() > 0.8 else 0.35) * rows) as figure:
+        for axes, case, frame in zip(panels(section, figure, len(shown)), shown, frames, strict=True):
             _draw_network(axes, frame, scale, across=columns, font_size=0.7 * section.font_size)
             title(axes, case.label, len(shown))
         _colour_bar(figure, scale, shared.label)
