@@ -10,8 +10,8 @@ from fontTools.fontBuilder import FontBuilder
 from fontTools.pens.ttGlyphPen import TTGlyphPen
 from matplotlib.figure import Figure
 from matplotlib.font_manager import fontManager
-from test_theory_report import hard, results_of
 
+from in_process import hard, results_of
 from legible import faults
 from netagg.errors import InputError
 from netagg.report.plot import Plot, drawings
@@ -107,9 +107,9 @@ def test_names_get_a_font_that_has_them_and_stay_text(tmp_path):
     font.setupPost()
     font.save(tmp_path / "rare.ttf")
     fontManager.addfont(tmp_path / "rare.ttf")
-    with Section("s", Draft(tmp_path, {}), **NARROW) as section:
-        with section.figure("f", "", pd.DataFrame({"x": [1]})) as figure:
-            title = figure.subplots().set_title(f"{rare}{lacking} $^$ \x00\x1b\ufffe -->")
+    section = Section("s", Draft(tmp_path, {}), **NARROW)
+    with section, section.figure("f", "", pd.DataFrame({"x": [1]})) as figure:
+        title = figure.subplots().set_title(f"{rare}{lacking} $^$ \x00\x1b\ufffe -->")
     ElementTree.parse(tmp_path / "published/f.svg")
     assert "A Sans" in title.get_fontfamily()
     assert f"No font had the characters {lacking} " in section.content["blocks"][0]["caption"]

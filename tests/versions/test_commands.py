@@ -5,6 +5,7 @@ import pandas as pd
 import pytest
 
 import netagg
+from netagg.errors import InputError
 from netagg.store.artefact import Draft
 from netagg.store.integrity import read_record
 
