@@ -17,7 +17,7 @@ from netagg.report.figure_files import lay_out
 from netagg.report.fonts import set_fonts
 from netagg.report.section import Section
 from netagg.report.study_results import StudyResults
-from netagg.report.style import own_style
+from netagg.report.style import FONT, own_style
 from netagg.words import counted, listing
 
 Option = TypeVar("Option")
@@ -57,10 +57,10 @@ class _Lent:
         grid = Figure().subplots(nrows, ncols, squeeze=False)  # For the panels that are not wanted.
         for place, axes in enumerate(self.axes, start=self.panel or 0):
             grid.flat[place] = axes
-        for axes in grid.flat:
+        for axes in self.axes[1:]:
             for key in "xy":
                 is_free = len(getattr(axes, f"get_shared_{key}_axes")().get_siblings(axes)) == 1
-                if options.get(f"share{key}") is True and is_free and axes is not self.axes[0]:
+                if options.get(f"share{key}") is True and is_free and axes.figure is self.axes[0].figure:
                     getattr(axes, f"share{key}")(self.axes[0])
         self.first = grid.flat[0]
         return grid if not squeeze else grid.item() if count == 1 else grid.squeeze()
@@ -69,7 +69,9 @@ class _Lent:
         return self.axes[0].legend(*entries, **options | {"loc": "best", "ncols": 1, "fontsize": "small"})
 
     def colorbar(self, scale: Any, **options: Any) -> Any:
-        return self.axes[0].figure.colorbar(scale, ax=self.axes, label=options.get("label", ""))
+        bar = self.axes[0].figure.colorbar(scale, ax=self.axes, label=options.get("label", ""))
+        bar.ax.tick_params(labelfontfamily=[*mpl.rcParams["font.family"], FONT])
+        return bar
 
     def supxlabel(self, text: str) -> None:
         self.axes[-1].set_xlabel(text)
@@ -162,10 +164,12 @@ class Plot(Section):
     def _users_style(self) -> Iterator[None]:
         """Only the text that is added is kept from being read as mathematics, and gets more fonts."""
         before = {text: text.get_text() for axes in self._axes for text in axes.findobj(Text)}
-        spans = [each.get_position().width * each.figure.bbox.width / each.figure.dpi for each in self._axes]
-        width = max(sum(spans), 0.33 * mpl.rcParams["font.size"])  # From which `room` tells what fits.
+        inches = np.array([each.bbox.size / each.figure.dpi for each in self._axes])
+        width = max(
+            inches[:, 0].sum(), 0.33 * mpl.rcParams["font.size"]
+        )  # From which `room` tells what fits.
         try:
-            with mpl.rc_context({"figure.figsize": (width, width)}):
+            with mpl.rc_context({"figure.figsize": (width, inches[:, 1].max())}):
                 yield
         except _Drawn:
             ticks = [text for axes in self._axes for text in axes.get_xticklabels() + axes.get_yticklabels()]

@@ -63,6 +63,11 @@ def page_height() -> float:
     return float(max(8.5, 1.3 * mpl.rcParams["figure.figsize"][0]))
 
 
+def lines_of_room() -> int:
+    """How many lines of text fit down a user's axes."""
+    return max(1, int(mpl.rcParams["figure.figsize"][1] * 72 / (1.1 * mpl.rcParams["font.size"])))
+
+
 def legend_columns(labels: Iterable[str]) -> int:
     """How many fit across a figure."""
     return max(1, int(112 * room()) // (5 + max(map(text_width, labels), default=0)))

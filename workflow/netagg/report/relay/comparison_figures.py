@@ -70,8 +70,9 @@ def draw_comparison(section: Section, case: CaseComparison) -> None:
         panels[0].axvline(0, color=INK, linewidth=0.6)
         if "slope" in titles and models["slope"].notna().any():
             panels[2].axvline(1, color=INK, linewidth=0.6)
-        panels[0].set_yticks(places, [shortened(name, 30 if room() > 0.8 else 20) for name in models["name"]])
-        panels[0].set_ylim(len(models) - 0.5, -0.5)
+        for axes in panels if section.in_users_axes else panels[:1]:
+            axes.set_yticks(places, [shortened(name, 30 if room() > 0.8 else 20) for name in models["name"]])
+            axes.set_ylim(len(models) - 0.5, -0.5)
 
 
 def draw_calibration(section: Section, case: CaseComparison) -> None:

@@ -136,7 +136,7 @@ def _draw_together(
         bottom = np.fmax(drawn["low"].min(), shared.smallest)
         axes.set_ylim(bottom / 1.5, 1.5 * np.fmax(drawn[["low", "high"]].max().max(), 2 * bottom))
         log_axis(axes, "y")
-    axes.legend(handles=keys, fontsize="small")
+    axes.legend(handles=keys, fontsize="small", frameon=True, edgecolor="none")
 
 
 def _draw_series(

@@ -12,7 +12,7 @@ from matplotlib.ticker import MaxNLocator
 from netagg.report.relay.cases import CaseView
 from netagg.report.relay.panels import aspect_of
 from netagg.report.section import Section
-from netagg.report.style import INK, PALETTE, legend_columns, number, room, shortened
+from netagg.report.style import INK, PALETTE, legend_columns, lines_of_room, number, room, shortened
 
 _MOST_BARS = 24
 _MOST_CLASSES = 3
@@ -73,7 +73,7 @@ def _draw_effects(section: Section, bars: pd.DataFrame, axis: str) -> None:
     ranked = bars.sort_values("size", ascending=False, kind="stable").drop_duplicates("term")
     # A level of a column with many has few rows, and a large effect by chance.
     weights = ranked["size"] / np.sqrt(ranked.groupby("feature")["term"].transform("size"))
-    terms = ranked[weights.rank(method="first", ascending=False) <= _MOST_BARS]
+    terms = ranked[weights.rank(method="first", ascending=False) <= _most_bars(section)]
     caption = (
         "A bar is the effect of one standard deviation more of a number, or of having a level, so bars can "
         "be compared. The number beside it is the estimate in your units: for one unit more, or one day."
@@ -121,7 +121,7 @@ def _write_importance(section: Section, case: CaseView, rows: pd.DataFrame, wher
     )
     known = rows.dropna(subset="importance")
     parties, columns = known[known["feature"].isna()], known.dropna(subset="feature")
-    parts = {"Parties": parties.head(_MOST_PARTIES), "Columns": columns.head(_MOST_BARS)}
+    parts = {"Parties": parties.head(_MOST_PARTIES), "Columns": columns.head(_most_bars(section))}
     if len(parties) < 2 or columns["party"].is_unique or section.in_one_axes:
         del parts["Parties"]
     caption = "Importance with 95% intervals. A column that the network does not use has 0."
@@ -144,6 +144,10 @@ def _write_importance(section: Section, case: CaseView, rows: pd.DataFrame, wher
     table = rows.drop(columns="rows").fillna({"party": "—", "feature": "all its columns"})
     table.columns = pd.Index(["Party", "Column", "Importance", "From", "To"])
     section.table(table, "Each party's and each column's importance, with its 95% interval.", folded=True)
+
+
+def _most_bars(section: Section) -> int:
+    return min(_MOST_BARS, lines_of_room()) if section.in_users_axes else _MOST_BARS
 
 
 def _aspect(section: Section, lines: int, parties: int) -> float:
