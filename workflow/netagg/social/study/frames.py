@@ -1,15 +1,13 @@
 """Results as tables. Agents and hypotheses count from 1."""
 
 import math
-from functools import partial
 from typing import Any
 
 import numpy as np
 import pandas as pd
 from scipy.sparse import csr_array
 
-from netagg.social.exponents import UNINFORMATIVE, Classes, Exponents, bounds, nearest_hypotheses
-from netagg.social.lmgf import log_mgf
+from netagg.social.exponents import Classes, Exponents, bounds, nearest_hypotheses
 from netagg.social.policies import Policy
 from netagg.social.rates import SADDLEPOINT, UNRESOLVED, Rates
 from netagg.social.ratios import Agents
@@ -121,15 +119,3 @@ def locally_best(agents: Agents) -> pd.DataFrame:
     """A row for each member of each agent's set."""
     members = np.argwhere(nearest_hypotheses(agents)[:, agents.kind]) + 1
     return pd.DataFrame(members, columns=["truth", "agent", "hypothesis"])
-
-
-def log_mgfs(agents: Agents, found: Classes) -> pd.DataFrame:
-    """Lambda(t) from a little beyond its root up to 0, for the first agent of each kind."""
-    first = np.unique(agents.kind, return_index=True)[1]
-    rooted = np.isfinite(found.critical) & (found.critical < 0)
-    informed = found.label != UNINFORMATIVE
-    t = np.where(rooted, found.critical, -1.0)[informed][:, None] * np.linspace(1.25, 0, 21) + 0.0
-    values = list(map(partial(log_mgf, agents.lmgfs), agents.lmgf_index[informed], t))
-    truth, kind, rival = (np.repeat(axis, t.shape[1]) for axis in np.nonzero(informed))
-    lmgf = np.where(-t > agents.limit[informed][:, None], np.inf, values).ravel()
-    return pd.DataFrame(_pair_keys(truth, rival) | {"agent": first[kind] + 1, "t": t.ravel(), "lmgf": lmgf})

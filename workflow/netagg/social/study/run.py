@@ -11,7 +11,7 @@ from netagg.social.forecast import worst_mean
 from netagg.social.policies import Policies, Policy
 from netagg.social.rates import UNRESOLVED
 from netagg.social.shared_rows import SharedRows
-from netagg.social.study import frames
+from netagg.social.study import drawn, frames
 from netagg.social.study.estimates import Estimates
 from netagg.social.study.graph import build_graph
 from netagg.social.study.roster import Roster
@@ -38,6 +38,7 @@ def run_study(study: SocialStudy, seed: int, roster: Roster, replicate: int = 0)
                 "perron": named.assign(perron=policy.perron),
                 "exponents": frames.exponents(agents, classes, exponents),
                 "errors": frames.errors(rates),
+                "mean_errors": drawn.mean_errors(rates, "adaptive"),
                 "transient": estimates.transient(policy, step_size, "adaptive"),
                 "adaptation": estimates.adaptation(policy, step_size),
             }
@@ -52,11 +53,14 @@ def run_study(study: SocialStudy, seed: int, roster: Roster, replicate: int = 0)
         for learning in ("non-adaptive", "non-cooperative"):
             baseline = estimates.transient(policies[lead], step_size, learning)
             parts["transient"].append(frames.keyed(baseline, policy=lead, step_size=step_size))
-        parts["alone"].append(frames.keyed(frames.errors(estimates.alone(step_size)), step_size=step_size))
+        alone = estimates.alone(step_size)
+        parts["alone"].append(frames.keyed(frames.errors(alone), step_size=step_size))
+        means = drawn.mean_errors(alone, "non-cooperative")
+        parts["mean_errors"].append(frames.keyed(means, policy=lead, step_size=step_size))
     tables = {name: pd.concat(frame, ignore_index=True) for name, frame in parts.items()} | {
         "classes": frames.classes(agents, classes),
         "locally_best": frames.locally_best(agents),
-        "lmgf": frames.log_mgfs(agents, classes),
+        **drawn.tables(agents, classes, built.adjacency, roster.names),
         "hypotheses": frames.hypotheses(roster.hypotheses, agents),
     }
     return without_single_rows(tables, agents) if isinstance(agents, SharedRows) else tables
