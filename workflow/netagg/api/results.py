@@ -135,6 +135,7 @@ class Results:
         cases: int | Sequence[int] | None = None,
         series: str | Sequence[str] | None = None,
         truth: int | str | None = None,
+        rival: int | str | None = None,
         step_size: float | None = None,
     ) -> Any:
         """Draw a figure of the report from the stored tables. docs/figures.md lists them.
@@ -143,7 +144,7 @@ class Results:
             study, name: The figure, named as its file is.
             ax: A Matplotlib Axes, or one for each panel. By default a new figure, as in the report.
             panel: Which of several panels to draw into one Axes, counted from 0.
-            cases, series, truth, step_size: What to show, where the figure has that choice.
+            cases, series, truth, rival, step_size: What to show, where the figure has that choice.
         Returns:
             `ax`, or the new `Figure`.
 
@@ -152,7 +153,13 @@ class Results:
         """
         from netagg.api.plotting import plot
 
-        selections = {"cases": cases, "series": series, "truth": truth, "step_size": step_size}
+        selections = {
+            "cases": cases,
+            "series": series,
+            "truth": truth,
+            "rival": rival,
+            "step_size": step_size,
+        }
         figure = plot(self, study, name, selections, ax, panel)
         return figure if ax is None else ax
 

@@ -32,7 +32,7 @@ def drawings(results: StudyResults) -> tuple[Mapping[str, Drawing], list[Any]]:
         from netagg.report.relay.section import FIGURES as RELAY
 
         return RELAY, case_views(results)
-    from netagg.report.social.section import FIGURES as SOCIAL
+    from netagg.report.social.figures import FIGURES as SOCIAL
     from netagg.report.social.verdict import CaseTables
 
     return SOCIAL, [CaseTables(results, index) for index in range(len(results.cases))]

@@ -1,10 +1,6 @@
 """The section of a social-learning study."""
 
-from collections.abc import Callable
-
-import numpy as np
 import pandas as pd
-from scipy.special import logsumexp
 
 from netagg.report.section import Section
 from netagg.report.social import figures
@@ -30,14 +26,17 @@ def write_social(section: Section, results: StudyResults) -> None:
         _write_graphs(section, cases[0])
     _write_errors(section, cases[0])
     section.heading("Weights")
+    figures.graph(section, cases[0])
     if len(chosen := cases[0]["policies"].query("policy == 'recommended'")):
         origins = listing((f"{row.origin} at {row.step_size:g}" for row in chosen.itertuples()), 8)
         section.text(f"By step size, the recommended matrix is: {origins}.")
-    figures.weights(section, cases[0], cases[0].finest())
+    figures.perron_vectors(section, cases[0])
+    figures.matrix(section, cases[0])
     section.heading("Adaptation")
     _write_adaptation(section, cases[0])
     section.heading("Exponents")
     _write_exponents(section, cases[0])
+    figures.lmgf(section, cases[0])
     _write_locally_best(section, cases[0])
 
 
@@ -59,21 +58,10 @@ def _summary(rows: pd.DataFrame) -> pd.DataFrame:
 def _write_cases(section: Section, cases: list[CaseTables]) -> None:
     rows = pd.concat([to_deploy(case.overall).assign(label=case.label) for case in cases], ignore_index=True)
     section.heading("Cases")
-    caption = "Steady-state error of the weights to deploy, for the first cases."
-    figures.error_curves(section, "error_by_case", caption, rows, "label")
+    figures.error_by_case(section, cases)
     table = _summary(rows)
     table.insert(0, "case", rows["label"])
     section.table(table, "The weights to deploy in each case.", folded=len(table) > 16)
-
-
-def _alone(case: CaseTables) -> pd.DataFrame:
-    """The mean error without cooperation under the worst truth, where every agent's is known."""
-    groups = case["alone"].groupby(["step_size", "truth"], sort=False)["log10_error"]
-    means = groups.agg(lambda logs: logsumexp(logs * np.log(10), b=1 / len(logs)) / np.log(10))
-    rows = means.groupby("step_size", sort=False).max(skipna=False).reset_index()
-    return rows.assign(
-        policy="each agent alone", error=10 ** rows["log10_error"].where(lambda logs: logs > -300)
-    )
 
 
 def _write_graphs(section: Section, case: CaseTables) -> None:
@@ -96,12 +84,9 @@ def _steps_over_graphs(steps: pd.Series) -> str:
 
 def _write_errors(section: Section, case: CaseTables) -> None:
     section.heading("Errors")
-    caption = (
-        "The share of time that an agent is wrong in steady state. At small step sizes the line of a fixed "
-        "matrix turns straight, and falls the faster the greater its error exponent."
-    )
-    curves = pd.concat([case["policies"], _alone(case)], ignore_index=True)
-    figures.error_curves(section, "error_against_step_size", caption, curves, "policy")
+    figures.error_by_policy(section, case, "error_against_step_size")
+    if case["hypotheses"]["has_signal"].all():
+        figures.error_by_policy(section, case, "error_under_truth")
     caption = (
         "Mean errors with their standard errors, which an approximation does not have. "
         "The exponent rules only as the step size goes to 0. A small spectral gap means that beliefs spread "
@@ -111,13 +96,7 @@ def _write_errors(section: Section, case: CaseTables) -> None:
 
 
 def _write_adaptation(section: Section, case: CaseTables) -> None:
-    drawn = case.deployed()
-    drawn = drawn[drawn["step_size"].isin(case["transient"]["step_size"])]
-    if len(drawn):
-        visible = drawn[drawn["error"] > 1e-3]
-        figures.error_over_time(
-            section, case, list((visible if len(visible) else drawn[:1]).itertuples())[-1]
-        )
+    figures.error_against_time(section, case)
     rows = case["adaptation"]
     columns = {
         "step size": rows["step_size"].map("{:g}".format),
@@ -168,15 +147,3 @@ def _write_exponents(section: Section, case: CaseTables) -> None:
     )
     table = members.reset_index().rename(columns={"hypothesis": "rival"})
     section.table(table, caption, folded=len(table) > 6)
-
-
-FIGURES: dict[str, Callable[[Section, list[CaseTables]], None]] = {
-    "error_by_case": _write_cases,
-    "error_against_step_size": lambda section, cases: _write_errors(section, section.lead(cases)),
-    "error_against_time": lambda section, cases: _write_adaptation(section, section.lead(cases)),
-    **dict.fromkeys(
-        ["perron_vectors", "matrix"],
-        lambda section, cases: figures.weights(section, section.lead(cases), cases[0].finest()),
-    ),
-}
-"""What draws each figure, for `Results.plot`. `netagg diff` draws `error_by_case` for two versions' cases."""
