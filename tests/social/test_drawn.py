@@ -1,8 +1,13 @@
-"""The tables behind the social figures, against closed forms."""
+"""The tables behind the social figures, against closed forms, and the figures in a narrow column."""
 
 import numpy as np
+import pyarrow as pa
 import pytest
 
+from legible import faults
+from netagg.report.plot import Plot, drawings
+from netagg.report.social.figures_agents import edge_shares
+from netagg.report.study_results import StudyResults
 from netagg.social.exponents import classify
 from netagg.social.study import drawn
 from netagg.social.study.graph import build_graph
@@ -68,3 +73,28 @@ def test_mean_errors_under_each_truth():
     for learning, table in [("adaptive", "errors"), ("non-cooperative", "alone")]:
         means = tables["mean_errors"].query(f"learning == '{learning}'").set_index("truth")["error"]
         assert means.to_dict() == pytest.approx(tables[table].groupby("truth")["error"].mean().to_dict())
+
+
+def test_a_large_graphs_cells_hold_the_share_of_edges():
+    edges = tables_of([normal([0, 1], count=200)])["edges"]
+    shares = edge_shares(edges, 200).pivot(index="from", columns="to", values="share").to_numpy()
+    assert shares == pytest.approx(
+        np.eye(100) + (np.roll(np.eye(100), 1, 0) + np.roll(np.eye(100), -1, 0)) / 4
+    )
+
+
+@pytest.mark.parametrize("count", [10, 22, 40])
+def test_figures_fit_a_column_with_long_names(count):
+    name = "_regional_hospital_north_west_intensive_care_$"
+    agents = [group("norm", {"loc": [0, 0.2 + one / 50]}, name=f"{name}{one}") for one in range(count)]
+    policies = [{"name": f"{name}{one}", "perron": [1 + one] + [1] * (count - 1)} for one in range(3)]
+    study = settings(agents, policies=policies, step_sizes=[0.5, 0.3], transient={"runs": 64})
+    tables = run_study(study, 0, modelled_roster(study))
+    tables = {key: pa.table(table.assign(case=0, replicate=0)) for key, table in tables.items()}
+    known, cases = drawings(StudyResults("s", [{"swept": {}, "settings": study.model_dump()}], tables))
+    names = {10: known, 22: ["graph", "matrix", "perron_vectors"], 40: ["graph", "perron_vectors"]}[count]
+    for each in names:
+        figure = Plot(each, {"width": 3.3, "font_size": 10}, {}).draw(known[each], cases)
+        assert faults(figure) == [], each
+        if each == "perron_vectors":
+            assert len(figure.axes[0].get_legend().texts) == 3

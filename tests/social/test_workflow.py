@@ -6,11 +6,13 @@ import numpy as np
 import pandas as pd
 import pytest
 import statsmodels.api as sm
+from matplotlib.figure import Figure
 
 import netagg
 from netagg.config.load import parse_config
 from netagg.errors import InputError
 from netagg.pipeline.plan.build import make_plan
+from netagg.report.social.figures import FIGURES
 from netagg.report.style import number
 from netagg.store.folder import Store
 from project import Project
@@ -140,7 +142,7 @@ def test_verdicts(project):
     assert "If each party drew a row of its own" in verdict(project, "parties")
     assert "&lt;bank&gt;" in project.report
     assert "<bank>" not in project.report
-    for figure in ("error_against_step_size", "error_against_time", "matrix", "perron_vectors"):
+    for figure in FIGURES.keys() - {"error_by_case"}:
         assert (project.results / "studies" / "parties" / f"{figure}.svg").stat().st_size > 0
 
 
@@ -261,6 +263,58 @@ def test_predict_takes_a_replicates_weights_and_the_initial_beliefs(project):
         expected += state.tolist()
     beliefs = pd.read_parquet(out)
     assert (beliefs["log_belief_2"] - beliefs["log_belief_1"]).tolist() == pytest.approx(expected)
+
+
+def drawn(project, study, name, **selections):
+    """The points of each labelled line, in a user's axes."""
+    axes = project.load().plot(study, name, ax=Figure().subplots(), **selections)
+    return {line.get_label(): line.get_xydata() for line in axes.lines}, axes
+
+
+def test_error_curves_have_the_papers_values_and_its_exponents_slope(project):
+    lines, _ = drawn(project, "gaussian", "error_against_step_size", series="authors", truth=1)
+    curve, slope, _ = lines.values()
+    assert curve == pytest.approx(np.array([[10, np.log10(0.4407035)], [1000, np.log10(1.974075e-11)]]))
+    assert slope[1] == pytest.approx(curve[1])
+    assert (slope[0, 1] - slope[1, 1]) * np.log(10) / 990 == pytest.approx(0.02193182)
+
+
+@pytest.mark.parametrize("truth", [1, 2])
+def test_error_curves_under_a_truth_span_the_graphs(project, truth):
+    lines, axes = drawn(project, "graphs", "error_against_step_size", cases=0, series="mine", truth=truth)
+    rows = project.table("graphs", "errors").query(f"case == 0 and policy == 'mine' and truth == {truth}")
+    means = rows.groupby("replicate")["error"].mean()
+    assert 10 ** lines["mine"][0, 1] == pytest.approx(means.mean())
+    assert 10 ** axes.collections[0].get_segments()[0][:, 1] == pytest.approx([means.min(), means.max()])
+
+
+def test_a_simulated_errors_bar_is_two_standard_errors(project):
+    selections = {"series": "averaging", "truth": 2, "step_size": 0.3}
+    _, axes = drawn(project, "parties", "error_under_truth", **selections)
+    rows = project.table("parties", "errors").query(
+        "policy == 'averaging' and truth == 2 and step_size == 0.3"
+    )
+    error, spread = rows[["error", "std_error"]].mean()
+    ends = 10 ** axes.collections[0].get_segments()[0][:, 1]
+    assert ends == pytest.approx(error * np.exp(np.array([-2, 2]) * spread / error))
+
+
+def test_selections_of_the_other_figures(project):
+    lines, _ = drawn(project, "gaussian", "lmgf", rival=3, series=[9])
+    t, lmgf = lines["agents 8 to 10"].T
+    assert lmgf == pytest.approx(0.015 * t + 0.015 * 1.001 * t**2, abs=1e-9)
+    lines, _ = drawn(project, "graphs", "perron_vectors", cases=1, series="mine")
+    assert lines["mine"][:, 1] == pytest.approx(np.array([3, 3, 1, 1, 1, 1, 1, 1]) / 12)
+    lines, _ = drawn(project, "parties", "error_against_time", series="uniform", step_size=0.3)
+    rows = project.table("parties", "transient").query("policy == 'uniform' and step_size == 0.3")
+    assert lines["uniform"] == pytest.approx(rows[["time", "error"]].to_numpy(), nan_ok=True)
+    lines, _ = drawn(project, "graphs", "error_by_case", cases=[1], series="averaging")
+    error = project.table("graphs", "policies").query("case == 1 and policy == 'averaging'")["log10_error"]
+    assert lines["replicates = 1"][:, 1] == pytest.approx(error)
+    _, axes = drawn(project, "parties", "matrix", series="averaging", step_size=0.3)
+    assert [text.get_text() for text in axes.texts] == ["0.5"] * 4
+    with pytest.raises(InputError, match=r"cannot show truth=\[2\]"):
+        drawn(project, "gaussian", "error_against_step_size", truth=2)
 
 
 def test_a_bad_graph_stops_the_run_before_any_fit(project, tmp_path):
