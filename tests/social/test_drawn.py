@@ -97,4 +97,4 @@ def test_figures_fit_a_column_with_long_names(count):
         figure = Plot(each, {"width": 3.3, "font_size": 10}, {}).draw(known[each], cases)
         assert faults(figure) == [], each
         if each == "perron_vectors":
-            assert len(figure.axes[0].get_legend().texts) == 3
+            assert len(figure.legends[0].texts) == 3

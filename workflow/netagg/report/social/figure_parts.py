@@ -1,13 +1,14 @@
-"""What the social figures share: the look of a series, the legend, and agents' names along an axis."""
+"""What the social figures share: the look of a series, the legend, and the ticks."""
 
 from collections.abc import Sequence
 from typing import Any
 
 import matplotlib as mpl
 from matplotlib.axes import Axes
+from matplotlib.figure import Figure
 from matplotlib.ticker import MaxNLocator
 
-from netagg.report.style import PALETTE, shortened
+from netagg.report.style import PALETTE, shortened, text_width
 
 MOST_LINES = len(PALETTE)
 _DASHES = ["-", "--", "-.", (0, (5, 1, 1, 1, 1, 1))]
@@ -34,21 +35,25 @@ def _em() -> float:
     return 0.5 * float(mpl.rcParams["font.size"])
 
 
-def legend(axes: Axes, inside: bool) -> None:
-    """Beside wide axes and above narrow ones, unless it must stay `inside` a user's."""
+def legend(figure: Figure, axes: Axes) -> None:
+    """Beside a wide figure, and above a narrow one."""
     handles, labels = axes.get_legend_handles_labels()
-    if not labels:
+    across = letters(axes)
+    if not (labels := [shortened(label, min(36, max(across - 4, 10))) for label in labels]):
         return
-    room = letters(axes)
-    labels = [shortened(label, min(36, max(room - 8, 10))) for label in labels]
-    if inside:
-        axes.legend(handles, labels, loc="best", fontsize="small", labelspacing=0.25)
-    elif room > 70:
-        axes.legend(handles, labels, loc="upper left", bbox_to_anchor=(1, 1))
+    if across > 70:
+        figure.legend(handles, labels, loc="outside right upper")
     else:
-        columns = max(1, room // (max(map(len, labels)) + 6))
-        spacing = {"columnspacing": 1, "labelspacing": 0.25, "borderaxespad": 0.2, "borderpad": 0}
-        axes.legend(handles, labels, loc="lower right", bbox_to_anchor=(1, 1), ncols=columns, **spacing)
+        columns = max(1, round(1.3 * across) // (max(map(text_width, labels)) + 6))
+        figure.legend(
+            handles, labels, loc="outside upper center", ncols=columns, columnspacing=1, labelspacing=0.25
+        )
+
+
+def round_ticks(axes: Axes) -> None:
+    """Their number is fixed, so that the layout cannot bring in longer labels than it made room for."""
+    for axis, most in ((axes.xaxis, max(3, letters(axes) // 11)), (axes.yaxis, 6)):
+        axis.set_major_locator(MaxNLocator(most, steps=[1, 2, 5, 10]))
 
 
 def name_agents(axes: Axes, which: str, names: Sequence[str]) -> None:
@@ -58,5 +63,6 @@ def name_agents(axes: Axes, which: str, names: Sequence[str]) -> None:
         axis.set_major_locator(MaxNLocator(5, integer=True))
         return
     labels = [shortened(name, 16 if room > 70 else 11) for name in names]
-    upright = which == "x" and (max(map(len, labels)) + 1) * len(names) > 0.75 * room
+    widest = max(map(text_width, labels))
+    upright = which == "x" and widest > 2 and (widest + 1) * len(names) > 0.75 * room
     axis.set_ticks(range(1, len(names) + 1), labels, rotation=90 if upright else 0)

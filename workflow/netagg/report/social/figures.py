@@ -26,7 +26,7 @@ _ERROR_KEY = (
 def _axes(section: Section, name: str, caption: str, values: pd.DataFrame, aspect: float) -> Iterator[Axes]:
     with section.figure(name, caption, values, aspect) as figure:
         yield (axes := figure.subplots())
-        legend(axes, inside=section.in_one_axes)
+        legend(figure, axes)
 
 
 def _hypothesis(section: Section, key: str, rows: pd.DataFrame, default: Any, *more: str) -> Any:
@@ -75,6 +75,7 @@ def _alone_under(case: CaseTables, truth: int | str) -> pd.DataFrame:
 def _error_curves(section: Section, name: str, caption: str, rows: pd.DataFrame, series: str) -> None:
     rows = rows[rows["step_size"].isin(section.chosen("step_size", rows["step_size"].unique().tolist()))]
     if len(points := figures_errors.error_points(rows, series)):
+        points = points.merge(rows[[series, "case"]].drop_duplicates())
         with _axes(section, name, f"{caption} {_ERROR_KEY}", points, 0.45) as axes:
             figures_errors.draw_errors(axes, points)
 
@@ -176,7 +177,8 @@ def graph(section: Section, case: CaseTables) -> None:
         "Who hears whom. An arrow points to the listener, a grey line goes both ways, and every agent also "
         f"hears itself. Equal agents share a colour, where there are at most {MOST_LINES} kinds."
     )
-    with _axes(section, "graph", caption, edges, 0.45) as axes:
+    aspect = max(0.45, min(0.3 + 0.025 * len(nodes), 0.8) * min(room(), 1))
+    with _axes(section, "graph", caption, edges, aspect) as axes:
         figures_agents.draw_graph(axes, nodes, edges)
 
 

@@ -4,9 +4,8 @@ import numpy as np
 import pandas as pd
 from matplotlib.axes import Axes
 from matplotlib.collections import LineCollection, PolyCollection
-from matplotlib.ticker import MaxNLocator
 
-from netagg.report.social.figure_parts import MOST_LINES, letters, look
+from netagg.report.social.figure_parts import MOST_LINES, letters, look, round_ticks
 from netagg.report.style import INK, PALETTE, as_label, shortened
 
 MOST_ON_A_CIRCLE = 30
@@ -86,4 +85,4 @@ def draw_lmgfs(axes: Axes, values: pd.DataFrame) -> None:
     if depth > 0:
         axes.set_ylim(-1.15 * depth, max(min(1.05 * height, 4 * depth), 0.15 * depth))
     axes.set(xlabel="t", ylabel="Λ(t) = log E exp(t x)", xlim=np.array([1.02, -0.02]) * values["t"].min())
-    axes.xaxis.set_major_locator(MaxNLocator(max(2, letters(axes) // 11), steps=[1, 2, 5, 10]))
+    round_ticks(axes)

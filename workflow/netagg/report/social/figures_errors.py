@@ -7,7 +7,7 @@ import pandas as pd
 from matplotlib.axes import Axes
 from matplotlib.ticker import FuncFormatter, MaxNLocator
 
-from netagg.report.social.figure_parts import letters, look
+from netagg.report.social.figure_parts import look, round_ticks
 from netagg.report.social.replicates import mean_over_graphs
 from netagg.report.style import INK, as_label, log_axis
 
@@ -56,7 +56,10 @@ def draw_errors(axes: Axes, points: pd.DataFrame) -> None:
             sloped = True
     if sloped:
         axes.plot([], [], color=INK, linestyle=":", linewidth=0.9, label="exponent's slope")
-    axes.set(xlabel="1 / step size", ylabel="mean error over agents")
+    axes.set(
+        xlabel="1 / step size", ylabel="mean error over agents", xlim=(0, 1.05 / points["step_size"].min())
+    )
+    round_ticks(axes)
     logs = points[["log10_error", "log10_low", "log10_high"]]
     low, high = logs.min().min(), logs.max().max()
     if high - low > 2 or low < -4:
@@ -68,7 +71,6 @@ def draw_errors(axes: Axes, points: pd.DataFrame) -> None:
         axes.set_yticks(np.log10(np.outer(10.0 ** np.arange(-5, 1), steps)).ravel())
         axes.set_ylim(low - 0.13, min(high + 0.13, 0.02))
     axes.yaxis.set_major_formatter(FuncFormatter(_power))
-    axes.xaxis.set_major_locator(MaxNLocator(max(2, letters(axes) // 11), steps=[1, 2, 5, 10]))
 
 
 def draw_transient(axes: Axes, values: pd.DataFrame) -> None:
@@ -81,5 +83,5 @@ def draw_transient(axes: Axes, values: pd.DataFrame) -> None:
     for change in time[:-1][np.diff(rows["truth"]) != 0]:
         axes.axvline(change, color=INK, linewidth=0.6)
     axes.set(xlabel="step", ylabel="mean error over agents", ylim=(0.8 * values["error"].min(), 1.2))
-    axes.xaxis.set_major_locator(MaxNLocator(max(2, letters(axes) // 11), steps=[1, 2, 5, 10]))
+    round_ticks(axes)
     log_axis(axes, "y")

@@ -4,8 +4,9 @@ import numpy as np
 import pandas as pd
 from matplotlib import rcParams
 from matplotlib.axes import Axes
+from matplotlib.ticker import MaxNLocator
 
-from netagg.report.social.figure_parts import letters, look, name_agents
+from netagg.report.social.figure_parts import letters, look, name_agents, round_ticks
 from netagg.report.style import INK, as_label
 
 MOST_IN_A_MATRIX = 24
@@ -18,6 +19,7 @@ def draw_perron(axes: Axes, values: pd.DataFrame) -> None:
         label, drawstyle = as_label(str(policy), 200), "default" if few else "steps-mid"
         axes.plot(rows["agent"], rows["perron"], label=label, drawstyle=drawstyle, **look(place, few))
     axes.set(xlabel="agent", ylabel="weight", ylim=(0, 1.1 * values["perron"].max()))
+    round_ticks(axes)
     name_agents(axes, "x", names)
 
 
@@ -34,6 +36,6 @@ def draw_matrix(axes: Axes, values: pd.DataFrame, names: list[str]) -> None:
             colour = "w" if weight > dark else INK
             axes.text(target, source, f"{weight:.2g}", ha="center", va="center", size=size, color=colour)
     else:
-        axes.figure.colorbar(mesh, ax=axes)
+        axes.figure.colorbar(mesh, ax=axes, ticks=MaxNLocator(4, steps=[1, 2, 5, 10]))
     name_agents(axes, "x", names)
     name_agents(axes, "y", names)
