@@ -300,7 +300,7 @@ def test_a_simulated_errors_bar_is_two_standard_errors(project):
 
 
 def test_selections_of_the_other_figures(project):
-    lines, _ = drawn(project, "gaussian", "lmgf", rival=3, series=[9])
+    lines, _ = drawn(project, "gaussian", "lmgf_curves", rival=3, series=[9])
     t, lmgf = lines["agents 8 to 10"].T
     assert lmgf == pytest.approx(0.015 * t + 0.015 * 1.001 * t**2, abs=1e-9)
     lines, _ = drawn(project, "graphs", "perron_vectors", cases=1, series="mine")

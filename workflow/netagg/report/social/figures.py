@@ -123,7 +123,7 @@ def error_against_time(section: Section, case: CaseTables) -> None:
     rows = pd.concat([curves[name].assign(learning=name) for name in chosen])
     if rows["error"].isna().all():
         return
-    starts = own["adaptive"].query("truth != truth.shift()")
+    starts = own[next(iter(own))].query("truth != truth.shift()")
     order = ", then ".join(case.hypothesis(truth) for truth in starts["truth"].head(6))
     caption = (
         f"Mean error against time from {case.start}, with the {row.policy} weights at step size "
@@ -190,7 +190,7 @@ def _kind(nodes: pd.DataFrame) -> str:
     return f"agent {number}" if name == str(number) else str(name)
 
 
-def lmgf(section: Section, case: CaseTables) -> None:
+def lmgf_curves(section: Section, case: CaseTables) -> None:
     """By default for the first truth, and the rival that the weights to deploy find hardest."""
     truth, nodes = _truth(section, case, 1), case["nodes"]
     pairs = case.of("exponents", case.finest()).query(f"truth == {truth}")
@@ -215,7 +215,7 @@ def lmgf(section: Section, case: CaseTables) -> None:
         caption += " A curve is infinite to the left of its dotted line."
     if len(kinds) < (count := nodes["like"].nunique()):
         caption += f" These are the first {len(kinds)} of {count:,} kinds of agent."
-    with _axes(section, "lmgf", caption, values, 0.45) as axes:
+    with _axes(section, "lmgf_curves", caption, values, 0.45) as axes:
         figures_agents.draw_lmgfs(axes, values)
 
 
@@ -231,7 +231,7 @@ FIGURES = {
     },
     **{
         draw.__name__: _of_one_case(draw)
-        for draw in (error_against_time, perron_vectors, matrix, graph, lmgf)
+        for draw in (error_against_time, perron_vectors, matrix, graph, lmgf_curves)
     },
 }
 """What draws each figure, for `Results.plot`. `netagg diff` draws `error_by_case` for two versions' cases."""

@@ -81,7 +81,7 @@ def draw_lmgfs(axes: Axes, values: pd.DataFrame) -> None:
         if limit >= values["t"].min():
             axes.axvline(limit, color=style["color"], linestyle=":", linewidth=1.3)
         if limit < root < 0:  # At the limit itself, the curve jumps past 0.
-            axes.plot(root, 0, **look(place) | {"markersize": 7, "markerfacecolor": "none", "zorder": 3})
+            axes.plot(root, 0, "o", color=style["color"], markersize=7, markerfacecolor="none", zorder=3)
     if depth > 0:
         axes.set_ylim(-1.15 * depth, max(min(1.05 * height, 4 * depth), 0.15 * depth))
     axes.set(xlabel="t", ylabel="Λ(t) = log E exp(t x)", xlim=np.array([1.02, -0.02]) * values["t"].min())

@@ -36,7 +36,7 @@ def write_social(section: Section, results: StudyResults) -> None:
     _write_adaptation(section, cases[0])
     section.heading("Exponents")
     _write_exponents(section, cases[0])
-    figures.lmgf(section, cases[0])
+    figures.lmgf_curves(section, cases[0])
     _write_locally_best(section, cases[0])
 
 
