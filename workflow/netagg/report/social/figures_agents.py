@@ -60,7 +60,7 @@ def draw_graph(axes: Axes, nodes: pd.DataFrame, edges: pd.DataFrame) -> None:
             side = "center" if abs(at.real) < 0.1 else "right" if left else "left"
             at, set_out = at + 0.06j * at.imag, {"ha": side}
         axes.text(at.real, at.imag, label, va="center", size="small", **set_out)
-    axes.set(xlim=(-1.15, 1.15), ylim=(-1.15, 1.15), aspect="equal")
+    axes.set(xlim=(-1.3, 1.3), ylim=(-1.3, 1.3), aspect="equal")
     axes.set_axis_off()
 
 
