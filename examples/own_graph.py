@@ -26,7 +26,7 @@ stations = [
 study = netagg.social_study(
     stations, graph, hypotheses=["calm", "flood"], step_sizes=[0.02], policies=["recommended", "uniform"]
 )
-print(study.table("policies").to_string(index=False))
+print(study.table("policies")[["policy", "exponent", "error"]].to_string(index=False))
 print(study.table("perron").pivot(index="name", columns="policy", values="perron").round(3))
 
 # A flood begins after step 200.

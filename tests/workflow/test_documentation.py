@@ -3,8 +3,8 @@
 import doctest
 import inspect
 import re
+import runpy
 import tomllib
-from functools import cached_property
 
 import pandas as pd
 import pytest
@@ -14,6 +14,7 @@ import netagg
 from project import CHECKOUT, Project
 
 PUBLIC = [name for name in netagg.__all__ if callable(getattr(netagg, name))]
+REFERENCE = runpy.run_path(str(CHECKOUT / "scripts/reference.py"))
 
 
 @pytest.fixture(scope="module")
@@ -25,19 +26,20 @@ def default_results(tmp_path_factory):
     return project.folder
 
 
-def members(public):
-    """The object and then its public methods and properties, whose examples go on from its own."""
-    yield public
-    for name, member in vars(public).items() if inspect.isclass(public) else ():
-        if not name.startswith("_") and not name.endswith("_request"):  # scikit-learn adds those.
-            yield member.func if isinstance(member, cached_property) else getattr(member, "fget", member)
+def test_the_reference_page_is_current():
+    assert sorted(name for names in REFERENCE["TOPICS"].values() for name in names) == sorted(PUBLIC), (
+        "Give each public name a topic in scripts/reference.py."
+    )
+    is_current = REFERENCE["PAGE"].read_text(encoding="utf-8") == REFERENCE["page"]()
+    assert is_current, "To renew docs/python.md, run: python3 scripts/env.py python scripts/reference.py"
 
 
 @pytest.mark.parametrize("name", PUBLIC)
 def test_every_public_name_has_its_parameters_and_an_example_that_runs(name, default_results, monkeypatch):
     monkeypatch.chdir(default_results)
     scope = {"netagg": netagg, "pd": pd}
-    for member in members(getattr(netagg, name)):
+    public = getattr(netagg, name)
+    for member in [public, *(function for _, function, _ in REFERENCE["members"](public))]:
         text = inspect.getdoc(member) or ""
         parameters = inspect.signature(member).parameters if inspect.isfunction(member) else []
         assert [each for each in parameters if each != "self" and each not in text] == [], member
