@@ -25,12 +25,12 @@ def instance(point: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     """Any 20 numbers as a covariance and coefficients with that B and Bx."""
     loadings, weights = point[: K * K].reshape(K, K), point[K * K :]
     loadings = BX * loadings / np.linalg.norm(loadings, axis=1, keepdims=True)
-    return loadings @ loadings.T, B * weights / np.abs(weights).sum()
+    return loadings @ loadings.T, B * weights**2 / (weights @ weights)  # The loadings can carry any sign.
 
 
 start = np.append(steps, np.ones(K))
 found = minimize(
-    lambda point: -np.log(excess(*instance(point))), start, method="SLSQP", options={"maxiter": 20}
+    lambda point: -np.log(excess(*instance(point))), start, method="BFGS", options={"maxiter": 35}
 )
 covariance, coefficients = instance(found.x)
 
