@@ -84,6 +84,13 @@ def test_a_long_sweep_fits_a_column(sweep, name):
     assert faults(drawn(sweep, name)) == []
 
 
+def test_a_new_figure_keeps_its_ticks_under_the_users_settings(models_run):
+    axes = models_run.load().plot("classes", "effect-sizes").axes[0]
+    ticks = axes.yaxis.get_tick_space()
+    with mpl.rc_context({"ytick.labelsize": 30}):
+        assert axes.yaxis.get_tick_space() == ticks
+
+
 def test_passes_that_are_stored_unevenly_are_drawn_to_scale():
     results = results_of("k", {2: hard("infinite", 2, 400)})
     passes = results["usage"]["pass"].unique()

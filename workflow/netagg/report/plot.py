@@ -149,6 +149,9 @@ class Plot(Section):
             raise _Drawn(self._axes[0].get_figure(root=True))
         yield (figure := self._blank(aspect))
         _warn_of(lay_out(figure))
+        for axis in (axis for axes in figure.axes for axis in (axes.xaxis, axes.yaxis)):
+            # Or the user's settings would decide how many ticks there are, when the figure is saved.
+            axis.set_tick_params(labelsize=axis.majorTicks[0].label1.get_fontsize())
         raise _Drawn(figure)
 
     def draw(self, drawing: Drawing, cases: Sequence[Any]) -> Figure | None:

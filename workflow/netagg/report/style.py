@@ -70,7 +70,8 @@ def lines_of_room() -> int:
 
 def legend_columns(labels: Iterable[str]) -> int:
     """How many fit across a figure."""
-    return max(1, int(112 * room()) // (5 + max(map(text_width, labels), default=0)))
+    key = 5 if room() < 0.8 else 9
+    return max(1, int(112 * room()) // (key + max(map(text_width, labels), default=0)))
 
 
 def colours(count: int) -> Sequence[Any]:

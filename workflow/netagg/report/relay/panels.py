@@ -34,11 +34,16 @@ def title(axes: Axes, label: str, count: int) -> None:
     columns = grid_shape(count)[1]
     is_tight = room() / columns < 0.25
     width = max(12, int(78 * room()) // columns)
-    lines = textwrap.wrap(label, width, break_long_words=False)
-    if len(lines) > 3 - is_tight or any(text_width(line) > width for line in lines):
-        lines = [shortened(setting, width) for setting in label.split(", ")]
-    size = {"fontsize": "small"} if is_tight else {}
-    axes.set_title("\n".join(lines[:3]) + " …" * (len(lines) > 3), size, loc="left", y=1.0)
+    lines = textwrap.wrap(label, width - 5 * (room() < 0.8), break_long_words=False)
+    settings = label.split(", ")
+    is_whole = len(settings) <= 3 and (is_tight or max(map(text_width, settings)) <= width)
+    if (len(lines) > 1 and is_whole) or len(lines) > 3 or any(text_width(line) > width for line in lines):
+        lines = [shortened(setting, width) for setting in settings]
+    text = "\n".join(lines[:3]) + " …" * (len(lines) > 3)
+    if is_tight:  # It may reach back over the labels of the vertical axis.
+        axes.set_title(text, loc="right", y=1.0, fontsize="small")
+    else:
+        axes.set_title(text, loc="left", y=1.0)
 
 
 def shared_legend(figure: Figure, columns: int = 4) -> None:
