@@ -75,6 +75,7 @@ def _shared_summary(store: Store, manifest: Manifest, name: str, folder: Path) -
     for table_name, table in tables.items():
         publish_table(out, table_name, table)
     if not is_recorded:
+        tables["agents"] = read_table(summary, "published/agents.parquet")
         results = StudyResults(name, manifest["config"]["studies"][name], tables)
         _redraw(summary.read_json("section.json"), results, out, manifest["config"]["figures"])
     out.seal()
