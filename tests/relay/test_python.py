@@ -71,7 +71,7 @@ def test_a_digraph_gets_features_in_the_order_of_its_turns():
 
 def test_edits_to_wired_agents_count_or_are_refused():
     agents = netagg.wire(NAMES, {"kind": "path", "passes": 1, "memory": True})
-    agents["a1"]["features"] = NAMES
+    agents["a1"]["features"] = np.array(NAMES)
     assert netagg.exact("identity", np.ones(4), agents)["limit_excess"].max() < 1e-12
     agents["a4"]["parents"] = []
     with pytest.raises(netagg.InputError, match="`memory` needs those that `wire` made"):

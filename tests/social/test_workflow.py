@@ -227,13 +227,15 @@ def test_predict_from_readings_follows_a_change(project):
 
 def test_social_study_gives_the_workflows_bits(project):
     results = project.load()
-    study = netagg.social_study(FAULTS[1], {"kind": "star"}, step_sizes=0.02, **QUICK)
-    for name in ("errors", "exponents", "policies", "perron", "combination"):
-        found, stored = study.table(name), results.table("faults", name).query("case == 1")
-        stored = stored[found.columns].reset_index(drop=True)
+    study = netagg.social_study(**GRAPHS, replicates=3)
+    for name in [path.stem for path in (project.results / "studies/graphs").glob("*.parquet")]:
+        found, stored = study.table(name), results.table("graphs", name).query("case == 0")
+        stored = stored.drop(columns=["case", "replicates"]).reset_index(drop=True)
         pd.testing.assert_frame_equal(stored, found, check_exact=True, check_dtype=False)
-    readings = pd.DataFrame({1: [0.1, 1.2, 0.9], 2: [-0.3, 0.8, 1.1]})
-    pd.testing.assert_frame_equal(study.predict(readings), results.predict("faults", readings, case=1))
+    readings = pd.DataFrame(np.random.default_rng(0).normal(size=(5, 8)), columns=range(1, 9))
+    pd.testing.assert_frame_equal(
+        study.predict(readings, replicate=2), results.predict("graphs", readings, case=0, replicate=2)
+    )
 
 
 def test_replicates_are_summarised_with_their_spread(project):

@@ -40,6 +40,13 @@ def _as_written(layout: Layout) -> dict[str, Any]:
     return {name: {"features": list(own), "parents": list(heard)} for name, own, heard in layout.agents}
 
 
+def _unedited(agents: Wired) -> bool:
+    try:
+        return list(agents.items()) == list(_as_written(agents.layout).items())
+    except ValueError:  # An array has been put in.
+        return False
+
+
 def checked_study(**blocks: Any) -> RelayStudy:
     """With a study's defaults and checks. The data stand in for any one table."""
     data = {"kind": "statsmodels", "name": "", "label": ""}
@@ -109,7 +116,7 @@ def laid_out(agents: Mapping[str, Any], offer: Offer) -> Layout:
     if isinstance(agents, Wired):
         wired = agents.layout
         held = [*(agent.features for agent in wired.agents), *wired.candidates, *wired.parties.values()]
-        if list(plain(agents).items()) == list(_as_written(wired).items()):
+        if _unedited(agents):
             used = list(dict.fromkeys(name for names in held for name in names))
             if offer.resolve(used, "agents") == tuple(used):
                 return wired

@@ -39,7 +39,7 @@ def _square_root(covariance: np.ndarray) -> np.ndarray:
     spread = np.sqrt(np.abs(covariance.diagonal()))
     divisor = np.where(spread > 0, spread, 1.0)
     correlation = covariance / np.outer(divisor, divisor)
-    if not np.allclose(correlation, correlation.T, rtol=0, atol=1e-9):
+    if not np.abs(correlation - correlation.T).max() <= 1e-9:
         raise InputError("the matrix is not symmetric.", "data.covariance")
     values, vectors = np.linalg.eigh(correlation)
     if values[0] < -1e-9 * max(values[-1], 1.0):

@@ -258,7 +258,8 @@ def _coefficient_table(design: Design, outcome: _Outcome) -> ResultTable:
 
 
 def _counts(values: np.ndarray) -> np.ndarray:
-    return np.ma.masked_array(np.nan_to_num(values).astype(int), np.isnan(values))
+    missing = np.isnan(values)
+    return np.ma.masked_array(np.where(missing, 0, values).astype(int), missing)
 
 
 def _run_table(layout: Layout, design: Design, pooled: Pooled, outcome: _Outcome) -> ResultTable:

@@ -9,9 +9,9 @@ import numpy as np
 
 # The trapezoid rule converges geometrically on smooth integrands. Nodes run over the Gaussian where it
 # is the narrower factor, and over the logistic density where that is, so no spread is too large.
-_STEP = 0.5
+_STEP, _ROOT_TWO_PI = 0.5, np.sqrt(2 * np.pi)
 _NORMAL_NODES = np.arange(-18, 19) * _STEP
-_NORMAL_WEIGHTS = _STEP * np.exp(-(_NORMAL_NODES**2) / 2) / np.sqrt(2 * np.pi)
+_NORMAL_WEIGHTS = _STEP * np.exp(-(_NORMAL_NODES**2) / 2) / _ROOT_TWO_PI
 _LOGISTIC_NODES = np.arange(-76, 77) * _STEP
 _LOGISTIC_WEIGHTS = _STEP / (4 * np.cosh(_LOGISTIC_NODES / 2) ** 2)
 
@@ -42,7 +42,7 @@ def _expect(
 
 
 def _density(x: np.ndarray) -> np.ndarray:
-    return np.exp(-(x**2) / 2) / np.sqrt(2 * np.pi)
+    return np.exp(-0.5 * (x * x)) / _ROOT_TWO_PI
 
 
 def mean_slope(spread: np.ndarray) -> np.ndarray:

@@ -1,6 +1,7 @@
 """The infinite-sample protocol for Gaussian features: a chain of projections, and one root for each."""
 
 from collections.abc import Mapping, Sequence
+from math import hypot, inf
 from typing import NamedTuple
 
 import numpy as np
@@ -65,12 +66,12 @@ def run_limit(
         if inputs:
             step, correction = _project(np.array(inputs), population.truth - start)
             # A correction that is only rounding must be exactly zero, or the next agent would rescale it.
-            if correction @ correction > rounding:
+            if correction.dot(correction) > rounding:
                 weight, projection = step, start + correction
         if best is not None:
             weight[len(agent.features) + agent.parents.index(best)] += 1.0
         # In this form, an error in the projection counts only by its square.
-        variance[agent.name] = max(float(projection @ (doubled - projection)), 0.0)
+        variance[agent.name] = max(float(projection.dot(doubled - projection)), 0.0)
         sent[agent.name] = projection
         weights[agent.name] = weight
         placed.append(agent)
@@ -102,15 +103,13 @@ def _stack(groups: Sequence[tuple[str, ...]], vectors: Mapping[str, np.ndarray],
 
 def _project(inputs: np.ndarray, target: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     """The least-squares weights and projection of `target` on the rows of `inputs`, or of each in a stack."""
+    if inputs.ndim == 2 and len(inputs) <= len(target) <= 16:  # The same in few calls, as they are the cost.
+        norms = np.array([hypot(*row) or inf for row in inputs.tolist()])
+        weights = dgelss(inputs.T / norms, target, PARENT_TOLERANCE)[1][: len(inputs)] / norms
+        return weights, weights.dot(inputs)
     norms = np.sqrt(np.vecdot(inputs, inputs))
-    norms[norms == 0] = np.inf
-    units = inputs / norms[..., None]
-    if inputs.ndim == 2 and inputs.size <= 256:  # The same in one call, since here the calls are the cost.
-        padded = np.zeros(max(inputs.shape))
-        padded[: len(target)] = target
-        weights = dgelss(units.T, padded, PARENT_TOLERANCE)[1][: len(inputs)] / norms
-        return weights, weights @ inputs
-    left, values, right = np.linalg.svd(units, full_matrices=False)
+    norms[norms == 0] = inf
+    left, values, right = np.linalg.svd(inputs / norms[..., None], full_matrices=False)
     kept = values > PARENT_TOLERANCE * values[..., :1]
     parts = right @ target * kept
     weights = np.matvec(left, parts / np.where(kept, values, 1.0)) / norms
