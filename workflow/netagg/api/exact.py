@@ -29,6 +29,8 @@ def exact(
 ) -> pd.DataFrame:
     """Run a network on infinitely many Gaussian rows, as a study with `rows: infinite` does.
 
+    With 4 features and 32 agents it takes about 5 ms. It leaves out the study's other tables and its audit.
+
     Args:
         covariance: The matrix of the features, which are named x1, x2 and so on.
         coefficients: The true logit's, one for each feature.
