@@ -124,3 +124,9 @@ def test_bad_input_is_named(call, words, tmp_path, monkeypatch):
     with pytest.raises(netagg.InputError, match=words):
         call()
     assert not list(tmp_path.iterdir())
+
+
+def test_a_failed_run_raises_its_cause_alone(tmp_path):
+    data = {"kind": "gaussian", "rows": "infinite", "coefficients": [1, 1], "covariance": [[1, 2], [2, 1]]}
+    with pytest.raises(netagg.NetaggError, match=r"\Astudy 's': data.covariance: .* eigenvalue -1\.\Z"):
+        netagg.run({"studies": {"s": {"data": data}}}, tmp_path)

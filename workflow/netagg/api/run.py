@@ -3,6 +3,7 @@
 import inspect
 import json
 import os
+import re
 import signal
 import subprocess
 import sys
@@ -20,6 +21,9 @@ from netagg.config.load import load_config
 from netagg.errors import InputError, NetaggError
 from netagg.store.folder import RESULTS
 
+_AFTER_CAUSE = re.compile(r"\n(?:\n\n|RuleException:|WorkflowError:|Complete log|\[\w{3} \w{3} )")
+"""Where Snakemake's own output goes on."""
+
 
 def run(
     config: str | PathLike[str] | Mapping[str, Any],
@@ -36,7 +40,7 @@ def run(
         directory: The folder whose `results/` is written. A dict's relative paths start there.
         cores, profile: As `--cores` and `--profile`. By default it runs here, on all cores.
     Returns:
-        The `Results`. A bad setting raises `InputError`, and any other failure `NetaggError`.
+        The `Results`. A config that cannot be read raises `InputError`, and a failed job `NetaggError`.
 
     >>> study = {"data": {"kind": "hard", "k": 4, "rows": "infinite"}}
     >>> netagg.run({"studies": {"hard": study}}, "trial").agents("hard")["limit_excess"].iloc[-1].round(6)
@@ -109,6 +113,6 @@ def _command(arguments: list[str], folder: Path) -> None:
             process.communicate()
             raise
     if process.returncode:
-        causes = [part.split("\n\n\n")[0].strip() for part in f"\n{output}".split("\nnetagg: ")[1:]]
+        causes = [_AFTER_CAUSE.split(part)[0].strip() for part in f"\n{output}".split("\nnetagg: ")[1:]]
         ending = "\n".join([f"the run ended with status {process.returncode}:", *output.splitlines()[-20:]])
         raise NetaggError("\n".join(dict.fromkeys(causes)) or ending)
