@@ -12,11 +12,12 @@ from netagg.files.cells import in_order, spell
 from netagg.files.levels import places_among
 from netagg.files.limits import MAX_LEVELS
 from netagg.files.notation import Kind, Notation
+from netagg.models.levels.columns import FEWEST, Column, Text
 
 _FEWEST_ROWS = 5
 """Once levels are pooled, one with fewer training rows joins the pool whatever room is left."""
 _MOST_CELLS = 50_000_000
-"""Training rows times indicators of a pooled column, which are dense: 400 MB."""
+"""Training rows times indicators of a pooled column: 400 MB, where a model needs an array for each."""
 _FEWEST_KEPT = 50
 
 
@@ -71,14 +72,17 @@ class Indicators:
             places[:-1][places[:-1] < 0] = len(self.levels)
         return places[codes]
 
-    def columns(self, places: np.ndarray) -> Iterator[np.ndarray]:
-        unknown = np.flatnonzero(places < 0)
-        if len(self.shares) <= self.first:  # A feature keeps a term, so that an agent can be given it.
+    @property
+    def as_codes(self) -> bool:
+        return len(self.names) >= FEWEST
+
+    def columns(self, places: np.ndarray) -> Iterator[Column]:
+        shares = np.array(self.shares[self.first :])
+        if not len(shares):  # A feature keeps a term, so that an agent can be given it.
             yield np.zeros(len(places))
-        for place in range(self.first, len(self.shares)):
-            indicator = (places == place).astype(float)
-            indicator[unknown] = self.shares[place]
-            yield indicator
+        codes = np.array([*[len(shares)] * self.first, *range(len(shares)), len(shares) + 1])
+        levels = Text(codes[places], shares).levels()
+        yield from levels if self.as_codes else map(np.asarray, levels)
 
 
 @dataclass(frozen=True)
@@ -99,7 +103,7 @@ class Codes(Indicators):
     def pared(self) -> Self:
         return replace(super().pared(), shares=[])
 
-    def columns(self, places: np.ndarray) -> Iterator[np.ndarray]:
+    def columns(self, places: np.ndarray) -> Iterator[Column]:
         yield places.astype(float)
 
 

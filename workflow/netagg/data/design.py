@@ -44,6 +44,8 @@ class Design:
     """For `target: classes`, the names of those that the label numbers from 0."""
     curves: dict[str, Curve] = field(default_factory=dict)
     """For `model: additive`, by feature."""
+    texts: dict[str, list[float]] = field(default_factory=dict)
+    """For each text whose indicators are held as codes, their shares of the training rows."""
     grouped: bool = False
     """Whether rows are split by group. Each row's group is then stored beside its label."""
     absent: dict[str, int] = field(default_factory=dict)

@@ -5,7 +5,6 @@ from collections.abc import Collection, Iterator, Mapping
 from dataclasses import replace
 from typing import Any, Self
 
-import numpy as np
 import pandas as pd
 
 from netagg.config.fit import Coding
@@ -15,6 +14,7 @@ from netagg.data.terms import INTERCEPT, Curve, Term
 from netagg.data.width import check_width
 from netagg.files.columns import kind_of
 from netagg.files.notation import Notation
+from netagg.models.levels.columns import Column
 
 _PARENT = re.compile(r"(logit|probability|prediction)\(.*\)", re.DOTALL)
 
@@ -73,8 +73,8 @@ class Encoding:
         """Less what only fitting and reports need."""
         return type(self)([coding.pared() for coding in self._codings], self.notations)
 
-    def columns(self, features: pd.DataFrame) -> Iterator[np.ndarray]:
-        """One float64 column for each term, made as it is asked for."""
+    def columns(self, features: pd.DataFrame) -> Iterator[Column]:
+        """One column for each term, made as it is asked for."""
         for coding in self._codings:
             column = features[coding.feature]
             if isinstance(coding, Indicators):
@@ -99,6 +99,11 @@ class Encoding:
             for coding in self._codings
             if isinstance(coding, Indicators) and coding.pooled
         }
+
+    def texts(self) -> dict[str, list[float]]:
+        """As a `Design` has them."""
+        texts = (each for each in self._codings if isinstance(each, Indicators) and each.as_codes)
+        return {each.feature: each.shares[each.first :] for each in texts}
 
     def curves(self) -> dict[str, Curve]:
         """The terms of each feature that has a curve, at its knots."""

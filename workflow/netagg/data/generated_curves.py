@@ -21,7 +21,7 @@ def with_curves(dataset: Dataset) -> Dataset:
         bends = shape_bends(ordered, knots, limits)
         terms += [Term(name, name, scale=spread), *(Term(bend, name) for bend in bend_names(name, bends))]
         curves[name] = Curve(knots, [(np.clip(knots, limits[0], limits[1]) / spread).tolist(), *bends])
-        lines.append((values, limits, spread))
+        lines.append((np.asarray(values), limits, spread))
     check_width({name: len(curve.heights) for name, curve in curves.items()}, "fit.model")
 
     def columns() -> Iterator[np.ndarray]:

@@ -12,6 +12,7 @@ from netagg.data.label import describe_classes
 from netagg.data.notes import describe_unseen
 from netagg.data.split import check_groups, describe_split, held_out_rows
 from netagg.data.table import Table
+from netagg.models.levels.columns import rearranged
 from netagg.words import first_few
 
 
@@ -58,6 +59,7 @@ def prepare_split(
         + describe_unseen(unseen, "The held-out rows", encoding.terms),
         encoding=encoding.to_json(),
         curves=encoding.curves(),
+        texts=encoding.texts(),
         target=table.target,
         classes=list(table.classes),
         grouped=groups is not None,
@@ -66,7 +68,9 @@ def prepare_split(
         labelling=replace(table.labelling, means=_means(table, table.label[order[:train]])),
         blind=blind,
     )
-    columns = (column[order] if holdout else column for column in encoding.columns(table.features))
+    columns = rearranged(
+        encoding.columns(table.features), lambda values: values[order] if holdout else values
+    )
     identity = {"row": table.rows[order], "position": order}
     return Dataset(design, columns, table.label[order].astype(float), identity, groups)
 

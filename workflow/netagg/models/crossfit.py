@@ -12,6 +12,7 @@ import numpy as np
 
 from netagg.models.folds import COUNT, Folds
 from netagg.models.learners import Inputs, Learner, Trained
+from netagg.models.levels.columns import at_rows
 from netagg.models.losses import Loss
 from netagg.models.solver import Columns
 
@@ -35,7 +36,7 @@ class Frame(NamedTuple):
     @classmethod
     def of(cls, inputs: Inputs, label: np.ndarray, loss: Loss) -> Self:
         used = [
-            place for place, column in enumerate(inputs.columns) if (column[: len(label)] != column[0]).any()
+            place for place, column in enumerate(inputs.columns) if (column[: len(label)] != column[:1]).any()
         ]
         if loss.target != "number":
             counts = np.bincount(label.astype(np.intp), minlength=loss.width + 1).clip(0.5)
@@ -99,11 +100,9 @@ def refitted_out_of_fold(learner: Learner, inputs: Inputs, label: np.ndarray, tr
     for fold in np.unique(folds):
         scored = np.flatnonzero(folds == fold)
         kept = np.delete(np.arange(len(label)), scored)
-        rest = inputs._replace(
-            columns=[column[kept] for column in inputs.columns], folds=inputs.folds.among(kept)
-        )
+        rest = inputs._replace(columns=at_rows(inputs.columns, kept), folds=inputs.folds.among(kept))
         model = learner.fit(rest, label[kept]).model
-        scores[:, scored] = model.predict([column[scored] for column in inputs.columns], len(scored))
+        scores[:, scored] = model.predict(at_rows(inputs.columns, scored), len(scored))
     return scores
 
 

@@ -7,18 +7,22 @@ pure noise, and one that is 0 on all but a few rows would get a weight without e
 import numpy as np
 
 from netagg.models.learners import Inputs, Learner, Trained
+from netagg.models.levels.absorbing import Absorbed
 from netagg.models.linear import solved
-from netagg.models.noise import Noise, largest_noise
+from netagg.models.noise import EXACT, Noise, largest_noise
 from netagg.models.solver import combine
 
 
 def clear_directions(inputs: Inputs, rows: int, error: float) -> np.ndarray:
     """Rows of weights on the heard columns that add more to the own ones than their `error` could."""
-    own, messages = np.hsplit(np.column_stack([column[:rows] for column in inputs.columns]), [-inputs.heard])
+    own, messages = inputs.columns[: -inputs.heard], inputs.columns[-inputs.heard :]
     if inputs.carried:  # Under a penalty the own columns may span all rows, but their part is known.
-        own, penalised = np.hsplit(own, [own.shape[1] - inputs.carried.own.shape[1]])
-        messages = messages - penalised @ inputs.carried.own.T
-    rest = messages - own @ np.linalg.lstsq(own, messages)[0]
+        free = len(own) - inputs.carried.own.shape[1]
+        known = combine(own[free:], inputs.carried.own, rows)
+        own, messages = own[:free], [each[:rows] - part for each, part in zip(messages, known, strict=True)]
+    left = np.transpose(Absorbed([*own, *messages], [EXACT] * (len(own) + inputs.heard), np.ones(rows)).rest)
+    numbers, rest = np.hsplit(left, [-inputs.heard])
+    rest -= numbers @ np.linalg.lstsq(numbers, rest)[0]
     _, sizes, directions = np.linalg.svd(rest, full_matrices=False)
     # The largest singular value of independent normals passes this about once in 1,000 times.
     return directions[sizes > error * (rows**0.5 + inputs.heard**0.5 + 2)]

@@ -13,7 +13,7 @@ import numpy as np
 from numba import carray, njit, types
 from numba.extending import intrinsic
 
-Columns = Sequence[np.ndarray]
+Arrays = Sequence[np.ndarray]
 
 BLOCK = 512  # Also keeps a block's product of factors up to 2 from overflowing.
 CONVERGED, FLAT, ILL_CONDITIONED, UNFINISHED = range(4)
@@ -23,7 +23,7 @@ _compiled = njit(cache=True, nogil=True, error_model="numpy", fastmath={"reassoc
 _TAYLOR = tuple(1 / np.cumprod([1.0, *range(1, 13)])[::-1])
 
 
-def addresses(columns: Columns, rows: int) -> np.ndarray:
+def addresses(columns: Arrays, rows: int) -> np.ndarray:
     """Where the columns lie in memory. The caller keeps them alive while a kernel runs."""
     for column in columns:
         if column.dtype != np.float64 or not column.flags.c_contiguous or len(column) < rows:

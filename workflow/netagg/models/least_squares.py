@@ -6,6 +6,8 @@ from math import isnan, nan, sqrt
 import numpy as np
 
 from netagg.models import kernels
+from netagg.models.kernels import Arrays
+from netagg.models.levels.columns import dense
 from netagg.models.noise import EXACT, Noise
 from netagg.models.rank import Basis, real_basis
 from netagg.models.solver import Columns, Solution, combine, hears_noise
@@ -18,6 +20,7 @@ def minimise(
     columns: Columns, label: np.ndarray, start: np.ndarray, noises: Sequence[Noise] = ()
 ) -> Solution:
     """Minimise squared error over the first len(label) rows. Redundant directions keep their `start`."""
+    columns = dense(columns)
     rows, count, where = len(label), len(columns), kernels.addresses([*columns, label], len(label))
     weights, root, sizes = np.array(start, dtype=float), np.zeros((count, count)), np.zeros(count)
     loss = kernels.project(where[:-1], where[-1], rows, weights, root, sizes)
@@ -26,11 +29,19 @@ def minimise(
     identified = sizes > 0
     rank = int(np.count_nonzero(identified))
     return Solution(
-        weights, loss, rank, root * _error(loss, rows, rank), identified, sizes, True, True, sqrt(loss)
+        weights,
+        loss,
+        rank,
+        root * standard_error(loss, rows, rank),
+        identified,
+        sizes,
+        True,
+        True,
+        sqrt(loss),
     )
 
 
-def _error(loss: float, rows: int, rank: int) -> float:
+def standard_error(loss: float, rows: int, rank: int) -> float:
     """The standard error of a weight on a basis. With a direction for every row, there is none."""
     return sqrt(loss / (rows - rank)) if rows > rank else nan
 
@@ -47,7 +58,7 @@ def minimise_in_basis(
     solve: Solve = _normal_equations,
 ) -> Solution:
     """`solve` fits what the start leaves, on an orthonormal basis of the real directions."""
-    rows = len(label)
+    rows, columns = len(label), dense(columns)
     if not columns:
         return minimise(columns, label, start)
     basis, inputs = centred_basis(columns, noises or [EXACT] * len(columns), rows)
@@ -58,7 +69,7 @@ def minimise_in_basis(
         weights += basis.to_columns @ solve(inputs, label - combine(columns, weights, rows))
     residual = label - combine(columns, weights, rows)
     loss, rank = float(residual @ residual) / rows, len(inputs)
-    root = basis.to_columns * _error(loss, rows, rank)
+    root = basis.to_columns * standard_error(loss, rows, rank)
     return Solution(weights, loss, rank, root, basis.identified, basis.sizes, True, False, sqrt(loss))
 
 
@@ -67,7 +78,7 @@ def _level(column: np.ndarray) -> float:
     return 0.0 if np.ptp(column) else float(column[0])
 
 
-def centred_basis(columns: Columns, noises: Sequence[Noise], rows: int) -> tuple[Basis, np.ndarray]:
+def centred_basis(columns: Arrays, noises: Sequence[Noise], rows: int) -> tuple[Basis, np.ndarray]:
     """The real directions, and their values. Behind an intercept, messages are judged without their means.
 
     Predictions of a label such as 1e9 plus a little would otherwise all count as equal.

@@ -4,6 +4,7 @@ from typing import NamedTuple
 
 import numpy as np
 
+from netagg.models.levels.columns import products, sizes_of
 from netagg.models.losses import Loss
 from netagg.models.solver import Columns
 
@@ -32,8 +33,7 @@ def auc(logit: np.ndarray, label: np.ndarray) -> float:
 
 def orthogonality(residual: np.ndarray, inputs: Columns) -> float:
     """The largest |mean(u (p - y))| over the inputs u, and over classes (Lemma 3.1)."""
-    rows = residual.shape[-1]
-    return float(np.abs([residual @ column[:rows] for column in inputs]).max(initial=0.0) / rows)
+    return float(np.abs(products(inputs, residual)).max(initial=0.0) / residual.shape[-1])
 
 
 class Evidence(NamedTuple):
@@ -91,8 +91,8 @@ class Yardstick:
             return abs(float(residual @ (scores - scores.mean() if intercept else scores))) / count
 
         spread = np.sqrt(self._loss.unit(self._label))
-        products = [product(column[:count]) for column in inputs[own:]]
-        for column in (column[:count] for column in inputs[:own]):
-            products.append(abs(residual @ column) / (np.sqrt(column @ column * count) or 1.0) * spread)
+        sizes = sizes_of(inputs[:own], np.ones(count))
+        of_own = np.abs(products(inputs[:own], residual)) / (count * np.where(sizes, sizes, 1.0)) * spread
+        largest = max([*of_own, *(product(column[:count]) for column in inputs[own:])], default=0.0)
         gap = float(np.mean((residual - self._residual) ** 2))
-        return [float(max(products, default=0.0)), gap, gap, product(self._scores)]
+        return [float(largest), gap, gap, product(self._scores)]

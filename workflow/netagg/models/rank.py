@@ -6,7 +6,7 @@ from typing import NamedTuple
 import numpy as np
 
 from netagg.models import kernels
-from netagg.models.kernels import Columns
+from netagg.models.kernels import Arrays
 from netagg.models.noise import Noise, loadings
 from netagg.models.spread import typical
 
@@ -24,11 +24,16 @@ class Basis(NamedTuple):
     """Each column's root mean square."""
 
 
-def real_basis(columns: Columns, noises: Sequence[Noise], row_weights: np.ndarray) -> Basis:
-    """The basis is orthonormal once each row is multiplied by its weight."""
+def real_basis(
+    columns: Arrays, noises: Sequence[Noise], row_weights: np.ndarray, sizes: np.ndarray | None = None
+) -> Basis:
+    """The basis is orthonormal once each row is multiplied by its weight.
+
+    Columns that are what is left of others are judged by the `sizes` of those.
+    """
     total = np.sqrt(row_weights @ row_weights) or 1.0
     triangle = kernels.triangle(kernels.addresses(columns, len(row_weights)), row_weights) / total
-    sizes = np.hypot.reduce(triangle, axis=0, initial=0.0)
+    sizes = np.hypot.reduce(triangle, axis=0, initial=0.0) if sizes is None else sizes
     scale = reciprocal(sizes)
     triangle *= scale
     _, values, vectors = np.linalg.svd(triangle)
@@ -110,7 +115,7 @@ class Evened(NamedTuple):
     """They bring each row's largest value to 1."""
 
 
-def evened(columns: Columns, noises: Sequence[Noise]) -> Evened:
+def evened(columns: Arrays, noises: Sequence[Noise]) -> Evened:
     """The same span with typical values near 1, so that a far value cannot hide the other rows."""
     usuals = [typical(column) for column in columns]
     shift = any(usual.median and not usual.distance for usual in usuals)  # A constant is in the span.

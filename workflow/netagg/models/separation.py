@@ -5,6 +5,7 @@ from collections.abc import Mapping, Sequence
 import numpy as np
 
 from netagg.models.learners import Inputs, Trained
+from netagg.models.levels.columns import Level, Text, dense
 from netagg.models.linear import MaximumLikelihood, pass_through, solved
 from netagg.models.noise import EXACT, Noise, of_logit
 from netagg.models.odds import with_first
@@ -48,12 +49,24 @@ def separating_features(features: Mapping[str, Columns], intercept: bool, label:
             return False
         return bool(np.ptp(column) if intercept else column.any())
 
-    # The sum of a feature's indicators stands for its reference level.
-    return [
-        name
-        for name, columns in features.items()
-        if any(map(separates, columns)) or (len(columns) > 1 and separates(sum(columns[1:], columns[0])))
-    ]
+    def lacks_a_class(text: Text) -> bool:
+        """The same for all of a text's indicators and their sum, from the rows of each level and class."""
+        cells = np.bincount(text.codes[: len(label)] * kinds + classes, minlength=text.unseen * kinds)
+        inside = cells.reshape(-1, kinds)[:-1]
+        inside = np.vstack([inside, inside.sum(axis=0)])
+        outside, lacking = np.bincount(classes, minlength=kinds) - inside, ~inside.all(axis=1)
+        if intercept:
+            lacking = (lacking | ~outside.all(axis=1)) & outside.any(axis=1)
+        return bool(np.any(lacking & inside.any(axis=1)))
+
+    def alone(columns: Columns) -> bool:
+        if columns and isinstance(columns[0], Level):
+            return lacks_a_class(columns[0].text)
+        first, *others = dense(columns) or [np.zeros(len(label))]
+        # The sum of a feature's indicators stands for its reference level.
+        return any(map(separates, [first, *others])) or (bool(others) and separates(sum(others, first)))
+
+    return [name for name, columns in features.items() if alone(columns)]
 
 
 def _separable(columns: Columns, noises: Sequence[Noise], label: np.ndarray, kinds: int) -> bool:
@@ -97,7 +110,7 @@ def _overlapping(matrix: np.ndarray, classes: np.ndarray, kinds: int, slack: flo
     return groups
 
 
-def _helps(columns: Columns, classes: np.ndarray, kinds: int, slack: float) -> bool:
+def _helps(columns: Sequence[np.ndarray], classes: np.ndarray, kinds: int, slack: float) -> bool:
     """By a linear programme over the margins that bind. A row has a margin over each rival class."""
     from scipy.optimize import linprog
     from scipy.sparse import csr_array, hstack

@@ -8,6 +8,7 @@ from scipy.linalg.lapack import dpotrf, dtrtri
 
 from netagg.models import kernels, solver
 from netagg.models.descent import Propose, Step, descend, given_up
+from netagg.models.kernels import Arrays
 from netagg.models.noise import Noise
 from netagg.models.odds import probabilities
 from netagg.models.rank import reciprocal
@@ -34,7 +35,7 @@ def all_apart(loss: float, rows: int) -> bool:
 
 
 def dense(
-    columns: Columns,
+    columns: Arrays,
     label: np.ndarray,
     start: np.ndarray,
     free: int,
@@ -54,7 +55,7 @@ def dense(
 
 
 class _Dense:
-    def __init__(self, columns: Columns, label: np.ndarray, where: np.ndarray, peaks: np.ndarray) -> None:
+    def __init__(self, columns: Arrays, label: np.ndarray, where: np.ndarray, peaks: np.ndarray) -> None:
         self.columns, self.label, self.where, self.peaks = columns, label, where, peaks
 
     def visit(self, weights: np.ndarray) -> float:
@@ -106,7 +107,7 @@ class _Dense:
         return factor
 
 
-def _matrix_free(columns: Columns, label: np.ndarray, start: np.ndarray, free: int, steps: int) -> Descent:
+def _matrix_free(columns: Arrays, label: np.ndarray, start: np.ndarray, free: int, steps: int) -> Descent:
     """Newton steps by conjugate gradients. They cannot see redundant columns, so they need a basis."""
     if free == len(columns):
         return given_up(start, free)
@@ -115,7 +116,7 @@ def _matrix_free(columns: Columns, label: np.ndarray, start: np.ndarray, free: i
 
 
 class _MatrixFree:
-    def __init__(self, columns: Columns, label: np.ndarray, free: int) -> None:
+    def __init__(self, columns: Arrays, label: np.ndarray, free: int) -> None:
         self.matrix, self.label = np.array([column[: len(label)] for column in columns]), label
         self.inputs = self.matrix[:free]
         self.peaks = np.abs(self.inputs).max(axis=1)

@@ -10,7 +10,9 @@ import numpy as np
 
 from netagg.errors import NetaggError
 from netagg.models import kernels
-from netagg.models.kernels import Columns as Columns
+from netagg.models.kernels import Arrays
+from netagg.models.levels.columns import Columns as Columns
+from netagg.models.levels.columns import dense, split
 from netagg.models.noise import EXACT, Noise
 from netagg.models.odds import certainty, margins, probabilities
 from netagg.models.rank import real_basis
@@ -74,8 +76,12 @@ def combine(columns: Columns, weights: np.ndarray, rows: int) -> np.ndarray:
     if weights.shape[-1] != len(columns):
         raise ValueError(f"{weights.shape[-1]} weights for {len(columns)} columns")
     logits = np.empty((*weights.shape[:-1], rows))
-    views = (weights, logits) if weights.ndim == 2 else (weights[None], logits[None])
-    kernels.combine(kernels.addresses(columns, rows), *views)
+    arrays, texts = split(columns)
+    on_arrays = weights.take(np.array(list(arrays), int), -1) if texts else weights
+    views = (on_arrays, logits) if weights.ndim == 2 else (on_arrays[None], logits[None])
+    kernels.combine(kernels.addresses(list(arrays.values()), rows), *views)
+    for places, text in texts:
+        logits += text.scores(weights[..., places], rows)
     return logits
 
 
@@ -90,10 +96,10 @@ class Descent(NamedTuple):
     sizes: np.ndarray
 
 
-Descend = Callable[[Columns, np.ndarray, np.ndarray, int, int], Descent]
+Descend = Callable[[Arrays, np.ndarray, np.ndarray, int, int], Descent]
 
 
-def _newton(columns: Columns, label: np.ndarray, start: np.ndarray, free: int, steps: int) -> Descent:
+def _newton(columns: Arrays, label: np.ndarray, start: np.ndarray, free: int, steps: int) -> Descent:
     """Move the weights of the first `free` columns from their `start`."""
     where = kernels.addresses([*columns, label], len(label))
     weights, root, sizes = start.copy(), np.zeros((free, free)), np.zeros(free)
@@ -102,7 +108,7 @@ def _newton(columns: Columns, label: np.ndarray, start: np.ndarray, free: int, s
 
 
 class _Problem(NamedTuple):
-    columns: Columns
+    columns: Arrays
     label: np.ndarray
     noises: Sequence[Noise]
     descend: Descend
@@ -120,6 +126,7 @@ def minimise(
 
     Only `descend` moves the weights. All else here chooses the columns and the basis that it works in.
     """
+    columns = dense(columns)
     start = np.zeros(len(columns)) if start is None else np.asarray(start, dtype=float)
     noises = noises or [EXACT] * len(columns)
     if start.ndim == 2 and sum(noise.heard for noise in noises) == len(start):
@@ -155,7 +162,7 @@ def _minimise_carefully(problem: _Problem, start: np.ndarray, steps: int) -> Sol
         if not loss < best.loss + max(allowed, _NO_GAIN if trial.rank > best.rank else -_NO_GAIN):
             break
         best, units, allowed = trial._replace(loss=loss, proved_finite=False), far.units, -np.inf
-        far = _far_rows(columns, logit, label)
+        far = far_rows(columns, logit, label)
         if far is not None and np.all(far.units * _REACHES[0] > units):  # No nearer rows have turned out far.
             break
     return best
@@ -175,7 +182,7 @@ def _minimise_in_basis(
     width = int(np.prod(classes))
     logit = combine(columns, weights, rows)
     peak = certainty(logit).max()
-    far = _far_rows(columns, logit, label) if watch and peak > SETTLED else None
+    far = far_rows(columns, logit, label) if watch and peak > SETTLED else None
     while True:
         basis = real_basis(columns, noises, np.ones(rows) if peak < _FADING else fading(logit))
         rank = basis.to_columns.shape[1]
@@ -196,7 +203,7 @@ def _minimise_in_basis(
         if far is None and run.outcome == kernels.UNFINISHED:
             raise Unconverged("the fit did not converge")
         if watch and far is None and peak > SETTLED:
-            far = _far_rows(columns, logit, label)
+            far = far_rows(columns, logit, label)
         done = (whole and peak < _MODERATE) or (converged and rank <= converged_rank)
         if done or far is not None or not loss < before - _NO_GAIN:
             root = basis.to_columns @ run.root.reshape(width, rank, run.root.shape[1]) / np.sqrt(rows)
@@ -222,7 +229,7 @@ class _FarRows(NamedTuple):
     """Each row's largest value in those units."""
 
 
-def _far_rows(columns: Columns, logit: np.ndarray, label: np.ndarray) -> _FarRows | None:
+def far_rows(columns: Arrays, logit: np.ndarray, label: np.ndarray) -> _FarRows | None:
     """None unless some settled row is far."""
     unsettled = margins(logit, label) < SETTLED
     units, sizes = np.empty(len(columns)), np.ones(len(label))

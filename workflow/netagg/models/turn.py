@@ -12,6 +12,7 @@ from netagg.models.channels import Channel, Sections, channel_named
 from netagg.models.denoising import fit_denoised
 from netagg.models.folds import Folds
 from netagg.models.learners import Carried, Inputs, Learner, Trained, learner_of
+from netagg.models.levels.columns import Column
 from netagg.models.linear import solved
 from netagg.models.losses import Loss, columns_of
 from netagg.models.noise import Noise
@@ -48,7 +49,7 @@ class Method(NamedTuple):
 class Own(NamedTuple):
     """An agent's own columns, of so many `rows`. If there is an `intercept`, it is the first."""
 
-    columns: list[np.ndarray]
+    columns: list[Column]
     noises: list[Noise]
     intercept: bool
     rows: int

@@ -12,6 +12,7 @@ from netagg.api.threads import one_thread
 from netagg.config.table import table_settings
 from netagg.data.ids import Ids
 from netagg.errors import InputError, NetaggError
+from netagg.models.levels.columns import Column, at_rows
 from netagg.models.losses import columns_of
 from netagg.models.solver import combine
 from netagg.models.turn import Method
@@ -130,7 +131,7 @@ class _Batch:
                 matching.tell(places := matching.common())
             else:
                 places = matching.chosen()
-            own = [column[places] for column in self._read.rows.own(share.design.features)]
+            own = at_rows(self._read.rows.own(share.design.features), places)
             scores = self._add_up(own, len(places)) if adds_up else self._replay(own, len(places))
         line = f"Scored {len(places):,} of your {len(self._ids.text):,} ids, in {desk.job.replace('-', ' ')}."
         if scores is None:
@@ -145,7 +146,7 @@ class _Batch:
             if said["model"] != self._share.session:
                 raise InputError(f"the model of {party} is from another training than yours.")
 
-    def _add_up(self, own: list[np.ndarray], rows: int) -> np.ndarray | None:
+    def _add_up(self, own: list[Column], rows: int) -> np.ndarray | None:
         """A linear output is the sum of one column from each party that has a turn in it."""
         share, shape = self._share, self._method.learner.loss.shape
         scores = combine(own, np.reshape(share.coefficients or [], (*shape, len(own))), rows)
@@ -160,7 +161,7 @@ class _Batch:
                 )
         return scores
 
-    def _replay(self, own: list[np.ndarray], rows: int) -> np.ndarray | None:
+    def _replay(self, own: list[Column], rows: int) -> np.ndarray | None:
         """The output's scores or, for a final turn, its message."""
         share, method, sent = self._share, self._method, dict[str, np.ndarray]()
         step = method.exchange.channel.step

@@ -143,7 +143,9 @@ def _effects(turns: Turns, share: Share) -> dict[str, pd.DataFrame]:
         # What it heard stands as features that are never shuffled.
         heard = {parent: turns.heard(parent)[0].values for parent in turn["parents"]}
         heard = {parent: sample.held_out(each) if held_out else each for parent, each in heard.items()}
-        inputs = replace(rows, features=rows.features | {key: columns_of(heard[key]) for key in heard})
+        inputs = replace(
+            rows, features={**rows.features, **{key: [*columns_of(heard[key])] for key in heard}}
+        )
         agent, model = Agent(name, (*design.features, *heard), ()), method.learner.load(turn["model"])
         models = Models(design, [agent], {name: model}, (), method, {})
         total += importance_table(models, inputs, label, {})["importance"]

@@ -11,6 +11,7 @@ from netagg.models.crossfit import refitted_out_of_fold
 from netagg.models.learners import Inputs, Learner
 from netagg.models.losses import columns_of
 from netagg.models.message_file import column_size
+from netagg.models.solver import combine
 from netagg.relay.sample import Sample
 
 
@@ -68,11 +69,11 @@ class Alternatives:
         """To send these features. The columns of one, such as a text's indicators, travel as one."""
         sample = self._sample
         columns = (
-            sum((place + 1.0) * column for place, column in enumerate(sample.rows.features[name]))
+            combine(own, np.arange(len(own)) + 1.0, sample.rows.count)
             for name in features
-            if sample.rows.features[name]
+            if (own := sample.rows.features[name])
         )
-        return sum(column_size(sample.without_prior_rows(np.asarray(column))) for column in columns)
+        return sum(column_size(sample.without_prior_rows(column)) for column in columns)
 
     def _inputs(self, features: Collection[str]) -> Inputs:
         return self._sample.rows.offer(

@@ -10,6 +10,7 @@ import numpy as np
 from netagg.data.design import Design
 from netagg.errors import InputError
 from netagg.models.learners import Model
+from netagg.models.levels.columns import Column
 from netagg.models.noise import Noise
 from netagg.models.turn import Method
 from netagg.relay.agents import Agent, ancestry
@@ -45,10 +46,10 @@ class Models:
         """The agents that an agent's logit passes through, ending with itself."""
         return ancestry([self.pooled, *self.agents], [self.find(name).name])
 
-    def replay(self, agents: Sequence[Agent], rows: Rows) -> Iterator[tuple[list[np.ndarray], np.ndarray]]:
+    def replay(self, agents: Sequence[Agent], rows: Rows) -> Iterator[tuple[list[Column], np.ndarray]]:
         """The inputs and logit of each of some agents, which include all their parents."""
         return replay(agents, self.by_agent, rows, self.method.channel)
 
-    def apply(self, name: str | None, rows: Rows) -> tuple[list[np.ndarray], np.ndarray]:
+    def apply(self, name: str | None, rows: Rows) -> tuple[list[Column], np.ndarray]:
         """An agent's inputs and logit on rows that hold the features of the agents `behind` it."""
         return deque(self.replay(self.behind(name), rows), maxlen=1)[0]

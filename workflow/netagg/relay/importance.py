@@ -11,6 +11,7 @@ from typing import Any
 import numpy as np
 
 from netagg.config.streams import stream_seed
+from netagg.models.levels.columns import at_rows
 from netagg.relay.fitted import Models
 from netagg.relay.intervals import Intervals
 from netagg.relay.layout import holders
@@ -65,7 +66,7 @@ def _losses(
         own, features = np.tile(chosen, len(batch)), {}
         for name in seen:
             taken = both[[int(name in each) for each in batch]].ravel()
-            features[name] = [column[taken] for column in rows.features[name]]
+            features[name] = at_rows(rows.features[name], taken)
         if folds := copy(rows.folds):  # A training row is still scored by the models that never saw it.
             folds.of_rows = folds.of_rows[own]
         shuffled = Rows(len(own), [column[own] for column in rows.intercept], features, folds=folds)

@@ -9,6 +9,7 @@ from netagg.errors import InputError
 from netagg.models.denoising import clear_directions
 from netagg.models.learners import Inputs
 from netagg.models.least_squares import centred_basis
+from netagg.models.levels.columns import dense
 from netagg.models.linear import MaximumLikelihood
 from netagg.models.softmax import MOST_DENSE
 from netagg.models.stock_results import AgentLogit, AgentMNLogit, ols_results
@@ -65,11 +66,11 @@ def agent_results(models: Models, sample: Sample, name: str | None) -> Any:
     label, frame, matrix = (
         pd.Series(sample.label, name=design.label),
         pd.DataFrame(columns),
-        to_user_units(design, terms),
+        to_user_units(design, terms, np.eye(len(terms))),
     )
     params = np.matvec(matrix, weights).T
     if design.target == "number":
-        basis, _ = centred_basis(inputs, noises[:used], count)
+        basis, _ = centred_basis(dense(inputs), noises[:used], count)
         root = matrix @ basis.to_columns / np.sqrt(count)
         return ols_results(label, frame, design.intercept, params, root, basis.identified)
     solution = learner.minimise(inputs, sample.label, weights, noises[:used])

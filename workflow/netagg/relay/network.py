@@ -9,9 +9,9 @@ from netagg.errors import on_behalf_of
 from netagg.models.channels import Channel, Sections
 from netagg.models.folds import Folds
 from netagg.models.learners import Model
+from netagg.models.levels.columns import Column
 from netagg.models.losses import columns_of
 from netagg.models.noise import EXACT, Noise
-from netagg.models.solver import Columns
 from netagg.models.turn import Own
 from netagg.relay.agents import Agent, forgetting
 
@@ -21,9 +21,9 @@ class Rows:
     """Columns as they are fitted. A feature has several where it is made of indicators."""
 
     count: int
-    intercept: Columns
+    intercept: Sequence[np.ndarray]
     """One column, or none."""
-    features: dict[str, list[np.ndarray]]
+    features: dict[str, list[Column]]
     rounded: Mapping[str, Noise] = field(default_factory=dict)
     """The noise in the first column of each feature that has any."""
     coded: Collection[str] = ()
@@ -33,7 +33,7 @@ class Rows:
     sections: Sections | None = None
     """New rows have none."""
 
-    def own(self, features: Sequence[str]) -> list[np.ndarray]:
+    def own(self, features: Sequence[str]) -> list[Column]:
         return [*self.intercept, *(column for name in features for column in self.features[name])]
 
     def widths(self, features: Sequence[str]) -> dict[str, int]:
@@ -48,7 +48,7 @@ class Rows:
 
     def offer(self, features: Sequence[str]) -> Own:
         """What an agent with these features brings to its turn."""
-        columns, coded = [*self.intercept], []
+        columns, coded = self.own(()), []
         for name in features:
             if name in self.coded:
                 coded.append(len(columns))
@@ -69,7 +69,7 @@ def unit_rows(widths: Mapping[str, int], intercept: bool) -> Rows:
 
 def replay(
     agents: Sequence[Agent], models: Mapping[str, Model], rows: Rows, channel: Channel | None = None
-) -> Iterator[tuple[list[np.ndarray], np.ndarray]]:
+) -> Iterator[tuple[list[Column], np.ndarray]]:
     """Each agent's inputs (intercept, features, messages) and scores on any rows, from its fitted model."""
     sent: dict[str, list[np.ndarray]] = {}
     for agent in forgetting(agents, sent):

@@ -8,6 +8,7 @@ import numpy as np
 from netagg.data.design import Design
 from netagg.errors import on_behalf_of
 from netagg.models.learners import Inputs, Learner, Trained
+from netagg.models.levels.columns import sizes_of
 from netagg.models.linear import MaximumLikelihood
 from netagg.models.metrics import auc
 from netagg.models.noise import largest_noise
@@ -89,7 +90,7 @@ def fit_pooled(
         if not plainly_orthogonal(solution, measured(logit, columns, sample.label, sample.loss)[1]):
             check_orthogonality("the pooled model", columns, noises, logit, noise, sample.label, sample.loss)
     estimate, std_error = estimates(design, input_terms(design, design.features), solution)
-    mean_squares = [column[:count] @ column[:count] / count for column in columns[design.intercept :]]
+    sizes = sizes_of(columns[design.intercept :], np.ones(count))
     holdout_loss, holdout_auc = holdout_scores(sample, logit)
     # A number has no natural 0, so with an intercept its null model is its mean.
     centred = design.target == "number" and design.intercept
@@ -105,7 +106,7 @@ def fit_pooled(
         holdout_loss=holdout_loss,
         holdout_auc=holdout_auc,
         coefficient_norm=_norm(solution.weights[..., design.intercept :]) if solution else np.nan,
-        feature_norm=float(np.sqrt(max(mean_squares, default=0.0))) if solution else np.nan,
+        feature_norm=float(sizes.max(initial=0.0)) if solution else np.nan,
         noise=noise,
         peak=largest_size(logit[..., :count]),
         narrowed=narrowed,

@@ -6,9 +6,11 @@ from functools import cached_property
 
 import numpy as np
 
+from netagg.data.dataset import read_terms
 from netagg.data.design import Design
 from netagg.models.channels import Sections
 from netagg.models.folds import Folds
+from netagg.models.levels.columns import Column, Text, rearranged
 from netagg.models.losses import Loss, loss_named
 from netagg.models.noise import Noise
 from netagg.relay.network import Rows
@@ -39,7 +41,9 @@ class Sample:
         return scores[..., len(self.label) :]
 
     def held_out_rows(self) -> Rows:
-        features = {name: list(map(self.held_out, columns)) for name, columns in self.rows.features.items()}
+        features = {
+            name: list(rearranged(columns, self.held_out)) for name, columns in self.rows.features.items()
+        }
         intercept = list(map(self.held_out, self.rows.intercept))
         return Rows(self.design.holdout, intercept, features, sections=Sections(0))
 
@@ -55,7 +59,7 @@ def loss_of(design: Design) -> Loss:
 
 def assemble(
     design: Design,
-    columns: dict[str, np.ndarray],
+    columns: dict[str, Column],
     label: np.ndarray,
     prior: bool,
     narrowed: Mapping[str, float] | None = None,
@@ -71,13 +75,17 @@ def assemble(
     def spliced(column: np.ndarray, inserted: np.ndarray) -> np.ndarray:
         return np.concatenate([column[: design.train], inserted, column[design.train :]]) if extra else column
 
-    features: dict[str, list[np.ndarray]] = {name: [] for name, terms in design.terms_of.items() if not terms}
+    features: dict[str, list[Column]] = {name: [] for name, terms in design.terms_of.items() if not terms}
+    of_rows = np.arange(extra) // classes  # For each of the prior's rows, its term.
     for position, term in enumerate(design.terms):
-        if term.name in columns:
-            inserted = np.zeros(extra)
+        column = columns.pop(term.name, None)
+        if isinstance(column, np.ndarray):
             unit = min(design.prior_values[position], (narrowed or {}).get(term.name, np.inf))
-            inserted[classes * position : classes * (position + 1)] = unit
-            features.setdefault(term.feature, []).append(spliced(columns.pop(term.name), inserted))
+            features.setdefault(term.feature, []).append(spliced(column, (of_rows == position) * unit))
+        elif column is not None and not column.place:
+            text, level = column.text, of_rows - position
+            inserted = np.where((level >= 0) & (level < text.none), level, text.none)
+            features[term.feature] = [*Text(spliced(text.codes, inserted), text.shares).levels()]
     intercept = [spliced(np.ones(len(label)), np.zeros(extra))] if design.intercept else []
     fitted = spliced(label, np.arange(extra) % float(classes))[: design.train + extra]
     rounded = {
@@ -114,8 +122,6 @@ def read_sample(
     """Read the named features, or all."""
     design = Design.read(dataset, index)
     names = design.features if features is None else features
-    columns = read_columns(
-        dataset, f"{index}/terms", (term.name for name in names for term in design.terms_of[name])
-    )
+    columns = read_terms(dataset, index, design, names)
     beside = read_columns(dataset, f"{index}/label", ["label", "group"] if design.grouped else ["label"])
     return assemble(design, columns, beside["label"], prior, narrowed, beside.get("group"))

@@ -6,6 +6,8 @@ import numpy as np
 
 from netagg.errors import NetaggError
 from netagg.models import kernels
+from netagg.models.levels.absorbing import Absorbed
+from netagg.models.levels.columns import Level, at_rows, products
 from netagg.models.losses import Loss
 from netagg.models.metrics import orthogonality
 from netagg.models.noise import EXACT, Noise
@@ -63,15 +65,15 @@ def check_orthogonality(
 ) -> None:
     """Lemma 3.1 in a form that no choice of units can hide: no step along the inputs lowers the loss."""
     rows = len(label)
-    inputs, scores = [column[:rows] for column in inputs], scores[..., :rows]
+    inputs, scores = at_rows(inputs, np.s_[:rows]), scores[..., :rows]
     mean, residual = loss.measure(scores, label)
-    size = np.abs(residual)
-    if all(np.all(np.abs(residual @ column) <= _BALANCED * (size @ np.abs(column))) for column in inputs):
+    sizes = [each if isinstance(each, Level) else np.abs(each) for each in inputs]
+    if np.all(np.abs(products(inputs, residual)) <= _BALANCED * products(sizes, np.abs(residual))):
         return
     if not np.isfinite(mean):
         raise Unsound(f"{who} has scores that are not finite")
     if loss.target == "number":
-        left = residual + combine(inputs, _newton_step(inputs, noises, residual, np.ones(rows)), rows)
+        left = residual + _newton_step(inputs, noises, residual, np.ones(rows))
         gain = mean - left @ left / rows
     elif loss.target == "binary":
         gain = _logistic_gain(inputs, noises, scores, label)
@@ -84,7 +86,9 @@ def check_orthogonality(
 def _softmax_gain(inputs: Columns, noises: Sequence[Noise], logits: np.ndarray, label: np.ndarray) -> float:
     """In one class's logit alone, the loss is the logistic loss of that class against the rest."""
     # A row that one class has settled still counts for the others, so all share one set of directions.
-    clear = list(combine(inputs, _clear_directions(_factor(inputs, fading(logits)), noises).T, len(label)))
+    absorbed = Absorbed(inputs, noises, fading(logits))
+    directions = _clear_directions(_factor(absorbed.rest, fading(logits)), absorbed.noises, absorbed.sizes)
+    clear: Columns = [*absorbed.levels, *combine(absorbed.rest, directions.T, len(label))]
     odds, exact = enumerate(against_rest(logits) if clear else ()), [EXACT] * len(clear)
     return max(
         (_logistic_gain(clear, exact, logit, (label == each) * 1.0) for each, logit in odds), default=0
@@ -97,28 +101,33 @@ def _logistic_gain(inputs: Columns, noises: Sequence[Noise], logit: np.ndarray, 
     residual[logit * (2 * label - 1) > SETTLED] = 0.0  # Or a far row would pin the step.
     size = np.abs(residual)
     root = np.sqrt(size * np.maximum(1 - size, 1e-6))
-    step = combine(inputs, _newton_step(inputs, noises, residual, root), len(label))
+    step = _newton_step(inputs, noises, residual, root)
     return max(loss - loss_and_residual(logit + share * step, label)[0] for share in (1.0, 0.25, 0.01))
 
 
 def _newton_step(
     inputs: Columns, noises: Sequence[Noise], residual: np.ndarray, root: np.ndarray
 ) -> np.ndarray:
-    """As a least-squares problem. `root` is that of each row's curvature."""
+    """The change in the scores, as a least-squares problem. `root` is that of each row's curvature."""
     working = np.divide(residual, root**2, out=np.zeros_like(root), where=root > 0)
-    factor = _factor([*inputs, working], root)
-    basis = _clear_directions(factor[:, :-1], noises)
-    return np.asarray(-basis @ np.linalg.lstsq(factor[:, :-1] @ basis, factor[:, -1])[0])
+    absorbed = Absorbed([*inputs, working], [*noises, EXACT], root)
+    factor, (*rest, left) = _factor(absorbed.rest, root), absorbed.rest
+    sizes = None if absorbed.sizes is None else absorbed.sizes[:-1]
+    basis = _clear_directions(factor[:, :-1], absorbed.noises[:-1], sizes)
+    weights = -basis @ np.linalg.lstsq(factor[:, :-1] @ basis, factor[:, -1])[0]
+    return np.asarray(combine(rest, weights, len(root)) + (left - working))
 
 
-def _factor(columns: Columns, row_weights: np.ndarray) -> np.ndarray:
+def _factor(columns: kernels.Arrays, row_weights: np.ndarray) -> np.ndarray:
     factor = kernels.triangle(kernels.addresses(columns, len(row_weights)), row_weights)
     return factor / (np.linalg.norm(row_weights) or 1)
 
 
-def _clear_directions(factor: np.ndarray, noises: Sequence[Noise]) -> np.ndarray:
+def _clear_directions(factor: np.ndarray, noises: Sequence[Noise], sizes: np.ndarray | None) -> np.ndarray:
     """Weights that give an orthonormal basis of the directions that are well above their noise."""
-    scale = reciprocal(np.hypot.reduce(factor, axis=0))
+    if not noises:
+        return np.zeros((0, 0))
+    scale = reciprocal(np.hypot.reduce(factor, axis=0) if sizes is None else sizes)
     unit = factor * scale
     given = unit, noises, scale, float(np.linalg.norm(unit, 2))
     _, distinct = exact_redundancy(*given)

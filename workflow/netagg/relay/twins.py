@@ -11,6 +11,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from netagg.models.levels.columns import Text, grouped
 from netagg.relay.sample import Sample
 
 _CROWD = 0.02
@@ -44,7 +45,8 @@ def _judge(sample: Sample, features: Sequence[str]) -> dict[str, Any]:
 def _keys(sample: Sample, feature: str) -> np.ndarray:
     """A hash of each row's value. The sum over features is a hash of the row."""
     keys = pd.util.hash_array(np.array([feature], object))
-    for column in sample.rows.features[feature]:
+    for each in grouped(sample.rows.features[feature]):
+        column = each.codes if isinstance(each, Text) else each
         keys = pd.util.hash_array(keys + (sample.without_prior_rows(column) + 0.0).view(np.uint64))
     return np.asarray(keys)
 
@@ -56,7 +58,7 @@ class _Steps:
         self.keys = _keys(sample, feature)
         codes, different = pd.factorize(self.keys)
         values = np.empty(len(different))
-        values[codes] = sample.without_prior_rows(sample.rows.features[feature][0])
+        values[codes] = sample.without_prior_rows(sample.rows.features[feature][0][:])
         order = np.argsort(values, kind="stable")
         self._different, self._places = different[order], np.argsort(order)[codes]
         self.count, self._gaps = len(order), np.diff(values[order])

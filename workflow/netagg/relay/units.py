@@ -21,12 +21,12 @@ def input_terms(
     ]
 
 
-def to_user_units(design: Design, terms: Sequence[Term]) -> np.ndarray:
-    """The matrix that takes weights to estimates."""
-    matrix = np.diag([1 / term.scale for term in terms])
+def to_user_units(design: Design, terms: Sequence[Term], weights: np.ndarray) -> np.ndarray:
+    """Estimates, for weights that run along the last axis but one."""
+    values = weights / np.array([term.scale for term in terms])[:, None]
     if design.intercept:
-        matrix[0] -= [term.center / term.scale for term in terms]
-    return matrix
+        values[..., 0, :] -= np.array([term.center for term in terms]) @ values
+    return np.asarray(values)
 
 
 def estimates(
@@ -38,10 +38,13 @@ def estimates(
     """
     if solution is None:
         return np.empty(0), np.empty(0)
-    matrix = to_user_units(design, terms)
     root = solution.root.reshape(*solution.weights.shape, solution.root.shape[1])
-    errors = np.hypot.reduce(matrix @ root, axis=-1, initial=0.0)
-    return np.matvec(matrix, solution.weights).ravel(), np.where(solution.identified, errors, np.nan).ravel()
+    root = to_user_units(design, terms, root)
+    peaks = np.maximum(root.max(axis=-1, initial=1e-300), -root.min(axis=-1, initial=0.0))
+    root /= peaks[..., None]  # Or the squares could leave the range of floats.
+    errors = peaks * np.sqrt(np.vecdot(root, root))
+    values = to_user_units(design, terms, solution.weights[..., None])
+    return values.ravel(), np.where(solution.identified, errors, np.nan).ravel()
 
 
 def user_values(term: Term, column: np.ndarray, constant: np.ndarray) -> np.ndarray:

@@ -7,6 +7,8 @@ import numpy as np
 
 from netagg.config.fit import Fit
 from netagg.models.learners import Carried, Inputs, Penalty, Trained
+from netagg.models.levels.columns import Column, Level, dense, sizes_of
+from netagg.models.levels.matrix import stack
 from netagg.models.linear import LinearModel, pass_through
 from netagg.models.losses import Loss
 from netagg.models.penalty.coordinates import Coordinates
@@ -29,19 +31,26 @@ class Ridge:
 
     def fit(self, inputs: Inputs, label: np.ndarray) -> Trained:
         rows, free, unit = len(label), self.free, np.sqrt(self.loss.unit(label)) or 1.0
-        matrix = np.reshape([column[:rows] for column in inputs.columns], (-1, rows))
+        groups = inputs.folds.groups if inputs.folds else None
+        # Leaving out a group needs an array for each level.
+        matrix = stack(
+            dense(inputs.columns) if groups is not None and self.strength == "auto" else inputs.columns, rows
+        )
         carried = inputs.carried or self._unknown(inputs, unit)
         first = len(matrix) - len(carried.own)
         row_weights = np.ones(rows)
         if self.loss.target != "number":  # A far logit must not hide the others.
-            row_weights = SETTLED / np.abs(matrix[first:]).max(axis=0, initial=SETTLED)
-        units = _units(matrix[free:first]) if self.strength == "auto" else np.ones(first - free)
+            row_weights = SETTLED / np.abs(np.asarray(matrix[first:])).max(axis=0, initial=SETTLED)
+        units = (
+            np.array(list(map(_unit, matrix[free:first])))
+            if self.strength == "auto"
+            else np.ones(first - free)
+        )
         coordinates = Coordinates(matrix, free, carried, units, row_weights)
 
         parent = symmetric(np.atleast_2d(pass_through(inputs, self.loss)))
         # Without the bookkeeping, a penalty can only be on the way from the best parent.
         base = np.zeros_like(parent) if inputs.carried else parent
-        groups = inputs.folds.groups if inputs.folds else None
         problem = Problem(coordinates.columns, label / unit, self.loss, base @ matrix / unit, groups)
         start = coordinates.from_heard((parent - base)[:, first:]) / unit
         fixed = np.zeros(len(problem.columns))
@@ -51,7 +60,7 @@ class Ridge:
         weights = against_first(base + coordinates.to_inputs(point.weights * unit))
         model = LinearModel(weights.reshape(*self.loss.shape, len(matrix)))
         loss = self.loss.mean(model.predict(inputs.columns, rows), label)
-        sizes = np.sqrt(np.einsum("ij,ij,j->i", matrix, matrix, row_weights**2) / rows)
+        sizes = sizes_of(inputs.columns, row_weights)
         # Shrunk estimates have no honest standard errors.
         root, identified = np.zeros((weights.size, 0)), np.zeros(len(matrix), bool)
         solution = Solution(model.coefficients, loss, len(fixed), root, identified, sizes, True)
@@ -91,11 +100,12 @@ class Ridge:
         return Carried(np.zeros((count - first, first - self.free)), root)
 
 
-def _units(columns: np.ndarray) -> np.ndarray:
-    """For each column 1, or less if far values have left its ordinary ones too small to afford a weight."""
-    sizes = np.sqrt(np.vecdot(columns, columns) / columns.shape[1])
-    reaches = _TAIL * np.array([typical(column).distance for column in columns])
-    return np.divide(reaches, sizes, out=np.ones(len(sizes)), where=(reaches < sizes) & (reaches > 1e-100))
+def _unit(column: Column) -> float:
+    """1, or less if far values have left the column's ordinary ones too small to afford a weight."""
+    if isinstance(column, Level):
+        return 1.0
+    size, reach = np.sqrt(column @ column / len(column)), _TAIL * typical(column).distance
+    return float(reach / size) if 1e-100 < reach < size else 1.0
 
 
 def learner(fit: Fit, loss: Loss) -> Ridge:

@@ -16,6 +16,7 @@ from netagg.config.fit import Fit
 from netagg.errors import InputError
 from netagg.models import kernels, least_squares, softmax, solver
 from netagg.models.descent import Step, descend
+from netagg.models.kernels import Arrays
 from netagg.models.linear import MaximumLikelihood
 from netagg.models.losses import Loss
 from netagg.models.noise import Noise
@@ -54,7 +55,7 @@ def _stock_steps(model: Any, start: np.ndarray, **options: Any) -> np.ndarray:
     return steps
 
 
-def _logit_steps(columns: Columns, label: np.ndarray, weights: np.ndarray, step: Step) -> list[np.ndarray]:
+def _logit_steps(columns: Arrays, label: np.ndarray, weights: np.ndarray, step: Step) -> list[np.ndarray]:
     from statsmodels.discrete.discrete_model import Logit
 
     offset, free = combine(columns, weights, len(label)), len(step.root)
@@ -67,7 +68,7 @@ def _logit_steps(columns: Columns, label: np.ndarray, weights: np.ndarray, step:
     return list(_stock_steps(model, np.zeros(free)) @ step.root.T)
 
 
-def _mnlogit_steps(columns: Columns, label: np.ndarray, weights: np.ndarray, step: Step) -> list[np.ndarray]:
+def _mnlogit_steps(columns: Arrays, label: np.ndarray, weights: np.ndarray, step: Step) -> list[np.ndarray]:
     """`MNLogit` has no offset, so it starts at the weights on the basis that give the logits so far.
 
     What the basis leaves of them, as where directions were dropped, enters as columns whose weights are held
@@ -101,7 +102,7 @@ def _mnlogit_steps(columns: Columns, label: np.ndarray, weights: np.ndarray, ste
 class _Logistic:
     """What judges the steps of `Logit`."""
 
-    def __init__(self, columns: Columns, label: np.ndarray, free: int) -> None:
+    def __init__(self, columns: Arrays, label: np.ndarray, free: int) -> None:
         self.where, self.rows = kernels.addresses([*columns, label], len(label)), len(label)
         self.peaks = np.zeros(free)
 
@@ -120,7 +121,7 @@ class _Logistic:
 
 
 @np.errstate(all="ignore")
-def _descend(columns: Columns, label: np.ndarray, start: np.ndarray, free: int, steps: int) -> Descent:
+def _descend(columns: Arrays, label: np.ndarray, start: np.ndarray, free: int, steps: int) -> Descent:
     if start.ndim == 2:
         return softmax.dense(columns, label, start, free, steps, partial(_mnlogit_steps, columns, label))
     return descend(_Logistic(columns, label, free), start, steps, partial(_logit_steps, columns, label))

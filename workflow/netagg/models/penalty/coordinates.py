@@ -10,6 +10,7 @@ import numpy as np
 from scipy.linalg import qr
 
 from netagg.models.learners import Carried
+from netagg.models.levels.matrix import Matrix, stack
 from netagg.models.rank import DATA_TOLERANCE, reciprocal
 
 _ALIKE = 1e-5
@@ -20,12 +21,21 @@ class Coordinates:
     """The `columns` are the `free` intercept, the `others`' part of the messages, and the own columns."""
 
     def __init__(
-        self, inputs: np.ndarray, free: int, carried: Carried, units: np.ndarray, row_weights: np.ndarray
+        self,
+        inputs: np.ndarray | Matrix,
+        free: int,
+        carried: Carried,
+        units: np.ndarray,
+        row_weights: np.ndarray,
     ) -> None:
-        own, heard = np.split(inputs[free:], [len(units)])
+        own, heard = inputs[free : free + len(units)], np.asarray(inputs[free + len(units) :])
         self.others = _others_part(own, heard, carried, row_weights, bool(free))
-        own, self._rotation = _narrowed(own / units[:, None])
-        self.columns = np.vstack([inputs[:free], self.others.columns, own])
+        self._rotation = None
+        scaled = [each if unit == 1 else each[:] / unit for each, unit in zip(own, units, strict=True)]
+        if len(own) > len(row_weights):
+            narrow, self._rotation = _narrowed(np.array(scaled))
+            scaled = list(narrow)
+        self.columns = stack([*inputs[:free], *self.others.columns, *scaled], len(row_weights))
         self._ends = [free, free + len(self.others.columns)]
         self.is_own = np.arange(len(self.columns)) >= self._ends[1]
         self._in_heard, self._units = carried.own, units
@@ -47,10 +57,8 @@ class Coordinates:
         return np.hstack([intercept, on_own / self._units - on_heard @ self._in_heard, on_heard])
 
 
-def _narrowed(columns: np.ndarray) -> tuple[np.ndarray, np.ndarray | None]:
+def _narrowed(columns: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     """No more columns than rows, and the rotation that takes their weights back. It keeps the penalty."""
-    if len(columns) <= columns.shape[1]:
-        return columns, None
     rotation, triangle, order = qr(columns, mode="economic", pivoting=True)
     return triangle[:, np.argsort(order)], rotation.T
 
@@ -66,7 +74,7 @@ class Others(NamedTuple):
 
 
 def _others_part(
-    own: np.ndarray, heard: np.ndarray, carried: Carried, row_weights: np.ndarray, centre: bool
+    own: np.ndarray | Matrix, heard: np.ndarray, carried: Carried, row_weights: np.ndarray, centre: bool
 ) -> Others:
     """Directions in which the messages differ by little, both on the rows and in the penalty, are dropped."""
     if not carried.root.size:

@@ -4,7 +4,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from netagg.models.penalty.newton import Curvature
+from netagg.models.levels.matrix import Matrix
+from netagg.models.penalty.curvature import Curvature, OfArrays, OfLevels
 from netagg.models.penalty.objective import Point, Problem
 
 _RATIO = 10**0.5
@@ -22,7 +23,7 @@ class _Spectrum(NamedTuple):
     scaled: np.ndarray
 
 
-def _spectra(curvature: Curvature, fixed: np.ndarray, scaled: np.ndarray) -> list[_Spectrum]:
+def _spectra(curvature: OfArrays, fixed: np.ndarray, scaled: np.ndarray) -> list[_Spectrum]:
     spectra, rounding = [], curvature.rounding()
     for root, whitener in zip(curvature.roots, curvature.whiteners(fixed + scaled), strict=True):
         rest = np.vstack([root @ whitener, (np.sqrt(fixed)[:, None] * whitener)[fixed > 0]])
@@ -41,10 +42,60 @@ def left_out(
     Both the new strengths and the missing row are taken as one Newton step, which is exact for a number.
     Where there are groups, a row's whole group is missing.
     """
+    if isinstance(curvature, OfLevels):
+        shifts, losses, spare = _by_factors(problem, point, curvature, fixed, scaled, top)
+    else:
+        shifts, losses, spare = _by_spectra(problem, point, curvature, fixed, scaled, top)
+    units = len(problem.label) if problem.groups is None else problem.groups.max() + 1
+    judged = (shifts >= 0) | (spare >= min(_SPARE, units / 4))
+    return shifts[judged], losses[judged]
+
+
+def _shifts(top: int, weakest: float) -> np.ndarray:
+    """Down to well below the `weakest` curvature, as a share of the strength on it."""
+    lowest = min(0, int(np.log(weakest / 100) // np.log(_RATIO)))
+    return np.arange(np.clip(top, 0, 24), lowest - 1, -1)
+
+
+def _without_rows(variance: np.ndarray, push: np.ndarray, bend: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """How each row's score moves without it, and 1 less its leverage."""
+    free = np.maximum(1 - variance * bend, 1e-12)
+    return variance * push / free, free
+
+
+def _by_factors(
+    problem: Problem, point: Point, curvature: OfLevels, fixed: np.ndarray, scaled: np.ndarray, top: int
+) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+    """The shifts with their losses and spare degrees of freedom. With levels, each has a factorisation."""
+    assert isinstance(problem.columns, Matrix)
+    weakest, bend = 1.0, curvature.by_row
+    for gram, factor in zip(curvature.grams, curvature.whiteners(fixed), strict=True):
+        real = (factor.pivots > 1e-9) & (scaled > 0)
+        ratios = ((gram.diagonal() + fixed) * factor.pivots)[real] / scaled[real]
+        weakest = min(weakest, ratios.min(initial=1.0))
+    shifts, cap = _shifts(top, max(weakest, 1e-24)), problem.row_losses(point.scores, np.s_[:]) + _CAP
+    losses, spare = np.zeros((2, len(shifts)))
+    slope = problem.gradient(point, 0 * fixed)
+    for place, shift in enumerate(shifts):
+        strengths = fixed + _RATIO**shift * scaled
+        factors, gradient = curvature.whiteners(strengths), slope + strengths * point.weights
+        steps = np.array([each @ (-row @ each) for row, each in zip(gradient, factors, strict=True)])
+        change = steps @ problem.columns
+        variance = np.array([problem.columns.quadratic(each.covariance()) for each in factors])
+        moved, free = _without_rows(variance, point.residual + bend * change, bend)
+        losses[place] = np.minimum(problem.row_losses(point.scores + change + moved, np.s_[:]), cap).sum()
+        spare[place] = free.sum() / len(free)
+    return shifts, losses, spare
+
+
+def _by_spectra(
+    problem: Problem, point: Point, curvature: OfArrays, fixed: np.ndarray, scaled: np.ndarray, top: int
+) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+    """The same from one decomposition."""
+    assert isinstance(problem.columns, np.ndarray)
     spectra = _spectra(curvature, fixed, scaled)
-    weakest = min((each.rest / np.maximum(each.scaled, 1e-30)).min(initial=1.0) for each in spectra)
-    shifts = np.arange(np.clip(top, 0, 24), min(0, np.log(weakest / 100) // np.log(_RATIO)) - 1, -1).astype(
-        int
+    shifts = _shifts(
+        top, min((each.rest / np.maximum(each.scaled, 1e-30)).min(initial=1.0) for each in spectra)
     )
     factors = _RATIO ** shifts[:, None]
     inverses = [1 / (each.rest + factors * each.scaled) for each in spectra]
@@ -64,18 +115,14 @@ def left_out(
             change[:, place] = steps[place] @ columns
             push = residual[place] + bend[place] * change[:, place]
             if groups is None:
-                variance = inverses[place] @ np.square(columns)
-                free = np.maximum(1 - variance * bend[place], 1e-12)
-                change[:, place] += variance * push / free
+                moved, free = _without_rows(inverses[place] @ np.square(columns), push, bend[place])
             else:
                 moved, free = _without_groups(columns, inverses[place], push, bend[place], groups[rows])
-                change[:, place] += moved
+            change[:, place] += moved
             spare += free.sum(axis=1) / len(spectra)
         cap = problem.row_losses(scores, rows) + _CAP
         losses += [np.minimum(problem.row_losses(scores + each, rows), cap).sum() for each in change]
-    units = len(problem.label) if groups is None else groups.max() + 1
-    judged = (shifts >= 0) | (spare >= min(_SPARE, units / 4))
-    return shifts[judged], losses[judged]
+    return shifts, losses, spare
 
 
 def _without_groups(

@@ -9,6 +9,7 @@ from typing import NamedTuple
 
 import numpy as np
 
+from netagg.models.levels.matrix import Matrix
 from netagg.models.losses import Loss
 from netagg.models.odds import probabilities
 
@@ -30,7 +31,7 @@ class Point(NamedTuple):
 
 
 class Problem(NamedTuple):
-    columns: np.ndarray
+    columns: np.ndarray | Matrix
     label: np.ndarray
     loss: Loss
     offset: np.ndarray

@@ -11,8 +11,9 @@ from typing import NamedTuple
 import numpy as np
 
 from netagg.models.learners import Carried, Vote
+from netagg.models.penalty.curvature import Curvature, curvature_at, whitened
 from netagg.models.penalty.left_out import left_out
-from netagg.models.penalty.newton import Curvature, minimise, refreshed
+from netagg.models.penalty.newton import minimise, refreshed
 from netagg.models.penalty.objective import Point, Problem
 
 _USUAL = 2
@@ -90,7 +91,7 @@ def _power(strength: float) -> int:
 
 
 def _begun(problem: Problem, point: Point, power: int) -> Tuned:
-    return Tuned(int(power), np.inf, point, Curvature.at(problem, point))
+    return Tuned(int(power), np.inf, point, curvature_at(problem, point))
 
 
 def _deviance(problem: Problem, loss: float | np.ndarray) -> np.ndarray:
@@ -155,7 +156,7 @@ def _relieve(
     if not others or needed > len(problem.label) / 2:
         return None
     gradient = problem.gradient(now.point, 0 * strengths)
-    gain = np.square(np.vecmat(gradient, now.curvature.whiteners(1e-28 * strengths))).sum() / 2
+    gain = np.square(whitened(gradient, now.curvature.whiteners(1e-28 * strengths))).sum() / 2
     if not before - _deviance(problem, max(0.0, now.loss - gain)) > needed:
         return None
     lowered, _ = _tune(

@@ -1,0 +1,99 @@
+"""The loss's Hessian at some point, kept so that it can be factored under any strengths."""
+
+from collections.abc import Iterator
+from contextlib import suppress
+from functools import reduce
+from typing import NamedTuple
+
+import numpy as np
+from scipy.linalg import solve_triangular
+
+from netagg.models.levels.factor import Factor
+from netagg.models.levels.matrix import Gram, Matrix
+from netagg.models.penalty.objective import Point, Problem
+from netagg.models.rank import DATA_TOLERANCE, reciprocal
+
+
+class OfArrays(NamedTuple):
+    scores: np.ndarray
+    """Where it was measured."""
+    by_row: np.ndarray
+    roots: np.ndarray
+    """For each row of scores, the triangle R for which R'R is the Hessian of the loss."""
+
+    @classmethod
+    def at(cls, problem: Problem, point: Point) -> "OfArrays":
+        return cls(
+            point.scores, point.curvature, np.array([_root(problem, np.sqrt(row)) for row in point.curvature])
+        )
+
+    def rounding(self) -> np.ndarray:
+        """For each weight, the curvature that may be only rounding."""
+        return np.asarray(DATA_TOLERANCE**2 * np.square(self.roots).sum(axis=1).max(axis=0))
+
+    def whiteners(self, strengths: np.ndarray) -> np.ndarray:
+        """For each row of scores, the W for which WW' is the inverse of the Hessian with the penalty."""
+        ridge = np.diag(np.sqrt(strengths + self.rounding()))
+        roots = (triangle(root, ridge) for root in self.roots)
+        return np.array([solve_triangular(root, np.eye(len(root)), check_finite=False) for root in roots])
+
+
+class OfLevels(NamedTuple):
+    """The same for columns among which are a text's levels."""
+
+    scores: np.ndarray
+    by_row: np.ndarray
+    grams: list[Gram]
+
+    @classmethod
+    def at(cls, problem: Problem, point: Point) -> "OfLevels":
+        assert isinstance(problem.columns, Matrix)
+        return cls(point.scores, point.curvature, [Gram.of(problem.columns, row) for row in point.curvature])
+
+    def rounding(self) -> np.ndarray:
+        return np.asarray(DATA_TOLERANCE**2 * np.max([gram.diagonal() for gram in self.grams], axis=0))
+
+    def whiteners(self, strengths: np.ndarray) -> list[Factor]:
+        """A Gram matrix has half the digits of a triangle. Conjugate gradients make up for that."""
+        return [Factor(gram, strengths + 1e-12 * gram.diagonal(), 1e-14) for gram in self.grams]
+
+
+Curvature = OfArrays | OfLevels
+
+
+def curvature_at(problem: Problem, point: Point) -> Curvature:
+    return (OfLevels if isinstance(problem.columns, Matrix) else OfArrays).at(problem, point)
+
+
+def whitened(gradient: np.ndarray, whiteners: np.ndarray | list[Factor]) -> np.ndarray:
+    return np.array([row @ whitener for row, whitener in zip(gradient, whiteners, strict=True)])
+
+
+def triangle(*matrices: np.ndarray) -> np.ndarray:
+    """R in the QR factorisation of the matrices, one below another."""
+    return np.asarray(np.linalg.qr(np.vstack(matrices), mode="r"))
+
+
+def _root(problem: Problem, row_weights: np.ndarray) -> np.ndarray:
+    """By the quickest of three ways that keeps the digits of nearly collinear columns."""
+    columns = problem.columns
+    assert isinstance(columns, np.ndarray)
+
+    def blocks() -> Iterator[np.ndarray]:
+        return (columns[:, rows] * row_weights[rows] for rows in problem.blocks())
+
+    gram = np.asarray(sum(block @ block.T for block in blocks()))
+    sizes = np.sqrt(gram.diagonal())
+    scale = reciprocal(sizes)
+    gram = gram * scale * scale[:, None] + np.diag(scale == 0)
+    with suppress(np.linalg.LinAlgError):
+        root = np.linalg.cholesky(gram, upper=True)
+        if root.diagonal().min() > 1e-4:
+            return np.asarray(root * sizes)
+    values, vectors = np.linalg.eigh(gram)
+    small = values < 1e-8
+    lengths = sum(np.square((vectors[:, small].T * scale) @ block).sum(axis=1) for block in blocks())
+    # Plainly redundant, as a text's indicators are with the intercept.
+    if np.all(lengths < DATA_TOLERANCE**2):
+        return triangle((vectors * np.sqrt(values * ~small)).T * sizes)
+    return reduce(triangle, (block.T for block in blocks()), np.zeros_like(gram))
