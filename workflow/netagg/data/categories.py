@@ -81,7 +81,7 @@ class Indicators:
         if not len(shares):  # A feature keeps a term, so that an agent can be given it.
             yield np.zeros(len(places))
         codes = np.array([*[len(shares)] * self.first, *range(len(shares)), len(shares) + 1])
-        levels = Text(codes[places], shares).levels()
+        levels = Text(codes.take(places), shares).levels()
         yield from levels if self.as_codes else map(np.asarray, levels)
 
 

@@ -6,6 +6,7 @@ from collections import Counter
 from collections.abc import Callable, Iterable, Sequence
 from datetime import date, timedelta
 from decimal import Decimal
+from functools import lru_cache
 from numbers import Real
 from typing import Any
 
@@ -47,6 +48,7 @@ def as_number(text: str) -> Decimal | None:
     return Decimal(text.replace(",", ".")) if _NUMBER.fullmatch(text.lower()) else None
 
 
+@lru_cache(maxsize=1 << 14)  # A level is folded again by each step that reads it.
 def fold(text: str, match_case: bool | None = False) -> str:
     """What two spellings of one name or level share: `North`, ` north.` and `NORTH`, or `2` and `2.0`."""
     key = tidy(unicodedata.normalize("NFKC", text))

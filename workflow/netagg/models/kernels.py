@@ -153,6 +153,44 @@ def combine(columns: np.ndarray, weights: np.ndarray, sums: np.ndarray) -> None:
 
 
 @_compiled
+def add_by_code(codes: np.ndarray, values: np.ndarray, sums: np.ndarray) -> None:
+    """Add each value to the sum that its code names."""
+    for i in range(len(values)):
+        sums[np.uintp(codes[i])] += values[i]
+
+
+@_compiled
+def weighted_products(columns: np.ndarray, weights: np.ndarray, codes: np.ndarray, sums: np.ndarray) -> None:
+    """Add each column's weighted products to its row of `sums`: with the columns, and then with levels.
+
+    `codes` has a row for each text, with the address of its codes and the place of its first level.
+    """
+    product = np.empty(BLOCK)
+    for start in range(0, len(weights), BLOCK):
+        some = weights[start : start + BLOCK]
+        weighted = product[: len(some)]
+        for j in range(len(columns)):
+            _multiply(some, _block(columns[j], start, len(some)), weighted)
+            for k in range(j + 1):
+                sums[j, k] += _dot(weighted, _block(columns[k], start, len(some)))
+                sums[k, j] = sums[j, k]
+            for address, first in codes:
+                add_by_code(_block(address, start, len(some)).view(np.int64), weighted, sums[j, first:])
+
+
+@_compiled
+def relative_change(before: np.ndarray, after: np.ndarray) -> np.ndarray:
+    """In each score. In a very large one, only a share counts."""
+    return (after - before) / (1 + np.abs(before) / 100)
+
+
+@_compiled
+def bends(residual: np.ndarray, factor: float) -> np.ndarray:
+    """p (1 - p) from p - y, times a factor."""
+    return np.minimum(np.abs(residual), 1.0) * (1 - np.minimum(np.abs(residual), 1.0)) * factor
+
+
+@_compiled
 def triangle(columns: np.ndarray, row_scale: np.ndarray) -> np.ndarray:
     """R in the QR factorisation of the scaled rows. Each block is reflected into the R so far."""
     count = len(columns)

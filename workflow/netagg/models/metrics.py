@@ -4,7 +4,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from netagg.models.levels.columns import products, sizes_of
+from netagg.models.levels.sums import products, sizes_of
 from netagg.models.losses import Loss
 from netagg.models.solver import Columns
 

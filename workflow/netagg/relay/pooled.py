@@ -8,7 +8,7 @@ import numpy as np
 from netagg.data.design import Design
 from netagg.errors import on_behalf_of
 from netagg.models.learners import Inputs, Learner, Trained
-from netagg.models.levels.columns import sizes_of
+from netagg.models.levels.sums import sizes_of
 from netagg.models.linear import MaximumLikelihood
 from netagg.models.metrics import auc
 from netagg.models.noise import largest_noise

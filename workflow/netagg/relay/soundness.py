@@ -7,7 +7,8 @@ import numpy as np
 from netagg.errors import NetaggError
 from netagg.models import kernels
 from netagg.models.levels.absorbing import Absorbed
-from netagg.models.levels.columns import Level, at_rows, products
+from netagg.models.levels.columns import Level, at_rows
+from netagg.models.levels.sums import products
 from netagg.models.losses import Loss
 from netagg.models.metrics import orthogonality
 from netagg.models.noise import EXACT, Noise

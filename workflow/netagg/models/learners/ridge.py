@@ -7,8 +7,9 @@ import numpy as np
 
 from netagg.config.fit import Fit
 from netagg.models.learners import Carried, Inputs, Penalty, Trained
-from netagg.models.levels.columns import Column, Level, dense, sizes_of
+from netagg.models.levels.columns import Column, Level, dense
 from netagg.models.levels.matrix import stack
+from netagg.models.levels.sums import sizes_of
 from netagg.models.linear import LinearModel, pass_through
 from netagg.models.losses import Loss
 from netagg.models.penalty.coordinates import Coordinates

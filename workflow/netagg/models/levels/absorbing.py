@@ -4,9 +4,10 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from netagg.models.levels.columns import Columns, Level, sizes_of, split
+from netagg.models.levels.columns import Columns, Level, split
 from netagg.models.levels.factor import Factor
 from netagg.models.levels.matrix import Gram, Matrix
+from netagg.models.levels.sums import sizes_of
 from netagg.models.noise import Noise
 from netagg.models.rank import Basis, real_basis
 

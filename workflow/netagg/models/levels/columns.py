@@ -33,12 +33,6 @@ class Text:
         average = np.sum(weights * self.shares, axis=-1, keepdims=True)
         return np.concatenate([weights, np.zeros_like(average), average], axis=-1).take(self.codes[:rows], -1)
 
-    def sums(self, values: np.ndarray) -> np.ndarray:
-        """Each level's sum of `values`, whose last axis runs over the first rows."""
-        codes, count = self.codes[: values.shape[-1]], self.none
-        sums = [np.bincount(codes, row, count)[:count] for row in values.reshape(-1, len(codes))]
-        return np.reshape(sums, (*values.shape[:-1], count))
-
 
 @dataclass(frozen=True, eq=False, slots=True)
 class Level:
@@ -71,12 +65,13 @@ def grouped(columns: Iterable[Column]) -> Iterator[np.ndarray | Text]:
 
 def split(columns: Columns) -> tuple[dict[int, np.ndarray], list[tuple[slice, Text]]]:
     """The arrays by their places, and each text with the places of its levels."""
-    arrays, texts = {}, []
-    for place, column in enumerate(columns):
-        if not isinstance(column, Level):
-            arrays[place] = column
-        elif not column.place:
+    arrays, texts, place = {}, [], 0
+    while place < len(columns):
+        if isinstance(column := columns[place], Level):
             texts.append((slice(place, place + column.text.none), column.text))
+            place += column.text.none
+        else:
+            arrays[place], place = column, place + 1
     return arrays, texts
 
 
@@ -94,25 +89,3 @@ def rearranged(columns: Iterable[Column], change: Callable[[np.ndarray], np.ndar
 
 def at_rows(columns: Iterable[Column], rows: slice | np.ndarray) -> list[Column]:
     return list(rearranged(columns, lambda values: values[rows]))
-
-
-def products(columns: Columns, values: np.ndarray) -> np.ndarray:
-    """Each column's inner product with `values`, on the first rows. The last axis runs over the columns."""
-    rows, sums = values.shape[-1], np.empty((*values.shape[:-1], len(columns)))
-    arrays, texts = split(columns)
-    for place, column in arrays.items():
-        sums[..., place] = values @ column[:rows]
-    for places, text in texts:
-        sums[..., places] = text.sums(values)
-    return sums
-
-
-def sizes_of(columns: Columns, row_weights: np.ndarray) -> np.ndarray:
-    """Each column's root mean square on the first rows, once those are multiplied by their weights."""
-    arrays, texts = split(columns)
-    squares, sums = row_weights**2, np.empty(len(columns))
-    for place, column in arrays.items():
-        sums[place] = np.einsum("i,i,i", *[column[: len(squares)]] * 2, squares)
-    for places, text in texts:
-        sums[places] = text.sums(squares)
-    return np.sqrt(sums / len(squares))

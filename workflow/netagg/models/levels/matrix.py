@@ -1,12 +1,15 @@
 """Numbers and levels as a matrix with a row for each, and as much of an array's interface as fits need."""
 
 from collections.abc import Iterator
-from itertools import combinations
+from itertools import combinations, pairwise
 from typing import NamedTuple
 
 import numpy as np
 
-from netagg.models.levels.columns import Column, Columns, Level, Text, at_rows, split
+from netagg.models import kernels
+from netagg.models.levels.columns import Column, Columns, Level, at_rows, split
+from netagg.models.levels.sums import level_sums, products
+from netagg.models.solver import combine
 
 _FEWEST_CELLS = 200_000
 
@@ -27,55 +30,49 @@ class Matrix:
     __array_ufunc__ = None  # So that `array @ matrix` comes here.
 
     def __init__(self, columns: Columns, rows: int) -> None:
-        self._columns, self.rows = at_rows(columns, np.s_[:rows]), rows
-        arrays, self.texts = split(self._columns)
-        self.places = np.array(list(arrays), dtype=np.intp)
-        """Of the `numbers`."""
-        self.numbers = np.reshape(list(arrays.values()), (-1, rows))
+        self.columns, self.rows = at_rows(columns, np.s_[:rows]), rows
+        arrays, self.texts = split(self.columns)
+        self.numbers, self.places = list(arrays.values()), np.array(list(arrays), dtype=np.intp)
+        """Of the columns that are no levels."""
 
     def __len__(self) -> int:
-        return len(self._columns)
+        return len(self.columns)
 
     def __iter__(self) -> Iterator[Column]:
-        return iter(self._columns)
+        return iter(self.columns)
 
     def __getitem__(self, chosen: slice | np.ndarray) -> "np.ndarray | Matrix":
-        return stack([self._columns[place] for place in np.arange(len(self))[chosen]], self.rows)
+        return stack([self.columns[place] for place in np.arange(len(self))[chosen]], self.rows)
 
     def __rmatmul__(self, weights: np.ndarray) -> np.ndarray:
-        scores = weights[..., self.places] @ self.numbers
-        for places, text in self.texts:
-            scores += text.scores(weights[..., places], self.rows)
-        return np.asarray(scores)
+        return combine(self.columns, weights, self.rows)
 
     @property
     def T(self) -> "_Transposed":
-        return _Transposed(self)
+        return _Transposed(self.columns)
 
     def quadratic(self, symmetric: np.ndarray) -> np.ndarray:
         """For each row x of the data, x'Sx. Between two levels of one text, S is not read."""
-        mixed = symmetric[np.ix_(self.places, self.places)] @ self.numbers
+        doubled = 2 * symmetric[self.places]
+        doubled[:, self.places] /= 2
         total = np.zeros(self.rows)
+        for column, weights in zip(self.numbers, doubled, strict=True):
+            total += column * (weights @ self)
         for places, text in self.texts:
-            mixed += text.scores(2 * symmetric[self.places, places], self.rows)
             total += text.scores(symmetric.diagonal()[places], self.rows)
         for (places, text), (across, other) in combinations(self.texts, 2):
             total += 2 * np.pad(symmetric[places, across], (0, 1))[text.codes, other.codes]
-        return np.asarray(total + np.einsum("ij,ij->j", mixed, self.numbers))
+        return total
 
 
 class _Transposed:
     __array_ufunc__ = None
 
-    def __init__(self, matrix: Matrix) -> None:
-        self._matrix = matrix
+    def __init__(self, columns: Columns) -> None:
+        self._columns = columns
 
     def __rmatmul__(self, values: np.ndarray) -> np.ndarray:
-        sums = np.empty((*values.shape[:-1], len(self._matrix)))
-        sums[..., self._matrix.places] = values @ self._matrix.numbers.T
-        for places, text in self._matrix.texts:
-            sums[..., places] = text.sums(values)
-        return sums
+        return products(self._columns, values)
 
 
 class Gram(NamedTuple):
@@ -91,21 +88,25 @@ class Gram(NamedTuple):
 
     @classmethod
     def of(cls, matrix: Matrix, weights: np.ndarray) -> "Gram":
-        (wide, widest), *others = sorted(matrix.texts, key=lambda each: -each[1].none)
-        weighted, texts = matrix.numbers * weights, [text for _, text in others]
-
-        def against(text: Text, some: list[Text]) -> np.ndarray:
-            return np.vstack([text.sums(weighted), *(_table(other, text, weights) for other in some)])
-
+        *others, (wide, widest) = texts = sorted(matrix.texts, key=lambda each: each[1].none)
         rest = np.concatenate([matrix.places, *(np.r_[places] for places, _ in others)])
-        square, start = np.zeros((len(rest), len(rest))), len(weighted)
-        square[:start, :start] = weighted @ matrix.numbers.T
-        for count, text in enumerate(texts):
-            own, block = np.s_[start : start + text.none], against(text, texts[:count])
-            square[:start, own], square[own, :start] = block, block.T
-            np.fill_diagonal(square[own, own], text.sums(weights))
-            start += text.none
-        return cls(wide, rest, widest.sums(weights), against(widest, texts), square)
+        ends = np.cumsum([len(matrix.places), *(text.none for _, text in texts)])
+        spans = {text: slice(*at) for (_, text), at in zip(texts, pairwise(ends), strict=True)}
+        upper = np.zeros((len(rest), ends[-1]))
+        # Each text has two more places here, for the rows that have none of its levels.
+        firsts, spare = ends[:-1] + 2 * np.arange(len(texts)), np.zeros((ends[0], ends[-1] + 2 * len(texts)))
+        codes = kernels.addresses([text.codes.view(float) for text in spans], matrix.rows)
+        columns = kernels.addresses(matrix.numbers, matrix.rows)
+        kernels.weighted_products(columns, weights, np.column_stack([codes, firsts]), spare)
+        upper[: ends[0]] = np.delete(spare, np.add.outer(firsts + np.diff(ends), [0, 1]).ravel(), axis=1)
+        for one, other in combinations(spans, 2):
+            cells = np.bincount(one.codes * other.unseen + other.codes, weights, one.unseen * other.unseen)
+            upper[spans[one], spans[other]] = cells.reshape(one.unseen, other.unseen)[:-1, :-1]
+        for _, text in others:
+            span = spans[text]
+            upper[span, : span.start] = upper[: span.start, span].T
+            np.fill_diagonal(upper[span, span], level_sums(text, weights))
+        return cls(wide, rest, level_sums(widest, weights), upper[:, len(rest) :], upper[:, : len(rest)])
 
     def diagonal(self) -> np.ndarray:
         values = np.empty(len(self.of_wide) + len(self.rest))
@@ -117,9 +118,3 @@ class Gram(NamedTuple):
         square[np.ix_(self.rest, self.rest)] = self.of_rest
         square[self.rest, self.wide], square[self.wide, self.rest] = self.across, self.across.T
         return square
-
-
-def _table(one: Text, other: Text, weights: np.ndarray) -> np.ndarray:
-    """The summed weights for each pair of levels."""
-    cells = np.bincount(one.codes * other.unseen + other.codes, weights, one.unseen * other.unseen)
-    return cells.reshape(one.unseen, other.unseen)[:-1, :-1]

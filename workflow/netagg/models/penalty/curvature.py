@@ -20,12 +20,18 @@ class OfArrays(NamedTuple):
     by_row: np.ndarray
     roots: np.ndarray
     """For each row of scores, the triangle R for which R'R is the Hessian of the loss."""
+    stale: float = 1.0
+    """How far a score may move before it is worth measuring again."""
 
     @classmethod
     def at(cls, problem: Problem, point: Point) -> "OfArrays":
         return cls(
             point.scores, point.curvature, np.array([_root(problem, np.sqrt(row)) for row in point.curvature])
         )
+
+    def exact_at(self, point: Point) -> bool:
+        """Whether the `whiteners` give Newton's step there by themselves."""
+        return len(point.scores) == 1 and point.scores is self.scores
 
     def rounding(self) -> np.ndarray:
         """For each weight, the curvature that may be only rounding."""
@@ -38,31 +44,38 @@ class OfArrays(NamedTuple):
         return np.array([solve_triangular(root, np.eye(len(root)), check_finite=False) for root in roots])
 
 
-class OfLevels(NamedTuple):
+class OfLevels:
     """The same for columns among which are a text's levels."""
 
-    scores: np.ndarray
-    by_row: np.ndarray
-    grams: list[Gram]
-
-    @classmethod
-    def at(cls, problem: Problem, point: Point) -> "OfLevels":
+    def __init__(self, problem: Problem, point: Point) -> None:
         assert isinstance(problem.columns, Matrix)
-        return cls(point.scores, point.curvature, [Gram.of(problem.columns, row) for row in point.curvature])
+        self.scores, self.by_row = point.scores, point.curvature
+        self.grams = [Gram.of(problem.columns, row) for row in point.curvature]
+        # Factoring takes the time of a step or two of conjugate gradients, or of hundreds.
+        rest = len(self.grams[0].rest)
+        self.stale = 12.0 if rest > 200 else 1.0 if len(problem.columns.numbers) > 16 else 0.0
+        self._strengths, self._factors = np.empty(0), list[Factor]()
+
+    def exact_at(self, point: Point) -> bool:
+        firm = self._factors[0].pivots.min() > 1e-7
+        return bool(firm) and len(point.scores) == 1 and point.scores is self.scores
 
     def rounding(self) -> np.ndarray:
         return np.asarray(DATA_TOLERANCE**2 * np.max([gram.diagonal() for gram in self.grams], axis=0))
 
     def whiteners(self, strengths: np.ndarray) -> list[Factor]:
         """A Gram matrix has half the digits of a triangle. Conjugate gradients make up for that."""
-        return [Factor(gram, strengths + 1e-12 * gram.diagonal(), 1e-14) for gram in self.grams]
+        if not np.array_equal(strengths, self._strengths):
+            self._strengths, self._factors = strengths, []
+            self._factors += (Factor(gram, strengths + 1e-12 * gram.diagonal()) for gram in self.grams)
+        return self._factors
 
 
 Curvature = OfArrays | OfLevels
 
 
 def curvature_at(problem: Problem, point: Point) -> Curvature:
-    return (OfLevels if isinstance(problem.columns, Matrix) else OfArrays).at(problem, point)
+    return (OfLevels if isinstance(problem.columns, Matrix) else OfArrays.at)(problem, point)
 
 
 def whitened(gradient: np.ndarray, whiteners: np.ndarray | list[Factor]) -> np.ndarray:

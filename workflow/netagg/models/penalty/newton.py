@@ -6,6 +6,7 @@ a Hessian each, not one of all their weights together.
 
 import numpy as np
 
+from netagg.models.kernels import relative_change
 from netagg.models.levels.factor import Factor
 from netagg.models.penalty.curvature import Curvature, curvature_at, whitened
 from netagg.models.penalty.objective import Point, Problem, centred
@@ -14,18 +15,13 @@ from netagg.models.solver import Unconverged, largest_size
 _STEPS = 1000
 """A row with a far value gains 1 in its logit a step, until that is the logarithm of the value."""
 _FLAT = 1e-13
-_STALE = 1.0
-"""How far a score may move before the Hessian is made again."""
-
-
-def _change(before: np.ndarray, after: np.ndarray) -> np.ndarray:
-    """In each score. In a very large one, only a share counts."""
-    return np.asarray((after - before) / (1 + np.abs(before) / 100))
 
 
 def refreshed(problem: Problem, point: Point, curvature: Curvature | None, within: float) -> Curvature:
     if curvature and (
-        problem.loss.target == "number" or largest_size(_change(curvature.scores, point.scores)) < within
+        curvature.scores is point.scores
+        or problem.loss.target == "number"
+        or largest_size(relative_change(curvature.scores, point.scores)) < within
     ):
         return curvature
     return curvature_at(problem, point)
@@ -37,16 +33,23 @@ def minimise(
     """Go on from `point` until a step moves no score by the `tolerance`, or rounding ends the progress."""
     whiteners, last = None, np.zeros_like(point.scores)
     for _ in range(_STEPS):
-        known, curvature = curvature, refreshed(problem, point, curvature, _STALE)
+        known, curvature = (
+            curvature,
+            refreshed(problem, point, curvature, curvature.stale if curvature else 0.0),
+        )
         if whiteners is None or curvature is not known:
             whiteners = None  # Or two would be held at once.
             whiteners, damped = curvature.whiteners(strengths), strengths + curvature.rounding()
-        step = _solve(problem, point, -problem.gradient(point, strengths), damped, whiteners)
+        downhill = -problem.gradient(point, strengths)
+        if curvature.exact_at(point):
+            step = (whiteners[0] @ (downhill[0] @ whiteners[0]))[None]
+        else:
+            step = _solve(problem, point, downhill, damped, whiteners)
         before = point.objective(strengths)
         flat = _FLAT * (before + len(problem.label) / 100)  # A loss near 0 has absolute rounding too.
         while True:
             trial = problem.at(point.weights + step)
-            change, after = _change(point.scores, trial.scores), trial.objective(strengths)
+            change, after = relative_change(point.scores, trial.scores), trial.objective(strengths)
             moved = largest_size(change)
             if after <= before + flat or moved < 1e-3:
                 break

@@ -9,6 +9,7 @@ from typing import NamedTuple
 
 import numpy as np
 
+from netagg.models.kernels import bends
 from netagg.models.levels.matrix import Matrix
 from netagg.models.losses import Loss
 from netagg.models.odds import probabilities
@@ -40,7 +41,8 @@ class Problem(NamedTuple):
     """Of rows that are left out together when a strength is judged."""
 
     def at(self, weights: np.ndarray) -> Point:
-        scores, count = self.offset + weights @ self.columns, len(self.label)
+        scores, count = weights @ self.columns, len(self.label)
+        scores += self.offset
         if len(scores) == 1:
             mean, residual = self.loss.measure(scores.reshape(*self.loss.shape, count), self.label)
             total, residual = mean * count / self.loss.slope, residual.reshape(scores.shape)
@@ -50,9 +52,8 @@ class Problem(NamedTuple):
             residual[own] = -others[own]
         if self.loss.target == "number":
             return Point(weights, scores, total, residual, np.ones_like(scores))
-        size = np.minimum(np.abs(residual), 1.0)
         # The factor makes the diagonal exact for contrasts between classes that are equally likely.
-        return Point(weights, scores, total, residual, size * (1 - size) * len(size) / (len(size) - 1 or 1))
+        return Point(weights, scores, total, residual, bends(residual, len(scores) / (len(scores) - 1 or 1)))
 
     def gradient(self, point: Point, strengths: np.ndarray) -> np.ndarray:
         return np.asarray(point.residual @ self.columns.T + strengths * point.weights)
