@@ -20,7 +20,7 @@ def learned(frame, coding="linear", penalised=True, center=True):
 
 def encoded(encoding, frame):
     names = [term.name for term in encoding.terms]
-    return pd.DataFrame(dict(zip(names, encoding.columns(frame), strict=True)))
+    return pd.DataFrame(dict(zip(names, map(np.asarray, encoding.columns(frame)), strict=True)))
 
 
 def stored(encoding):
