@@ -3,8 +3,11 @@
 import os
 import subprocess
 import sys
+from importlib import metadata
 
 from netagg.pipeline import launch, warm
+from netagg.pipeline.plan import code
+from netagg.store.job import Job
 
 
 def start(ref):
@@ -15,7 +18,7 @@ def test_a_failure_has_the_same_status_and_words_either_way(tmp_path, monkeypatc
     monkeypatch.chdir(tmp_path)
     monkeypatch.delenv(warm.VARIABLE, raising=False)
     afresh = start("report/unplanned")
-    with warm.serving(launch.__file__, ["no_such_step", "report"]):
+    with warm.SERVER.serving(["no_such_step", "report"]):
         address, forked = os.environ[warm.VARIABLE], start("report/unplanned")
     assert (forked.returncode, forked.stderr) == (afresh.returncode, afresh.stderr)
     assert forked.returncode == 1 and "unplanned.json" in forked.stderr
@@ -23,3 +26,20 @@ def test_a_failure_has_the_same_status_and_words_either_way(tmp_path, monkeypatc
     assert warm.VARIABLE not in os.environ
     monkeypatch.setenv(warm.VARIABLE, address)
     assert "the process that starts jobs was killed" in start("report/unplanned").stderr
+
+
+def test_software_must_be_as_planned_both_now_and_when_it_was_loaded(tmp_path, monkeypatch):
+    def install(version):
+        (tmp_path / "toy-1.dist-info").mkdir(exist_ok=True)
+        (tmp_path / "toy-1.dist-info/METADATA").write_text(f"Name: toy\nVersion: {version}\n\nVersion: 9\n")
+        return Job("report", "0", "", {}, {}, [], {}, code.code_hash("report"), {"toy": version})
+
+    monkeypatch.syspath_prepend(tmp_path)
+    first = install("1.0")
+    assert code.changed_software(first) == []
+    second = install("2.0")
+    assert code.changed_software(first) == code.changed_software(second) == ["the package toy"]
+    monkeypatch.setattr(code, "file_hash", lambda _: "edited")
+    assert "netagg's code" in code.changed_software(first)
+    for name in code.package_names("summarise", required=True):
+        assert code.installed_version(name) == metadata.version(name)

@@ -343,3 +343,8 @@ def test_every_parquet_footer_names_its_artefact(project):
 
 def test_a_rerun_has_nothing_to_do(project):
     assert "Nothing to be done" in project.snakemake().stderr
+
+
+def test_options_may_come_first_and_the_config_is_by_default_config_yaml(project):
+    assert "Nothing to be done" in project.command("run", "--cores", "1").stderr
+    assert "other.yaml" in project.command("run", "--cores", "1", "other.yaml", fails=True).stderr

@@ -2,6 +2,7 @@
 
 import os
 import re
+from contextlib import closing
 from itertools import pairwise
 from pathlib import Path
 from typing import Annotated
@@ -36,23 +37,39 @@ def _with_shipped_profiles(given: list[str]) -> list[str]:
     return options
 
 
-def run(context: typer.Context, config: Annotated[Path, typer.Argument(help="The YAML config.")]) -> None:
+def _is_likely_to_fit(config: Path, words: list[str]) -> bool:
+    """Whether this is a plain run of a config that is newer than the results."""
+    manifest = Store().manifest
+    is_plain = config.is_file() and all(re.fullmatch(r"(--cores|-c)?=?(\d*|all)", word) for word in words)
+    return is_plain and (not manifest.exists() or config.stat().st_mtime > manifest.stat().st_mtime)
+
+
+def run(
+    context: typer.Context, config: Annotated[str, typer.Argument(help="The YAML config.")] = "config.yaml"
+) -> None:
     """Run a config into ./results, on all cores. Further options, such as -n, go to Snakemake.
 
     With `--profile slurm`, the jobs are submitted to a SLURM cluster.
     """
-    from netagg.pipeline.driver import CONFIG_VARIABLE  # Here, so that other commands load no Snakemake.
-    from netagg.pipeline.internals import run_snakemake
+    from netagg.pipeline.warm import SERVER
 
-    os.environ[CONFIG_VARIABLE] = str(config.resolve())
-    defaults = [
-        "--snakefile",
-        str(_HOME / "Snakefile"),
-        "--workflow-profile",
-        str(_HOME / "profiles/default"),
-    ]
-    options = run_snakemake([*defaults, *_with_shipped_profiles(context.args)])
-    if options is None:
-        raise typer.Exit(1)
-    if not any(value for name, value in options.items() if _PUBLISHES_NOTHING.fullmatch(name)):
-        print(closing_words(Store(Path(options["directory"] or ".") / RESULTS)))
+    is_option = config.startswith("-")
+    file, words = Path("config.yaml" if is_option else config), [config] * is_option + context.args
+    with closing(SERVER):
+        if _is_likely_to_fit(file, words):  # Then the jobs' packages load while Snakemake does.
+            SERVER.expect(["table", "pooled", "stage", "summarise"])
+        from snakemake.cli import parse_args
+
+        from netagg.pipeline.driver import CONFIG_VARIABLE
+        from netagg.pipeline.internals import run_snakemake
+
+        # What profiles/default says. With a profile, Snakemake builds its slow parser twice.
+        defaults = ["--scheduler", "greedy", "--workflow-profile", "none", "--snakefile", _HOME / "Snakefile"]
+        parser, options = parse_args([*map(str, defaults), *_with_shipped_profiles(words)])
+        if is_option and options.targets and options.targets[0].lower().endswith((".yaml", ".yml")):
+            file = Path(options.targets.pop(0))
+        os.environ[CONFIG_VARIABLE] = str(file.resolve())
+        if not run_snakemake(parser, options):
+            raise typer.Exit(1)
+    if not any(value for name, value in vars(options).items() if _PUBLISHES_NOTHING.fullmatch(name)):
+        print(closing_words(Store(Path(options.directory or ".") / RESULTS)))

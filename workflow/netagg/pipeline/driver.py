@@ -29,8 +29,6 @@ CONFIG_VARIABLE = "NETAGG_CONFIG"
 _CONFIG_KEYS = ("seed", "figures", "studies")
 """In a user's Snakefile, any other top-level key is the user's own."""
 
-_LAUNCHER = Path(__file__).with_name("launch.py")
-
 
 def connect(workflow: Any, config: Mapping[str, Any]) -> "Driver":
     """The one driver of the workflow that Snakemake is reading."""
@@ -52,9 +50,9 @@ class Driver:
         self.environment = engine.home / "envs/environment.yaml"
         # Under conda, another Python can come first on the PATH.
         python = '"$CONDA_PREFIX"/bin/python -s' if engine.in_conda else shlex.quote(sys.executable)
-        self.launch = f"{python} -P {shlex.quote(str(_LAUNCHER))}"
+        self.launch = f"{python} -P {shlex.quote(str(warm.LAUNCHER))}"
         """The command that takes a job's ref."""
-        self.launch_here = f"{shlex.quote(sys.executable)} -P {shlex.quote(str(_LAUNCHER))}"
+        self.launch_here = f"{shlex.quote(sys.executable)} -P {shlex.quote(str(warm.LAUNCHER))}"
         """The same in the Python that netagg is installed in, which alone knows netagg's release."""
         plan = self._make_plan() if engine.is_main_process else None
         self.flow = Flow(engine, self._store, plan) if plan else SubmittedFlow(engine, self._store)
@@ -107,11 +105,8 @@ class _Run:
         for stamp in self._engine.outputs_to_submit():
             stamp.unlink(missing_ok=True)
         self._engine.supervise_submissions(store.refusal)
-        wanted = os.environ.get(warm.VARIABLE) != "off"
-        if wanted:
-            os.environ.pop(warm.VARIABLE, None)  # That of a run which started this one.
-        if wanted and self._engine.runs_here and (rules := self._flow.rules_to_run()):
-            self._lock.enter_context(warm.serving(_LAUNCHER, rules))
+        rules = self._flow.rules_to_run() if self._engine.runs_here else []
+        self._lock.enter_context(warm.SERVER.serving(rules))
         self._publishes = self._engine.will_make(self._flow.marker)
 
     def finish(self) -> None:

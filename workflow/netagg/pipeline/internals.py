@@ -32,19 +32,18 @@ _CHATTER = re.compile(
 )
 
 
-def run_snakemake(words: list[str]) -> dict[str, Any] | None:
-    """The `snakemake` command, on all cores and with less to say. Gives its options, or None on failure."""
-    from snakemake.cli import args_to_api, parse_args
+def run_snakemake(parser: Any, options: Any) -> bool:
+    """The `snakemake` command, from its `parse_args`, on all cores and with less to say."""
+    from snakemake.cli import args_to_api
     from snakemake.settings.enums import Quietness
     from snakemake.utils import available_cpu_count
 
-    parser, options = parse_args(words)
     if not options.cores and not options.jobs:
         options.cores = available_cpu_count()
     if options.quiet is None and not (options.dryrun or options.verbose or options.printshellcmds):
         options.quiet = {Quietness.RULES, Quietness.HOST}
         logger.addFilter(lambda said: said.levelno >= logging.ERROR or not _CHATTER.match(said.getMessage()))
-    return vars(options) if args_to_api(options, parser) else None
+    return bool(args_to_api(options, parser))
 
 
 def as_snakemake_reads(config_file: Path) -> dict[Any, Any]:

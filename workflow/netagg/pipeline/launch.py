@@ -37,7 +37,7 @@ if __name__ == "__main__":
         load_package()
         from netagg.pipeline.warm import serve
 
-        serve(*sys.argv[2:])
+        serve(sys.argv[2])
         os._exit(0)
     if (server := os.environ.get("NETAGG_SERVER", "off")) != "off":
         sys.exit(ask(server, sys.argv[1]))

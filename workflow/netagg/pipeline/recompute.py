@@ -12,7 +12,8 @@ import pyarrow.compute as pc
 
 from netagg.api.threads import one_thread
 from netagg.errors import NetaggError, UntrustedError
-from netagg.pipeline.steps.runner import build, changed_inputs, changed_software
+from netagg.pipeline.plan.code import changed_software
+from netagg.pipeline.steps.runner import build, changed_inputs
 from netagg.store.artefact import Artefact
 from netagg.store.folder import Store
 from netagg.store.integrity import read_record

@@ -2,6 +2,9 @@
 
 from itertools import pairwise
 from pathlib import Path
+from pkgutil import resolve_name
+from typing import Any
+from unittest.mock import patch
 
 from matplotlib.axis import Axis, XAxis
 from matplotlib.backends.backend_svg import FigureCanvasSVG
@@ -12,6 +15,9 @@ from matplotlib.text import Text
 from netagg.report.fonts import set_fonts
 
 _POINTS, _IMAGE_DPI = 72, 100
+_FONT_LOADER = "fontTools.subset.load_font"  # With which Matplotlib reads a font to embed it.
+_SHAPING = ["GSUB", "GPOS", "GDEF", "MATH", "kern"]
+"""A font's tables for placing glyphs. A PDF needs none, and copying them took most of its time."""
 
 
 def blank_figure(width: float, height: float) -> Figure:
@@ -50,5 +56,14 @@ def _thin_labels(axis: Axis) -> None:
 
 
 def save_figure(figure: Figure, svg: Path, pdf: Path) -> None:
+    load_font = resolve_name(_FONT_LOADER)
+
+    def without_shaping(*arguments: Any, **options: Any) -> Any:
+        font = load_font(*arguments, **options)
+        for table in filter(font.has_key, _SHAPING):
+            del font[table]
+        return font
+
     figure.savefig(svg, dpi=_IMAGE_DPI, metadata={"Date": None, "Creator": None})
-    figure.savefig(pdf, dpi=_IMAGE_DPI, metadata={"CreationDate": None})
+    with patch(_FONT_LOADER, without_shaping):
+        figure.savefig(pdf, dpi=_IMAGE_DPI, metadata={"CreationDate": None})

@@ -13,6 +13,7 @@ from typing import Any
 
 from netagg.config.imports import imports_in
 from netagg.store.integrity import digest, file_hash, write_atomically
+from netagg.store.job import Job
 
 PACKAGE = Path(__file__).resolve().parents[2]
 _SCANNER = [file_hash(path) for path in (Path(__file__), PACKAGE / "config/imports.py")]
@@ -20,10 +21,11 @@ _SCANNER = [file_hash(path) for path in (Path(__file__), PACKAGE / "config/impor
 
 @cache
 def installed_version(package: str) -> str:
-    try:
-        return metadata.version(package)
-    except metadata.PackageNotFoundError:  # As one that a stored version's estimator needed may be.
-        return "none"
+    """Read from its line alone. `metadata.version` parses a whole README, and every job asks for dozens."""
+    for found in metadata.distributions(name=package):
+        line = re.search(r"^Version: *(\S+)", found.read_text("METADATA") or "", re.MULTILINE)
+        return line[1] if line else found.version
+    return "none"  # As one that a stored version's estimator needed may be.
 
 
 @cache
@@ -74,6 +76,24 @@ def sources(rule: str) -> dict[str, str]:
 @cache
 def code_hash(rule: str) -> str:
     return digest(sources(rule))
+
+
+def note_software(rule: str) -> None:
+    """Take down what is installed, before a process that outlives this moment loads it."""
+    for name in package_names(rule, required=True):
+        installed_version(name)
+
+
+def changed_software(job: Job) -> list[str]:
+    """What is not as the job was planned, either now or when this process first looked."""
+    is_edited = code_hash(job.rule) != job.code or any(
+        file_hash(PACKAGE / file) != sha256 for file, sha256 in sources(job.rule).items()
+    )
+    return ["netagg's code"] * is_edited + [
+        f"the package {name}"
+        for name, version in job.packages.items()
+        if not installed_version(name) == installed_version.__wrapped__(name) == version
+    ]
 
 
 def package_names(rule: str, required: bool = False) -> list[str]:

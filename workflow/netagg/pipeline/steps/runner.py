@@ -8,7 +8,7 @@ from importlib import import_module
 from pathlib import Path
 
 from netagg.errors import NetaggError, in_study
-from netagg.pipeline.plan.code import code_hash, installed_version
+from netagg.pipeline.plan.code import changed_software
 from netagg.store.artefact import Draft
 from netagg.store.folder import Store
 from netagg.store.inputs import input_hash, signature
@@ -70,11 +70,4 @@ def changed_inputs(job: Job) -> list[str]:
         path
         for path, sha256 in job.inputs.items()
         if not Path(path).exists() or input_hash(Path(path)) != sha256
-    ]
-
-
-def changed_software(job: Job) -> list[str]:
-    code = ["netagg's code"] if code_hash(job.rule) != job.code else []
-    return code + [
-        f"the package {name}" for name, version in job.packages.items() if installed_version(name) != version
     ]

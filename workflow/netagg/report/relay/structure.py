@@ -9,6 +9,7 @@ from matplotlib.axes import Axes
 from matplotlib.cm import ScalarMappable
 from matplotlib.colors import LogNorm
 from matplotlib.figure import Figure
+from matplotlib.patches import FancyArrowPatch
 from matplotlib.ticker import MaxNLocator
 
 from netagg.report.relay.cases import CaseView, SharedAxis, in_words, sample_note, spread
@@ -157,20 +158,18 @@ def _positions(depth: np.ndarray) -> tuple[np.ndarray, int]:
 def _draw_network(
     axes: Axes, agents: pd.DataFrame, scale: ScalarMappable, across: int, font_size: float
 ) -> None:
-    import networkx as nx
-
-    graph = nx.DiGraph()
-    graph.add_nodes_from(agents["agent"])
-    for agent, parents in zip(agents["agent"], agents["parents"], strict=True):
-        graph.add_edges_from((parent, agent) for parent in parents)
     points, crowd = _positions(agents["depth"].to_numpy())
-    where, depth = dict(zip(graph, points, strict=True)), dict(zip(graph, agents["depth"], strict=True))
+    where, depth = (dict(zip(agents["agent"], each, strict=True)) for each in (points, agents["depth"]))
     size = float(np.clip((31 * font_size * room() / across / crowd) ** 2, 14, 260))
-    # A straight edge that skips a level would hide behind the others.
-    for skips, bend in ((False, 0.0), (True, 0.3)):
-        edges = [(tail, head) for tail, head in graph.edges if (depth[head] - depth[tail] > 1) == skips]
-        look = {"edge_color": "#9aa3ab", "width": 0.7, "arrowsize": 7, "connectionstyle": f"arc3,rad={bend}"}
-        nx.draw_networkx_edges(graph, where, edges, node_size=size, ax=axes, **look)
+    look: dict[str, Any] = {"arrowstyle": "-|>", "mutation_scale": 7, "color": "#9aa3ab", "linewidth": 0.7}
+    look["shrinkA"] = look["shrinkB"] = size**0.5 / 2
+    for head, parents in zip(agents["agent"], agents["parents"], strict=True):
+        for tail in parents:
+            # A straight edge that skips a level would hide behind the others.
+            bend = f"arc3,rad={0.3 * (depth[head] - depth[tail] > 1)}"
+            axes.add_patch(FancyArrowPatch(where[tail], where[head], connectionstyle=bend, **look))
+    room_around = 0.05 * np.ptp(points, axis=0)
+    axes.update_datalim([points.min(axis=0) - room_around, points.max(axis=0) + room_around])
     fill = scale.to_rgba(np.maximum(agents["excess"].to_numpy(), 1e-300))
     rings = [0.2] * (len(points) - 1) + [1.8]
     x, y = points.T
