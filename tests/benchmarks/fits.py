@@ -1,172 +1,95 @@
-"""Milliseconds per agent on a path, on one thread, against stock and warm-started fits of the same agents."""
+"""A whole `netagg.fit(...).logits` on a path, against a loop of stock statsmodels fits, on one thread."""
 
+import sys
 import time
 import warnings
 
 import numpy as np
 import pandas as pd
 import statsmodels.api as sm
-from sklearn.linear_model import LogisticRegression
+from scipy.special import logsumexp
 from threadpoolctl import threadpool_limits
 
 import netagg
-from netagg.config.fit import Fit
-from netagg.models.losses import loss_named
-from netagg.models.turn import Method
-from netagg.relay.agents import Agent
-from netagg.relay.fitting import fit_agents
-from netagg.relay.network import Rows
 
-PARTIES, DEPTH, ROUNDS = 8, 32, 3
-# Rows, own columns, and whether the data are correlated with an intercept, or else the hard instance.
-SHAPES = [(2_000, 1, False), (100_000, 1, False), (100_000, 10, False), (1_000_000, 1, False)]
-OTHER_SHAPES = [(300, 3, True), (20_000, 5, True), (30_000, 40, True)]
-# Rows, own columns, and classes or else 0 for a number. All are correlated, with an intercept.
-TARGET_SHAPES = [(2_000, 1, 0), (100_000, 1, 0), (100_000, 10, 0), (30_000, 40, 0)]
-TARGET_SHAPES += [(2_000, 1, 3), (100_000, 1, 3), (20_000, 5, 5), (20_000, 20, 20), (5_000, 10, 100)]
+PARTIES, ROUNDS = 8, 3
+# The label's classes (0 for a number), rows, own columns, agents, and whether the data are the hard instance.
+SHAPES = [
+    (2, 5_000, 2, 100, False),
+    (2, 5_000, 10, 100, False),
+    (2, 5_000, 5, 1_000, False),
+    (2, 20_000, 5, 100, False),
+    (2, 20_000, 2, 100, True),
+    (2, 100_000, 2, 100, False),
+    (2, 100_000, 10, 100, False),
+    (2, 300, 3, 100, False),
+    (0, 2_000, 1, 1_000, False),
+    (0, 20_000, 5, 100, False),
+    (0, 100_000, 10, 100, False),
+    (3, 2_000, 1, 100, False),
+    (3, 20_000, 2, 100, False),
+    (5, 5_000, 5, 100, False),
+]
+LARGE = [(2, 1_000_000, 2, 100, False), (2, 30_000, 40, 100, False), (5, 20_000, 5, 100, False)]
 
 
-def make_data(rows, own, correlated):
+def make_data(classes, rows, own, hard):
     rng = np.random.default_rng(0)
     latent = rng.standard_normal((PARTIES * own, rows))
-    features = latent + rng.standard_normal(rows) if correlated else np.diff(latent, axis=0, prepend=0)
-    logit = rng.normal(0, len(latent) ** -0.5, len(latent)) @ features - 1 if correlated else latent[-1]
-    return features, (rng.logistic(size=rows) < logit).astype(float)
-
-
-def stock(matrix, label, start):
-    return sm.Logit(label, matrix).fit(disp=0).params
-
-
-def warm_statsmodels(matrix, label, start):
-    return sm.Logit(label, matrix, check_rank=False).fit(start_params=start, disp=0).params
-
-
-def warm_sklearn(solver):
-    def fit(matrix, label, start):
-        model = LogisticRegression(C=np.inf, fit_intercept=False, solver=solver, tol=1e-9, warm_start=True)
-        model.coef_ = start[None]
-        return model.fit(matrix, label).coef_[0]
-
-    return fit
-
-
-def loop(fit):
-    def run(features, label, agents, intercept):
-        heard = []
-        for agent in agents:
-            matrix = np.column_stack(
-                [*[np.ones(len(label))] * intercept, *(features[name] for name in agent.features), *heard]
-            )
-            start = np.zeros(matrix.shape[1])
-            start[-1] = bool(heard)
-            heard = [matrix @ fit(matrix, label, start)]
-        return heard[0]
-
-    return run
-
-
-def solver(features, label, agents, intercept, loss=loss_named("binary")):  # noqa: B008
-    rows = Rows(
-        len(label), [np.ones(len(label))] * intercept, {name: [column] for name, column in features.items()}
-    )
-    for _, _, logit in fit_agents(agents, rows, label, Method.of(Fit(), loss), {}):
-        last = logit
-    return last
-
-
-def whole_call(features, label, agents, intercept):
-    """Also checks and scales the table, fits the pooled model, and makes the frame of all logits."""
-    network = {agent.name: {"features": agent.features, "parents": agent.parents} for agent in agents}
-    return (
-        netagg.fit(pd.DataFrame(features, copy=False), label, network, intercept)
-        .logits[agents[-1].name]
-        .to_numpy()
-    )
-
-
-WAYS = {
-    "stock": loop(stock),
-    "warm statsmodels": loop(warm_statsmodels),
-    "sklearn newton": loop(warm_sklearn("newton-cholesky")),
-    "sklearn lbfgs": loop(warm_sklearn("lbfgs")),
-    "netagg": solver,
-    "netagg.fit": whole_call,
-}
+    values = np.diff(latent, axis=0, prepend=0) if hard else latent + rng.standard_normal(rows)
+    signal = rng.normal(0, len(values) ** -0.5, (max(classes, 1), len(values))) @ values
+    noisy = (np.outer([0, 1], latent[-1]) if hard else signal) + rng.gumbel(size=signal.shape)
+    frame = pd.DataFrame({f"x{j}": column for j, column in enumerate(values)})
+    return frame, noisy.argmax(axis=0) if classes else noisy[0]
 
 
 def path(names, own, depth):
-    return [
-        Agent(f"a{i}", tuple(names[i % PARTIES * own :][:own]), (f"a{i - 1}",) if i else ())
+    return {
+        f"a{i}": {"features": names[i % PARTIES * own :][:own], "parents": [f"a{i - 1}"] if i else []}
         for i in range(depth)
-    ]
+    }
 
 
-def stock_target(features, label, agents, intercept, loss):
-    heard, model = [], sm.MNLogit if loss.classes else sm.OLS
-    for agent in agents:
-        matrix = np.column_stack([np.ones(len(label)), *(features[name] for name in agent.features), *heard])
-        heard = [matrix @ model(label, matrix).fit(**{"disp": 0} if loss.classes else {}).params]
-    return np.ascontiguousarray(heard[0].T)
+def stock(frame, label, agents, classes):
+    """It is handed arrays, and keeps only the last agent's scores."""
+    model, options = {0: (sm.OLS, {}), 2: (sm.Logit, {"disp": 0})}.get(classes, (sm.MNLogit, {"disp": 0}))
+    columns, ones, heard = {name: frame[name].to_numpy() for name in frame}, np.ones(len(label)), []
+    for agent in agents.values():
+        matrix = np.column_stack([ones, *(columns[name] for name in agent["features"]), *heard])
+        heard = [matrix @ model(label, matrix).fit(**options).params]
+    return heard[0].reshape(len(label), -1)
 
 
-def measure_target(rows, own, classes):
-    """Many classes get four agents and no rival: stock diverges at 20, and would take gigabytes at 100."""
-    rng, values = np.random.default_rng(1), make_data(rows, own, True)[0]
-    signal = rng.normal(0, len(values) ** -0.5, (classes or 1, len(values))) @ values
-    noisy = signal + rng.gumbel(size=signal.shape)
-    label = noisy.argmax(axis=0).astype(float) if classes else noisy[0]
-    loss = loss_named("classes" if classes else "number", list(map(str, range(classes))))
-    features = {f"x{j}": column for j, column in enumerate(values)}
-    agents = path(list(features), own, DEPTH if classes < 20 else 4)
-    best, losses = {}, []
-    for way in [stock_target] * (classes < 20) + [solver]:
-        for _ in range(ROUNDS if classes < 20 else 1):
+def ours(frame, label, agents, classes):
+    target = {0: "number", 2: "binary"}.get(classes, "classes")
+    return netagg.fit(frame, label, agents, target=target).logits.to_numpy()[:, -max(classes - 1, 1) :]
+
+
+def loss(scores, label, classes):
+    if not classes:
+        return np.mean((scores[:, 0] - label) ** 2)
+    logits = np.column_stack([np.zeros(len(label)), scores])
+    return np.mean(logsumexp(logits, axis=1) - logits[np.arange(len(label)), label])
+
+
+def measure(classes, rows, own, depth, hard):
+    """Processor time, as the best of a few rounds. The rival gets no more once it has taken two seconds."""
+    frame, label = make_data(classes, rows, own, hard)
+    agents, times, losses = path(list(frame), own, depth), {stock: [], ours: []}, []
+    for way in [ours, stock] * ROUNDS:
+        if way is ours or sum(times[stock]) < 2:
             start = time.process_time()
-            scores = way(features, label, agents, True, loss)
-            best[way] = min(best.get(way, np.inf), (time.process_time() - start) / len(agents) * 1e3)
-        losses.append(loss.mean(scores, label))
+            scores = way(frame, label, agents, classes)
+            times[way].append(1e3 * (time.process_time() - start))
+            losses.append(loss(scores, label, classes))
     assert np.ptp(losses) < 1e-9, losses
-    slow, fast = best.get(stock_target), best[solver]
-    cells = (f"{slow:.3g}", f"{fast:.3g}", f"{slow / fast:.1f}x") if slow else ("", f"{fast:,.0f}", "")
-    name = f"{classes} classes" if classes else "number"
-    print(f"| {name} | {rows:,} x {own} | {' | '.join(cells)} |", flush=True)
-
-
-def measure(rows, own, correlated):
-    values, label = make_data(rows, own, correlated)
-    features = {f"x{j}": column for j, column in enumerate(values)}
-    agents = path(list(features), own, DEPTH)
-    best, losses = dict.fromkeys(WAYS, np.inf), {}
-    for _ in range(ROUNDS):
-        for name, way in WAYS.items():
-            start = time.perf_counter()
-            logit = way(features, label, agents, correlated)
-            best[name] = min(best[name], (time.perf_counter() - start) / DEPTH * 1e3)
-            losses[name] = np.mean(np.logaddexp(0, logit) - label * logit)
-    assert max(abs(losses[name] - losses["stock"]) for name in ("netagg", "netagg.fit")) < 1e-9, losses
-    peer = min(list(WAYS)[1:4], key=best.get)  # A peer that stops short of the loss still counts.
-    print(
-        f"| {rows:,} x {own} | {best['stock']:.3g} | {best[peer]:.3g} ({peer}) | {best['netagg']:.3g} | "
-        f"{best['stock'] / best['netagg']:.1f}x | {best[peer] / best['netagg']:.1f}x | "
-        f"{best['stock'] / best['netagg.fit']:.1f}x |",
-        flush=True,
-    )
-
-
-def main():
-    print(
-        "| Rows x own columns | Stock | Best peer | netagg | Over stock | Over peer | `netagg.fit` over "
-        "stock |"
-    )
-    print("|---|---|---|---|---|---|---|")
-    with threadpool_limits(1), warnings.catch_warnings(action="ignore"):
-        for shape in SHAPES + OTHER_SHAPES:
-            measure(*shape)
-        print("\n| Target | Rows x own columns | Stock | netagg | Over stock |\n|---|---|---|---|---|")
-        for shape in TARGET_SHAPES:
-            measure_target(*shape)
+    slow, fast = min(times[stock]), min(times[ours])
+    name = {0: "number", 2: "binary"}.get(classes, f"{classes} classes") + ", hard instance" * hard
+    print(f"| {name} | {rows:,} x {own} | {depth:,} | {slow:,.0f} | {fast:,.1f} | {slow / fast:.1f}x |", flush=True)
 
 
 if __name__ == "__main__":
-    main()
+    print("| Label | Rows x own columns | Agents | Stock, ms | netagg, ms | Ratio |\n|---|---|---|---|---|---|")
+    with threadpool_limits(1), warnings.catch_warnings(action="ignore"):
+        for shape in SHAPES + LARGE * ("large" in sys.argv):
+            measure(*shape)
