@@ -85,11 +85,16 @@ def measure(classes, rows, own, depth, hard):
     assert np.ptp(losses) < 1e-9, losses
     slow, fast = min(times[stock]), min(times[ours])
     name = {0: "number", 2: "binary"}.get(classes, f"{classes} classes") + ", hard instance" * hard
-    print(f"| {name} | {rows:,} x {own} | {depth:,} | {slow:,.0f} | {fast:,.1f} | {slow / fast:.1f}x |", flush=True)
+    print(
+        f"| {name} | {rows:,} x {own} | {depth:,} | {slow:,.0f} | {fast:,.1f} | {slow / fast:.1f}x |",
+        flush=True,
+    )
 
 
 if __name__ == "__main__":
-    print("| Label | Rows x own columns | Agents | Stock, ms | netagg, ms | Ratio |\n|---|---|---|---|---|---|")
+    print(
+        "| Label | Rows x own columns | Agents | Stock, ms | netagg, ms | Ratio |\n|---|---|---|---|---|---|"
+    )
     with threadpool_limits(1), warnings.catch_warnings(action="ignore"):
         for shape in SHAPES + LARGE * ("large" in sys.argv):
             measure(*shape)

@@ -10,13 +10,14 @@ rule generate:
         cluster.group
     conda:
         driver.environment
+    threads: flow.threads
     resources:
         mem_mb=cluster.memory,
         runtime=cluster.minutes,
     params:
         launch=driver.launch,
     shell:
-        "{params.launch} generate/{wildcards.id:q}"
+        "{params.launch} generate/{wildcards.id:q} {threads}"
 
 
 rule table:
@@ -30,10 +31,11 @@ rule table:
     localrule: cluster.is_light("table")
     conda:
         driver.environment
+    threads: flow.threads
     resources:
         mem_mb=cluster.memory,
         runtime=cluster.minutes,
     params:
         launch=driver.launch,
     shell:
-        "{params.launch} table/{wildcards.id:q}"
+        "{params.launch} table/{wildcards.id:q} {threads}"

@@ -61,10 +61,11 @@ rule compare:
         cluster.group
     conda:
         driver.environment
+    threads: flow.threads
     resources:
         mem_mb=cluster.memory,
         runtime=cluster.minutes,
     params:
         launch=driver.launch,
     shell:
-        "{params.launch} compare/{wildcards.id:q}"
+        "{params.launch} compare/{wildcards.id:q} {threads}"

@@ -11,13 +11,14 @@ rule pooled:
         cluster.group
     conda:
         driver.environment
+    threads: flow.threads
     resources:
         mem_mb=cluster.memory,
         runtime=cluster.minutes,
     params:
         launch=driver.launch,
     shell:
-        "{params.launch} pooled/{wildcards.id:q}"
+        "{params.launch} pooled/{wildcards.id:q} {threads}"
 
 
 rule stage:
@@ -37,10 +38,11 @@ rule stage:
         cluster.group
     conda:
         driver.environment
+    threads: flow.threads
     resources:
         mem_mb=cluster.memory,
         runtime=cluster.minutes,
     params:
         launch=driver.launch,
     shell:
-        "{params.launch} stage/{wildcards.id:q}"
+        "{params.launch} stage/{wildcards.id:q} {threads}"

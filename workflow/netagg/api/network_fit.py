@@ -135,8 +135,9 @@ class NetworkFit:
             name for agent in self._models.agents for name in self._sample.design.score_columns(agent.name)
         ]
         values = np.empty((len(self._models.agents), self._sample.loss.width, len(self._places)))
+        places = self._places.to_numpy() if self._sample.design.holdout else np.s_[:]
         for rows, (_, scores) in zip(values, self._flow(), strict=True):
-            rows[:] = self._sample.without_prior_rows(scores)[..., self._places.to_numpy()]
+            rows[:] = self._sample.without_prior_rows(scores)[..., places]
         return pd.DataFrame(values.reshape(len(names), -1).T, self._places.index, names, copy=False)
 
     @property

@@ -31,12 +31,14 @@ def in_order(parents: Mapping[str, Sequence[str]], key: str) -> Wiring:
                 )
             if times > 1:
                 raise InputError(f"{parent!r} is listed twice.", f"{key}.{name}.parents")
+    written = {name: index for index, name in enumerate(parents)}
+    if all(written[parent] < written[name] for name, heard in parents.items() for parent in heard):
+        return {name: tuple(heard) for name, heard in parents.items()}
     sorter = TopologicalSorter(parents)
     try:
         sorter.prepare()
     except CycleError as error:
         raise InputError(f"the network has a cycle: {' -> '.join(error.args[1])}.", key) from None
-    written = {name: index for index, name in enumerate(parents)}
     ready: list[tuple[int, str]] = []
     wiring = {}
     while sorter.is_active():

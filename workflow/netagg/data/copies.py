@@ -16,14 +16,15 @@ def copies_of_label(features: dict[str, Column], label: Label) -> list[str]:
     probe = np.linspace(0, len(label.values) - 1, min(_PROBE, len(label.values))).astype(int)
     forms = [label.values] if np.array_equal(label.values, label.original) else [label.values, label.original]
 
-    def copies(values: Column, form: np.ndarray) -> bool:
-        if _follows(values[probe], form[probe]) and _recodes(values, form):
+    def copies(values: Column, form: np.ndarray, levels: int) -> bool:
+        repeats = levels < len(form) or levels == 2
+        if repeats and _follows(values[probe], form[probe]) and _recodes(values, form):
             return True
-        return (
-            kind_of(values) == "number" and _in_step(values[probe], form[probe]) and _rescales(values, form)
-        )
+        graded = levels >= _FEW_VALUES and kind_of(values) == "number"
+        return graded and _in_step(values[probe], form[probe]) and _rescales(values, form)
 
-    return [name for name, values in features.items() if any(copies(values, form) for form in forms)]
+    counted = [(form, len(np.unique(form))) for form in forms]
+    return [name for name, values in features.items() if any(copies(values, *each) for each in counted)]
 
 
 def _by_label(values: Column, label: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
@@ -42,14 +43,13 @@ def _follows(values: Column, label: np.ndarray) -> bool:
 
 def _recodes(values: Column, label: np.ndarray) -> bool:
     """Whether the two pair off one to one. Values that hardly repeat do so with any others."""
-    numbers, seen = _by_label(values, label)
-    levels = len(np.unique(numbers))
+    numbers = (values.codes if isinstance(values, pd.Categorical) else values)[~pd.isna(values)]
+    levels = len(np.unique(numbers.astype(float)))
     if levels == 1:  # A mark in the rows of one class, and blanks in the others.
         return len(np.unique(label)) == 2 and _follows(np.asarray(pd.isna(values)), label)
-    too_few = len(seen) < min(len(label), FEW_ROWS)
-    if too_few or levels != len(np.unique(seen)) or not _follows(values, label):
+    if len(numbers) < min(len(label), FEW_ROWS) or (levels != 2 and 2 * levels > len(numbers)):
         return False
-    return levels == 2 or 2 * levels <= len(seen)
+    return levels == len(np.unique(label[~pd.isna(values)])) and _follows(values, label)
 
 
 def _in_step(values: Column, label: np.ndarray) -> bool:

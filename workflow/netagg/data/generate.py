@@ -1,5 +1,6 @@
 """Gaussian populations, and samples from them."""
 
+from functools import partial
 from pathlib import Path
 
 import numpy as np
@@ -7,6 +8,7 @@ import numpy as np
 from netagg.config.generated import GaussianData, GeneratedData, HardData
 from netagg.data.covariance_file import read_covariance
 from netagg.errors import InputError
+from netagg.threads import Tasks
 
 _CHUNK = 16_384
 
@@ -61,12 +63,17 @@ def draw(
     rng = np.random.default_rng(seed)
     (noise_rng,) = rng.spawn(1)
     features, label = np.empty((len(loadings), rows)), np.empty(rows)
+
+    def fill(part: slice, normals: np.ndarray, threshold: np.ndarray, errors: np.ndarray | None) -> None:
+        features[:, part] = chunk = loadings @ normals
+        score = coefficients @ chunk
+        label[part] = threshold < score if errors is None else score + errors
+
+    tasks: Tasks[None] = Tasks()
     for start in range(0, rows, _CHUNK):
         size = min(_CHUNK, rows - start)
-        chunk = loadings @ rng.standard_normal((len(loadings), size))
-        features[:, start : start + size] = chunk
-        score, threshold = coefficients @ chunk, rng.logistic(size=size)
-        label[start : start + size] = (
-            threshold < score if noise is None else score + noise * noise_rng.standard_normal(size)
-        )
+        normals, threshold = rng.standard_normal((len(loadings), size)), rng.logistic(size=size)
+        errors = None if noise is None else noise * noise_rng.standard_normal(size)
+        tasks.add(partial(fill, np.s_[start : start + size], normals, threshold, errors))
+    tasks.finish()
     return features, label

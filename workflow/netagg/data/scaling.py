@@ -162,9 +162,9 @@ def _rounding(usual: Typical, middle: float, spread: float) -> float:
     Centring hides how large the values were, and a float64 hides that it once was a float32.
     """
     values = usual.values
-    if np.all((values == np.round(values)) & (np.abs(values) <= 2.0**53)):
+    if max(-values[0], values[-1]) <= 2.0**53 and (values == np.rint(values)).all():
         return 0.0
-    spare_bits = values.view(np.int64) % 2**30  # A float32's last bit, and the 29 that it lacks.
+    spare_bits = values.view(np.int64) & (2**30 - 1)  # A float32's last bit, and the 29 that it lacks.
     if np.bitwise_or.reduce(spare_bits) == 2**29:
         error = 2e-7 * float(np.hypot(middle, spread))
     else:  # Spreadsheets and R write 15 digits.
@@ -180,4 +180,4 @@ def _middle_day(column: pd.Series) -> int:
 def _numbers(column: pd.Series, origin: int) -> np.ndarray:
     if column.dtype.kind == "M":
         return np.asarray((column.to_numpy() - np.datetime64(origin, "D")) / np.timedelta64(1, "D"))
-    return np.asarray(column, dtype=float)
+    return column.to_numpy(float)

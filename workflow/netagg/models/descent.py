@@ -45,10 +45,7 @@ def descend(likelihood: Likelihood, start: np.ndarray, steps: int, propose: Prop
     peaks, free = likelihood.peaks, len(likelihood.peaks)
 
     def reach(weights: np.ndarray) -> float:
-        """A bound on the difference between any two logits of a row."""
-        if weights.ndim == 1:
-            return float(np.abs(weights) @ peaks)
-        return float((weights.max(axis=0, initial=0.0) - weights.min(axis=0, initial=0.0)) @ peaks)
+        return kernels.span(weights if weights.ndim == 2 else weights[None], peaks)
 
     weights, loss, before = start, likelihood.visit(start), np.inf
     ahead: list[np.ndarray] = []
@@ -66,11 +63,11 @@ def descend(likelihood: Likelihood, start: np.ndarray, steps: int, propose: Prop
         ahead = ahead or (propose(weights, step) if propose else [step.change])
         change = np.zeros(weights.shape)
         change[..., :free] = ahead.pop(0)
-        move = reach(change[..., :free]) if propose else move
+        move = reach(change) if propose else move
         if outcome == kernels.CONVERGED and move < 1e-3:
             outcome, loss = kernels.CONVERGED if step.exact else kernels.FLAT, loss - step.decrement / 2
             return Descent(outcome, loss, taken + 1, weights + change, step.root, step.sizes)
-        share, before = kernels.first_share(move, reach(weights[..., :free])), loss
+        share, before = kernels.first_share(move, reach(weights)), loss
         while kernels.overshot(loss := likelihood.visit(weights + share * change), before, share * move):
             share /= 2
         weights, ahead = weights + share * change, ahead if share == 1 else []

@@ -6,35 +6,68 @@ taken in blocks that stay in the processor's cache. All of it is in one file bec
 notice an edit to a function that is called from another file.
 """
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from typing import Any
 
 import numpy as np
 from numba import carray, njit, types
-from numba.extending import intrinsic
+from numba.extending import intrinsic, overload
+
+from netagg.threads import spread
 
 Arrays = Sequence[np.ndarray]
 
-BLOCK = 512  # Also keeps a block's product of factors up to 2 from overflowing.
+BLOCK = 512  # Also keeps a block's product of factors down to 1/2 in range.
+PART = 256 * BLOCK
+"""The rows that one thread takes. Parts are summed apart and added in order, on any number of threads."""
 CONVERGED, FLAT, ILL_CONDITIONED, UNFINISHED = range(4)
 _WRONGEST = 30.0
 
 _compiled = njit(cache=True, nogil=True, error_model="numpy", fastmath={"reassoc", "contract", "nsz"})
-_TAYLOR = tuple(1 / np.cumprod([1.0, *range(1, 13)])[::-1])
+_in_order = njit(cache=True, nogil=True, fastmath={"contract", "nsz"})
+_FLOAT = np.dtype(np.float64)
+
+Sums = tuple[float, np.ndarray, np.ndarray]
+"""A mean loss, with its gradient and Hessian."""
 
 
 def addresses(columns: Arrays, rows: int) -> np.ndarray:
     """Where the columns lie in memory. The caller keeps them alive while a kernel runs."""
     for column in columns:
-        if column.dtype != np.float64 or not column.flags.c_contiguous or len(column) < rows:
+        if column.dtype != _FLOAT or not column.flags.c_contiguous or len(column) < rows:
             raise TypeError(f"a column must be contiguous float64 with at least {rows} rows")
-    return np.array([_address(column) for column in columns], dtype=np.intp)
+    return np.fromiter(map(_address, columns), np.intp, len(columns))
 
 
-@_compiled
-def _address(column: np.ndarray) -> int:
+def _in_parts(
+    kernel: Callable[[np.ndarray, int, int, int], Sums], columns: np.ndarray, label: int, rows: int
+) -> Sums:
+    """The `kernel` takes a part's columns, label, rows and number."""
+    if rows <= PART:
+        return kernel(columns, label, rows, 0)
+
+    def share(start: int) -> list[Any]:
+        size = min(PART, rows - start)
+        return [
+            each * (size / rows)
+            for each in kernel(columns + 8 * start, label + 8 * start, size, start // PART)
+        ]
+
+    loss = gradient = hessian = np.zeros(())
+    for part in spread(share, range(0, rows, PART)):
+        loss, gradient, hessian = loss + part[0], gradient + part[1], hessian + part[2]
+    return float(loss), gradient, hessian
+
+
+def for_rows(solver: Any, rows: int) -> Any:
+    """`newton` or `project`. Python itself runs it on many rows, so that `likelihood` can use threads."""
+    return solver if rows <= PART else solver.py_func
+
+
+@njit(cache=True)
+def _address(column: np.ndarray) -> Any:
     """Several times faster than the same expression in Python."""
-    return column.ctypes.data
+    return np.intp(column.ctypes.data)
 
 
 @intrinsic
@@ -54,33 +87,34 @@ def _block(address: int, start: int, size: int) -> np.ndarray:
 
 
 @njit(inline="always")
-def _decay(x: float) -> float:
-    """exp(-|x|) as a polynomial, since the compiler cannot vectorise a call to the C library's."""
+def _decay(x: float) -> tuple[float, float]:
+    """exp(-|x|) as Pade's fraction, since the compiler cannot vectorise a call to the C library's."""
     x = abs(x)
-    x = x if x < 700.0 else 700.0
-    halvings = np.int32(x * 1.4426950408889634 + 0.5)
-    rest = halvings * 0.6931471805599453 - x
-    value = 0.0
-    for coefficient in _TAYLOR:
-        value = value * rest + coefficient
-    return value * np.int64((1023 - np.int64(halvings)) << 52).view(np.float64)
+    near = x if x < 700.0 else 700.0
+    halvings = np.int32(near * 1.4426950408889634 + 0.5)
+    rest = halvings * 0.6931471805599453 - near
+    square = rest * rest
+    even = 1.0 + square * (5 / 44 + square * (1 / 792 + square * (1 / 665280)))
+    odd = rest * (1 / 2 + square * (1 / 66 + square * (1 / 15840)))
+    power = np.int64((1023 - np.int64(halvings)) << 52).view(np.float64)
+    return ((even + odd) * power if x < 700.0 else 0.0), even - odd
 
 
 @_compiled
 def _link(logit: np.ndarray, label: np.ndarray, residual: np.ndarray, curvature: np.ndarray) -> float:
     """One block's summed log loss, with p - y and p (1 - p) written out. It takes a single logarithm."""
+    for i in range(len(label)):  # Two short loops keep the processor busier than one.
+        above, below = _decay(logit[i])
+        curvature[i] = above / (above + below)
     linear, product = 0.0, 1.0
     for i in range(len(label)):
-        sign = 1.0 - 2.0 * label[i]
-        wrongness = sign * logit[i]
-        decay = _decay(wrongness) if abs(wrongness) < 700.0 else 0.0
-        larger = 1.0 / (1.0 + decay)
-        smaller = decay * larger
+        sign, smaller = 1.0 - 2.0 * label[i], curvature[i]
+        wrongness, larger = sign * logit[i], 1.0 - smaller
         residual[i] = sign * (larger if wrongness > 0.0 else smaller)
         curvature[i] = smaller * larger
         linear += wrongness if wrongness > 0.0 else 0.0
-        product *= 1.0 + decay
-    return linear + np.log(product)
+        product *= larger
+    return linear - np.log(product)
 
 
 @_compiled
@@ -107,7 +141,8 @@ def _softmax_link(logits: np.ndarray, label: np.ndarray, shares: np.ndarray, oth
             loss += gap if own else 0.0
             # After a step that overshot, a row with a gradient must keep some curvature.
             gap = _WRONGEST if own & (gap > _WRONGEST) else gap
-            share[i] = _decay(gap) if gap < 700.0 else 0.0
+            above, below = _decay(gap)
+            share[i] = above / below
             rest[i] += share[i] if gap > 0.0 else 0.0
             ties[i] += 0.0 if gap > 0.0 else 1.0
     for i in range(size):
@@ -134,22 +169,37 @@ def _dot(left: np.ndarray, right: np.ndarray) -> float:
     return total
 
 
-@_compiled
+@_in_order
 def _combine_block(columns: np.ndarray, weights: np.ndarray, start: int, logit: np.ndarray) -> None:
-    for i in range(len(logit)):
+    """Terms are added one by one. Logits that a store did not keep are rebuilt so, to the same bits."""
+    size, fours = len(logit), len(columns) // 4 * 4
+    for i in range(size):
         logit[i] = 0.0
-    for j in range(len(columns)):
-        column, weight = _block(columns[j], start, len(logit)), weights[j]
-        for i in range(len(logit)):
+    for j in range(0, fours, 4):
+        a, b = _block(columns[j], start, size), _block(columns[j + 1], start, size)
+        c, d = _block(columns[j + 2], start, size), _block(columns[j + 3], start, size)
+        p, q, r, s = weights[j], weights[j + 1], weights[j + 2], weights[j + 3]
+        for i in range(size):
+            logit[i] = logit[i] + p * a[i] + q * b[i] + r * c[i] + s * d[i]
+    for j in range(fours, len(columns)):
+        column, weight = _block(columns[j], start, size), weights[j]
+        for i in range(size):
             logit[i] += weight * column[i]
 
 
 @_compiled
-def combine(columns: np.ndarray, weights: np.ndarray, sums: np.ndarray) -> None:
-    """For each row of `weights`, write that weighted sum of the columns into a row of `sums`."""
-    for start in range(0, sums.shape[1], BLOCK):
+def _combine(columns: np.ndarray, weights: np.ndarray, sums: np.ndarray, first: int) -> None:
+    for start in range(first, min(first + PART, sums.shape[1]), BLOCK):
         for j in range(len(weights)):
             _combine_block(columns, weights[j], start, sums[j][start : start + BLOCK])
+
+
+def combine(columns: np.ndarray, weights: np.ndarray, sums: np.ndarray) -> None:
+    """For each row of `weights`, write that weighted sum of the columns into a row of `sums`."""
+    if sums.shape[1] <= PART:
+        _combine(columns, weights, sums, 0)
+    else:
+        list(spread(lambda first: _combine(columns, weights, sums, first), range(0, sums.shape[1], PART)))
 
 
 @_compiled
@@ -218,22 +268,22 @@ def triangle(columns: np.ndarray, row_scale: np.ndarray) -> np.ndarray:
 
 
 @_compiled
-def _add_tile(weighted: np.ndarray, columns: np.ndarray, start: int, size: int, tile: np.ndarray) -> None:
-    """Add the products of four weighted rows with four columns. Sixteen sums share eight loads."""
-    p, q, r, s = weighted[0], weighted[1], weighted[2], weighted[3]
-    a, b = _block(columns[0], start, size), _block(columns[1], start, size)
-    c, d = _block(columns[2], start, size), _block(columns[3], start, size)
-    pa = pb = pc = pd = qa = qb = qc = qd = ra = rb = rc = rd = sa = sb = sc = sd = 0.0
-    for i in range(size):
-        pa, pb, pc, pd = pa + p[i] * a[i], pb + p[i] * b[i], pc + p[i] * c[i], pd + p[i] * d[i]
-        qa, qb, qc, qd = qa + q[i] * a[i], qb + q[i] * b[i], qc + q[i] * c[i], qd + q[i] * d[i]
-        ra, rb, rc, rd = ra + r[i] * a[i], rb + r[i] * b[i], rc + r[i] * c[i], rd + r[i] * d[i]
-        sa, sb, sc, sd = sa + s[i] * a[i], sb + s[i] * b[i], sc + s[i] * c[i], sd + s[i] * d[i]
-    for place, total in enumerate((pa, pb, pc, pd, qa, qb, qc, qd, ra, rb, rc, rd, sa, sb, sc, sd)):
-        tile[place // 4, place % 4] += total
+def _add_tiles(
+    one: int, other: int, columns: np.ndarray, start: int, size: int, sums: np.ndarray, row: int
+) -> None:
+    """Add the products of two blocks with the columns to two rows of `sums`. Eight sums share six loads."""
+    p, q = _block(one, 0, size), _block(other, 0, size)
+    for k in range(0, len(columns), 4):
+        a, b = _block(columns[k], start, size), _block(columns[k + 1], start, size)
+        c, d = _block(columns[k + 2], start, size), _block(columns[k + 3], start, size)
+        pa = pb = pc = pd = qa = qb = qc = qd = 0.0
+        for i in range(size):
+            pa, pb, pc, pd = pa + p[i] * a[i], pb + p[i] * b[i], pc + p[i] * c[i], pd + p[i] * d[i]
+            qa, qb, qc, qd = qa + q[i] * a[i], qb + q[i] * b[i], qc + q[i] * c[i], qd + q[i] * d[i]
+        for place, total in enumerate((pa, pb, pc, pd, qa, qb, qc, qd)):
+            sums[row + place // 4, k + place % 4] += total
 
 
-@_compiled
 def likelihood(
     columns: np.ndarray,
     label: int,
@@ -242,23 +292,42 @@ def likelihood(
     peaks: np.ndarray,
     first: bool,
     squared: bool,
-) -> tuple[float, np.ndarray, np.ndarray]:
+) -> Sums:
     """Mean log loss, gradient and Hessian in one pass. The `first` pass also finds each column's peak.
 
     For `squared` error, the derivatives are halved, so that the Hessian is the columns' Gram matrix.
     """
+    own = np.zeros((rows // PART + 1, len(peaks)))
+
+    def kernel(columns: np.ndarray, label: int, rows: int, part: int) -> Sums:
+        return _likelihood(columns, label, rows, weights, own[part], first, squared)
+
+    sums = _in_parts(kernel, columns, label, rows)
+    np.maximum(peaks, own.max(axis=0), out=peaks)
+    return sums
+
+
+@overload(likelihood, strict=False)
+def _in_compiled_code(*_: Any) -> Any:
+    return lambda *arguments: _likelihood(*arguments)
+
+
+@_compiled
+def _likelihood(
+    columns: np.ndarray,
+    label: int,
+    rows: int,
+    weights: np.ndarray,
+    peaks: np.ndarray,
+    first: bool,
+    squared: bool,
+) -> Sums:
     free = len(peaks)
     padded = -(-free // 4) * 4  # Whole tiles: the last column stands in for the missing ones.
     tiled = np.array([columns[min(j, free - 1)] for j in range(padded)], dtype=np.intp)
-    gradient, sums, hessian = np.zeros(free), np.zeros((padded, padded)), np.empty((free, free))
-    logit, residual, curvature, weighted = (
-        np.empty(BLOCK),
-        np.empty(BLOCK),
-        np.empty(BLOCK),
-        np.zeros((4, BLOCK)),
-    )
-    if squared:
-        curvature[:] = 1.0
+    sums, scratch = np.zeros((free + 2, padded)), np.empty((5, BLOCK))
+    logit, residual, curvature = scratch[0], scratch[1], scratch[2]
+    weighted = _address(scratch[3])
     peak_bits = peaks.view(np.int64)  # Magnitudes order like their bits, and integer maxima vectorise.
     loss = 0.0
     for start in range(0, rows, BLOCK):
@@ -268,39 +337,37 @@ def likelihood(
             loss += _identity_link(logit, _block(label, start, size), residual)
         else:
             loss += _link(logit, _block(label, start, size), residual, curvature)
-        for j in range(free):
-            column, product = _block(columns[j], start, size), weighted[j % 4]
-            slope = 0.0
-            for i in range(size):
-                product[i] = curvature[i] * column[i]
-                slope += residual[i] * column[i]
-            gradient[j] += slope
-            if first:
-                peak = peak_bits[j]
+        previous = 0
+        for j in range(free + 1):  # The residuals follow the columns, so the last sums are the gradient.
+            left = _address(residual) if j == free else columns[j] + 8 * start
+            if first and j < free:
+                column, peak = _block(left, 0, size), peak_bits[j]
                 for i in range(size):
                     peak = max(peak, np.float64(abs(column[i])).view(np.int64))
                 peak_bits[j] = peak
-            if free < 4:
-                for k in range(j + 1):
-                    sums[j, k] += _dot(product, _block(columns[k], start, size))
-            elif j % 4 == 3 or j == free - 1:
-                for k in range(0, j + 1, 4):
-                    _add_tile(weighted, tiled[k:], start, size, sums[j - j % 4 :, k:])
+            if not squared and j < free:
+                column, left = _block(left, 0, size), weighted + 8 * BLOCK * (j % 2)
+                _multiply(curvature, column, _block(left, 0, size))
+            if j % 2 or j == free:
+                some = tiled[: j // 4 * 4 + 4]
+                _add_tiles(previous if j % 2 else left, left, some, start, size, sums, j - j % 2)
+            previous = left
+    gradient, hessian = np.empty(free), np.empty((free, free))
     for j in range(free):
-        gradient[j] /= rows
+        gradient[j] = sums[free, j] / rows
         for k in range(j + 1):
             hessian[j, k] = hessian[k, j] = sums[j, k] / rows
     return loss / rows, gradient, hessian
 
 
-@_compiled
-def softmax_likelihood(
-    columns: np.ndarray, label: int, rows: int, weights: np.ndarray, free: int
-) -> tuple[float, np.ndarray, np.ndarray]:
-    """As `likelihood`, with a row of `weights` for each class after the first, and a Hessian in that order.
+def softmax_likelihood(columns: np.ndarray, label: int, rows: int, weights: np.ndarray, free: int) -> Sums:
+    """As `likelihood`, with a row of `weights` for each class but the first, and a Hessian in that order."""
+    return _in_parts(lambda *part: _softmax_likelihood(*part[:3], weights, free), columns, label, rows)
 
-    The Hessian is symmetric both in classes and in columns, so only a quarter of it is summed.
-    """
+
+@_compiled
+def _softmax_likelihood(columns: np.ndarray, label: int, rows: int, weights: np.ndarray, free: int) -> Sums:
+    """The Hessian is symmetric both in classes and in columns, so only a quarter of it is summed."""
     width, pairs = len(weights), free * (free + 1) // 2
     padded = -(-(width * (width + 1) // 2) // 4) * 4
     logits, shares, others = (
@@ -308,9 +375,10 @@ def softmax_likelihood(
         np.empty((width + 1, BLOCK)),
         np.empty((width + 1, BLOCK)),
     )
-    curvatures, products, residual = np.zeros((padded, BLOCK)), np.zeros((4, BLOCK)), np.empty(BLOCK)
+    curvatures, products, residual = np.zeros((padded, BLOCK)), np.zeros((2, BLOCK)), np.empty(BLOCK)
+    upper, lower = _address(products[0]), _address(products[1])
     tiled = np.array([_address(curvatures[pair]) for pair in range(padded)], dtype=np.intp)
-    loss, gradient, sums = 0.0, np.zeros((width, free)), np.zeros((pairs + 3, padded))
+    loss, gradient, sums = 0.0, np.zeros((width, free)), np.zeros((pairs + 1, padded))
     for start in range(0, rows, BLOCK):
         size = min(BLOCK, rows - start)
         classes = _block(label, start, size)
@@ -331,11 +399,10 @@ def softmax_likelihood(
                 _multiply(
                     _block(columns[j], start, size),
                     _block(columns[k], start, size),
-                    products[pair % 4][:size],
+                    products[pair % 2][:size],
                 )
-                if pair % 4 == 3 or pair == pairs - 1:
-                    for place in range(0, padded, 4):
-                        _add_tile(products, tiled[place:], 0, size, sums[pair - pair % 4 :, place:])
+                if pair % 2 or pair == pairs - 1:
+                    _add_tiles(upper, lower, tiled, 0, size, sums, pair - pair % 2)
     hessian = np.empty((width * free, width * free))
     for a in range(width):
         for j in range(free):
@@ -360,25 +427,85 @@ def _multiply(left: np.ndarray, right: np.ndarray, product: np.ndarray) -> None:
 
 
 @_compiled
+def inverse_root(hessian: np.ndarray) -> tuple[np.ndarray, float]:
+    """By Cholesky's method, a square root of the inverse on the columns that have any curvature.
+
+    With it comes the inverse's trace at a unit diagonal. That is infinite where the method breaks down.
+    """
+    free, trace = len(hessian), 0.0
+    lower, root = np.zeros((free, free)), np.zeros((free, free))
+    for j in range(free):
+        if not hessian[j, j] > 1e-300:
+            continue
+        left = hessian[j, j]
+        for k in range(j):
+            total = hessian[j, k]
+            for i in range(k):
+                total -= lower[j, i] * lower[k, i]
+            lower[j, k] = total * root[k, k]
+            left -= lower[j, k] ** 2
+        if not left > 0.0:
+            return root, np.inf
+        root[j, j] = 1.0 / np.sqrt(left)
+        for k in range(j):
+            total = 0.0
+            for i in range(np.uintp(k), np.uintp(j)):
+                total -= lower[j, i] * root[k, i]
+            root[k, j] = total * root[j, j]
+    for j in range(free):
+        trace += hessian[j, j] * _dot(root[j], root[j])
+    return root, trace
+
+
+@_compiled
 def invert(hessian: np.ndarray, peaks: np.ndarray, root: np.ndarray) -> bool:
     """A square root of the inverse Hessian on the nonzero columns, unless it is ill-conditioned there."""
     free = len(peaks)
-    scale, scaled = np.zeros(free), np.empty((free, free))
     for j in range(free):
-        if peaks[j] > 0.0:
-            if not 1e-300 < hessian[j, j] < 1e300:
-                return False
-            scale[j] = 1.0 / np.sqrt(hessian[j, j])
-        for k in range(j):
-            scaled[j, k] = scaled[k, j] = hessian[j, k] * scale[j] * scale[k]
-        scaled[j, j] = 1.0
-    values, vectors = np.linalg.eigh(scaled)
-    if values[0] < 1e-8 * values[-1]:
+        if peaks[j] > 0.0 and not 1e-300 < hessian[j, j] < 1e300:
+            return False
+    found, trace = inverse_root(hessian)
+    if not trace < 1e8 * free:
         return False
+    if trace * free > 1e8:  # Its bounds on the condition number leave that open.
+        scaled = np.eye(free)
+        for j in range(free):
+            for k in range(j):
+                if peaks[j] > 0.0 and peaks[k] > 0.0:
+                    scaled[j, k] = scaled[k, j] = (
+                        hessian[j, k] / np.sqrt(hessian[j, j]) / np.sqrt(hessian[k, k])
+                    )
+        values = np.linalg.eigvalsh(scaled)
+        if values[0] < 1e-8 * values[-1]:
+            return False
     for j in range(free):
         for k in range(free):
-            root[j, k] = vectors[j, k] * scale[j] / np.sqrt(values[k])
+            root[j, k] = found[j, k]
     return True
+
+
+@_compiled
+def newton_step(root: np.ndarray, gradient: np.ndarray) -> tuple[np.ndarray, float]:
+    """With its squared length under the Hessian."""
+    whitened, step = np.zeros(len(root)), np.empty(len(root))
+    for j in range(len(root)):
+        for k in range(len(root)):
+            whitened[k] += root[j, k] * gradient[j]
+    for j in range(len(root)):
+        step[j] = -_dot(root[j], whitened)
+    return step, _dot(whitened, whitened)
+
+
+@_compiled
+def span(weights: np.ndarray, peaks: np.ndarray) -> float:
+    """A bound on the difference between any two logits of a row, from the columns that have `peaks`."""
+    total = 0.0
+    for j in range(len(peaks)):
+        low = high = 0.0
+        for a in range(len(weights)):
+            low, high = np.minimum(low, weights[a, j]), np.maximum(high, weights[a, j])
+        total += (high - low) * peaks[j]
+    return total
 
 
 @_compiled
@@ -422,22 +549,19 @@ def newton(
     Returns the last `verdict`, the mean loss, and the steps taken.
     """
     free, yes, no = len(root), np.bool_(True), np.bool_(False)  # Literals would each be compiled apart.
-    peaks, step, whitened = np.zeros(free), np.empty(free), np.empty(free)
+    peaks = np.zeros(free)
     loss, gradient, hessian = likelihood(columns, label, rows, weights, peaks, yes, no)
     if free == 0:
         return CONVERGED, loss, 0
     for taken in range(budget):
         if not invert(hessian, peaks, root):
             return ILL_CONDITIONED, loss, taken
-        for j in range(free):
-            whitened[j] = _dot(root[:, j], gradient)
-            sizes[j] = np.sqrt(3 * hessian[j, j] / loss)  # The mean curvature is about a third of the loss.
+        step, decrement = newton_step(root, gradient)
         move = reach = 0.0  # Bounds on the change in any logit, and on the logit itself.
         for j in range(free):
-            step[j] = -_dot(root[j], whitened)
+            sizes[j] = np.sqrt(3 * hessian[j, j] / loss)  # The mean curvature is about a third of the loss.
             move += abs(step[j]) * peaks[j]
             reach += abs(weights[j]) * peaks[j]
-        decrement = _dot(whitened, whitened)
         outcome = verdict(decrement, move)
         if outcome == CONVERGED:
             for j in range(free):
@@ -462,20 +586,18 @@ def project(
 ) -> float:
     """Least squares by the normal equations, as `newton` fits. Gives the loss, or NaN if ill-conditioned."""
     free = len(root)
-    peaks, whitened = np.zeros(free), np.empty(free)
+    peaks = np.zeros(free)
     for refinement in range(3):
         loss, gradient, gram = likelihood(
             columns, label, rows, weights, peaks, refinement == 0, np.bool_(True)
         )
         if free and not invert(gram, peaks, root):
             return np.nan
-        condition = 0.0
+        (step, gain), condition = newton_step(root, gradient), 0.0
         for j in range(free):
-            whitened[j], sizes[j] = _dot(root[:, j], gradient), np.sqrt(gram[j, j])
+            sizes[j] = np.sqrt(gram[j, j])
             condition += gram[j, j] * _dot(root[j], root[j])
-        for j in range(free):
-            weights[j] -= _dot(root[j], whitened)
-        gain = _dot(whitened, whitened)
+            weights[j] += step[j]
         if gain * condition**2 <= 1e4 * (loss - gain):  # The step's error is below 1e-13 of the residuals.
             break
     return max(loss - gain, 0.0)

@@ -23,7 +23,7 @@ def minimise(
     columns = dense(columns)
     rows, count, where = len(label), len(columns), kernels.addresses([*columns, label], len(label))
     weights, root, sizes = np.array(start, dtype=float), np.zeros((count, count)), np.zeros(count)
-    loss = kernels.project(where[:-1], where[-1], rows, weights, root, sizes)
+    loss = kernels.for_rows(kernels.project, rows)(where[:-1], where[-1], rows, weights, root, sizes)
     if isnan(loss) or hears_noise(root, noises):
         return minimise_in_basis(columns, label, start, noises)
     identified = sizes > 0

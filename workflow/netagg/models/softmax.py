@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from functools import partial
 
 import numpy as np
-from scipy.linalg.lapack import dpotrf, dtrtri
+from scipy.linalg.lapack import dtrtri
 
 from netagg.models import kernels, solver
 from netagg.models.descent import Propose, Step, descend, given_up
@@ -69,21 +69,17 @@ class _Dense:
         if all_apart(self.loss, len(self.label)):
             return None
         diagonal = self.hessian.diagonal().reshape(self.gradient.shape)
-        scale = reciprocal(np.sqrt(diagonal)).ravel()
-        scaled = self.hessian * scale * scale[:, None]
-        np.fill_diagonal(scaled, 1.0)
-        factor, failed = dpotrf(scaled.T, overwrite_a=True)
-        root = dtrtri(factor, overwrite_c=True)[0]
-        condition = np.inf if failed else np.vdot(root.T, root.T)
-        exact = condition < 1e8 and bool(np.all(scale.reshape(diagonal.shape) > 0, where=self.peaks > 0))
+        root, condition = kernels.inverse_root(self.hessian)
+        curved = diagonal.min() > 1e-300 or np.all(diagonal > 1e-300, where=self.peaks > 0)
+        exact = condition < 1e8 and bool(curved)
         if not exact and len(self.peaks) == len(self.columns):
             return None
         if not condition < 1e13:
-            root = dtrtri(self._factor(scale))[0]
-        root *= scale[:, None]
-        whitened = self.gradient.ravel() @ root
-        sizes = np.sqrt(3 * diagonal.sum(axis=0) / self.loss)
-        return Step(-(root @ whitened).reshape(diagonal.shape), whitened @ whitened, root, sizes, exact)
+            scale = reciprocal(np.sqrt(diagonal)).ravel()
+            root = np.ascontiguousarray(dtrtri(self._factor(scale))[0] * scale[:, None])
+        change, decrement = kernels.newton_step(root, self.gradient.ravel())
+        sizes = np.sqrt(diagonal.sum(axis=0) * (3 / self.loss))
+        return Step(change.reshape(diagonal.shape), decrement, root, sizes, exact)
 
     def _factor(self, scale: np.ndarray) -> np.ndarray:
         """The scaled Hessian's Cholesky factor by QR, which keeps twice the digits and costs far more.

@@ -103,7 +103,8 @@ def _newton(columns: Arrays, label: np.ndarray, start: np.ndarray, free: int, st
     """Move the weights of the first `free` columns from their `start`."""
     where = kernels.addresses([*columns, label], len(label))
     weights, root, sizes = start.copy(), np.zeros((free, free)), np.zeros(free)
-    outcome, loss, taken = kernels.newton(where[:-1], where[-1], len(label), weights, root, sizes, steps)
+    newton = kernels.for_rows(kernels.newton, len(label))
+    outcome, loss, taken = newton(where[:-1], where[-1], len(label), weights, root, sizes, steps)
     return Descent(outcome, loss, taken, weights, root, sizes)
 
 

@@ -15,7 +15,7 @@ class Typical(NamedTuple):
     tied: bool
     """Whether half of the values are equal, as in an indicator."""
     values: np.ndarray
-    """The different values that were looked at."""
+    """The different values that were looked at, in order."""
 
 
 def typical(column: np.ndarray) -> Typical:
@@ -26,12 +26,14 @@ def typical(column: np.ndarray) -> Typical:
     tied = 2 * len(others) <= len(ordered)
     if len(others) < _SAMPLE // 10 and len(ordered) < len(column):
         others = _sample(column[column != median])
-    distance, values = _distance(others, median), np.unique(np.append(others, median))
+        ordered = np.sort(np.append(others, median))
+    distance, values = _distance(others, median), ordered[np.append(True, ordered[1:] != ordered[:-1])]
     # A far code can fill most rows, or most of those that are not zero. It is still only one value.
     middle = float(values[(len(values) - 1) // 2])
-    nearer = _distance(values[values != middle], middle)
-    if distance > 1e3 * max(nearer, abs(middle)) and len(values) > 2:
-        return Typical(middle, nearer, tied, values)
+    if distance > 1e3 * abs(middle) and len(values) > 2:
+        nearer = _distance(values[values != middle], middle)
+        if distance > 1e3 * nearer:
+            return Typical(middle, nearer, tied, values)
     return Typical(median, distance, tied, values)
 
 

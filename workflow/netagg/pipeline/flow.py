@@ -26,6 +26,8 @@ if TYPE_CHECKING:
 _DEEPEST_SEARCH = 100
 """How many jobs Snakemake may have to follow back at once. It does so by recursion."""
 
+_MOST_THREADS = 8
+
 _SHOWN = {"summarise": ("figure", "published/{figure,[^.]+}.svg"), "report": ("page", "{page,[^.]+}.html")}
 
 Inputs = Callable[[Any], list[str]]
@@ -77,6 +79,14 @@ class Flow:
         job, gated = self.job(wildcards.id), self._plan.gated
         is_first = job.ref in gated and gated.isdisjoint(job.needs())
         return [str(self._store.work / self._plan.preflight.ref)] if is_first else []
+
+    def threads(self, wildcards: Any) -> int:
+        """Runs with many rows share out this machine's cores. Any other job takes one."""
+        ref = self.job(wildcards.id).ref
+        due = [refs for refs in self._plan.long_batches if refs & self._missing]
+        if not any(ref in refs for refs in due):
+            return 1
+        return min(max(self._engine.local_cores // len(due), 1), _MOST_THREADS)
 
     def _stamps(self, refs: Iterable[str]) -> list[str]:
         return [str(self._store.stamp(ref)) for ref in refs]
@@ -175,6 +185,9 @@ class SubmittedFlow:
 
     def parents(self, _role: str) -> Inputs:
         return self._nothing
+
+    def threads(self, _wildcards: Any) -> int:
+        return 1
 
     def _nothing(self, _wildcards: Any) -> list[str]:
         return []

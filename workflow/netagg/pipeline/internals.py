@@ -117,6 +117,11 @@ class Engine:
         """Whether jobs run on this machine, and in this Python."""
         return self._workflow.local_exec and not self._workflow.deployment_settings.deployment_method
 
+    @property
+    def local_cores(self) -> int:
+        """What `--cores` gives to jobs on this machine, or 1 where they are submitted."""
+        return (self._workflow.resource_settings.cores or 1) if self._workflow.local_exec else 1
+
     def is_made_by_users_rule(self, path: str) -> bool:
         return any(rule.is_producer(path) for rule in self._workflow.rules if rule not in self._rules)
 

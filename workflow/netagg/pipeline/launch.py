@@ -1,4 +1,4 @@
-"""Start one job: `python -P launch.py REF`. It works in an environment that holds only the dependencies."""
+"""Start one job: `python -P launch.py REF [THREADS]`. It needs only the dependencies installed."""
 
 import gc
 import os
@@ -6,12 +6,12 @@ import socket
 import sys
 
 
-def ask(server: str, ref: str) -> int:
+def ask(server: str, ref: str, threads: str = "1") -> int:
     """Have the job forked from the server of `warm.py`."""
     with socket.socket(socket.AF_UNIX) as connection:
         if connection.connect_ex(server):
             sys.exit("netagg: the process that starts jobs was killed. Run the same command again.")
-        socket.send_fds(connection, [ref.encode()], [1, 2])
+        socket.send_fds(connection, [f"{ref} {threads}".encode()], [1, 2])
         if not (status := connection.recv(1)):
             sys.exit(f"netagg: job {ref} was killed, perhaps for lack of memory.")
         return status[0]
@@ -40,8 +40,9 @@ if __name__ == "__main__":
         serve(sys.argv[2])
         os._exit(0)
     if (server := os.environ.get("NETAGG_SERVER", "off")) != "off":
-        sys.exit(ask(server, sys.argv[1]))
+        sys.exit(ask(server, *sys.argv[1:]))
     load_package()
     from netagg.pipeline.steps.runner import main
 
-    os._exit(main(sys.argv[1]))  # Unloading the numerical packages would take longer than a small job's work.
+    # Unloading the numerical packages would take longer than a small job's work.
+    os._exit(main(*sys.argv[1:]))

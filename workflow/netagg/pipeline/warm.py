@@ -145,6 +145,6 @@ def _run(connection: socket.socket, ref: str, streams: Sequence[int]) -> None:
         for number, stream in enumerate(streams, start=1):
             os.dup2(stream, number)
         threading.Thread(target=end_with_command, daemon=True).start()
-        connection.sendall(bytes([main(ref)]))
+        connection.sendall(bytes([main(*ref.split())]))
     finally:
         os._exit(0)

@@ -2,7 +2,7 @@
 
 import json
 from collections.abc import Collection, Iterable
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -31,6 +31,21 @@ _FIELDS = (
     *("penalty", "objective", "effective", "size"),
     *Ending._fields,
 )
+
+
+class Measures(NamedTuple):
+    """Taken while an agent's columns are at hand, so that nothing need read them again."""
+
+    evidence: Evidence
+    holdout: tuple[float, float]
+    peak: float
+
+    @classmethod
+    def of(
+        cls, fitted: Fitted, inputs: Columns, logit: np.ndarray, sample: Sample, pooled: Yardstick
+    ) -> "Measures":
+        evidence = pooled.evidence(logit, inputs, len(fitted.agent.parents), sample.design.intercept)
+        return cls(evidence, holdout_scores(sample, logit), largest_size(logit[..., : len(sample.label)]))
 
 
 class Records:
@@ -67,17 +82,20 @@ class Records:
         sample: Sample,
         pooled: Yardstick,
     ) -> Evidence:
-        """Measure an agent while its columns are at hand, so that nothing need read them again."""
-        terms = input_terms(sample.design, fitted.agent.features, fitted.agent.parents)
-        estimate, std_error = estimates(sample.design, terms, fitted.trained.solution)
-        evidence = pooled.evidence(logit, inputs, len(fitted.agent.parents), sample.design.intercept)
+        measures = Measures.of(fitted, inputs, logit, sample, pooled)
+        self.keep(fitted, measures, sample.design)
+        return measures.evidence
+
+    def keep(self, fitted: Fitted, measures: Measures, design: Design) -> None:
+        terms, evidence = input_terms(design, fitted.agent.features, fitted.agent.parents), measures.evidence
+        estimate, std_error = estimates(design, terms, fitted.trained.solution)
         values = (
             *fitted.agent,
             *(fitted.standing.loss, fitted.standing.constant, json.dumps(fitted.standing.noises)),
             *evidence,
             *(fitted.silent, fitted.trained.model.save(), estimate.tolist(), std_error.tolist()),
-            *holdout_scores(sample, logit),
-            largest_size(logit[..., : len(sample.label)]),
+            *measures.holdout,
+            measures.peak,
             fitted.trained.penalty.strength if fitted.trained.penalty else np.nan,
             fitted.trained.penalty.criterion if fitted.trained.penalty else evidence.train_loss,
             fitted.effective.save() if fitted.effective else "",
@@ -86,7 +104,6 @@ class Records:
         )
         for column, value in zip(self.fields.values(), values, strict=True):
             column.append(value)
-        return evidence
 
     def numbers(self, field: str) -> np.ndarray:
         return np.array(self.fields[field], dtype=float)

@@ -3,21 +3,25 @@
 from collections.abc import Callable, Sequence
 from typing import NamedTuple
 
+import numpy as np
+
 from netagg.models.channels import Channel
 from netagg.models.metrics import Yardstick
+from netagg.models.solver import Columns
 from netagg.models.turn import Message
 from netagg.relay.agents import Agent
 from netagg.relay.effective import Effective
-from netagg.relay.fitting import fit_agents
+from netagg.relay.fitting import Fitted, fit_agents
 from netagg.relay.flips import as_told
 from netagg.relay.handover import Handover
-from netagg.relay.records import Records
+from netagg.relay.records import Measures, Records
 from netagg.relay.referee import Referee
 from netagg.relay.sample import Sample
 from netagg.relay.score_files import ScoreWriter, stream_scores
 from netagg.relay.stored import StoredRun
 from netagg.relay.theory.scope import exemptions
 from netagg.store.artefact import Artefact, Draft
+from netagg.threads import spread
 
 
 class Block(NamedTuple):
@@ -85,7 +89,14 @@ def fit_stage(run: StoredRun, block: Block, out: Draft, progress: Callable[[], N
     pooled = Yardstick(run.pooled_scores(), sample.label, sample.loss)
     referee = Referee(sample.label, sample.loss, run.pooled.loss, run.pooled.noise, exemptions(method))
     records, writer = Records(), ScoreWriter(out, index, run.design)
-    for fitted, inputs, logit in fit_agents(
+
+    def judge(turn: tuple[Fitted, Columns, np.ndarray]) -> tuple[Fitted, Measures, np.ndarray]:
+        """No later turn waits for this."""
+        measures = Measures.of(*turn, sample, pooled)
+        referee.check(*turn, (measures.evidence.train_loss, measures.evidence.orthogonality))
+        return turn[0], measures, turn[2]
+
+    turns = fit_agents(
         agents,
         sample.rows,
         told.label,
@@ -95,9 +106,9 @@ def fit_stage(run: StoredRun, block: Block, out: Draft, progress: Callable[[], N
         effective,
         handover.rules,
         handover.memory,
-    ):
-        evidence = records.add(fitted, inputs, logit, sample, pooled)
-        referee.check(fitted, inputs, logit, (evidence.train_loss, evidence.orthogonality))
+    )
+    for fitted, measures, logit in spread(judge, turns):
+        records.keep(fitted, measures, sample.design)
         if fitted.agent.name in kept or fitted.ending:
             writer.add(fitted.agent.name, logit)
         progress()

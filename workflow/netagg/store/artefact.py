@@ -8,6 +8,7 @@ from typing import Any
 
 from netagg.store.integrity import Damaged, file_hash, read_record, record_bytes
 from netagg.store.strays import files_in
+from netagg.threads import spread
 
 RECORD = "artefact.json"
 STAMP = ".snakemake_timestamp"
@@ -69,8 +70,9 @@ class Draft:
         self.path(name).write_text(json.dumps(value), encoding="utf-8")
 
     def seal(self) -> None:
-        files = {
-            name: {"sha256": file_hash(self.folder / name), "size": (self.folder / name).stat().st_size}
-            for name in files_in(self.folder)
-        }
+        def describe(name: str) -> tuple[str, dict[str, Any]]:
+            path = self.folder / name
+            return name, {"sha256": file_hash(path), "size": path.stat().st_size}
+
+        files = dict(spread(describe, files_in(self.folder)))
         self.path(RECORD).write_bytes(record_bytes(self.provenance | {"files": files}))

@@ -2,6 +2,7 @@
 
 import json
 from collections.abc import Iterable, Iterator, Mapping
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -9,6 +10,7 @@ import pyarrow as pa
 import pyarrow.parquet as pq
 
 from netagg.store.artefact import Artefact, Draft
+from netagg.threads import Tasks, spread
 
 ResultTable = Mapping[str, Any]
 """A table as named arrays or lists. NaN, None and masked entries become nulls."""
@@ -63,12 +65,13 @@ def concatenate(parts: list[pa.Table]) -> pa.Table:
 
 
 class ColumnWriter:
-    """Writes float columns as `NAME-000.parquet`, ... and an index, holding at most one file in memory."""
+    """Writes float columns as `NAME-000.parquet`, ... and an index, holding few files in memory."""
 
     def __init__(self, draft: Draft, name: str) -> None:
         self._draft, self._name = draft, name
         self._pending: dict[str, pa.Array] = {}
         self._index: dict[str, list[str]] = {}
+        self._writes: Tasks[None] = Tasks()
 
     def add(self, column: str, values: np.ndarray) -> None:
         self._pending[column] = pa.Array.from_buffers(pa.float64(), len(values), [None, pa.py_buffer(values)])
@@ -77,6 +80,7 @@ class ColumnWriter:
 
     def close(self) -> None:
         self._flush()
+        self._writes.finish()
         self._draft.write_json(f"{self._name}.json", self._index)
 
     def _flush(self) -> None:
@@ -86,19 +90,18 @@ class ColumnWriter:
             table = pa.Table.from_arrays(list(self._pending.values()), schema=schema)
             # Logits neither repeat nor compress, and trying takes five times as long.
             plain = {"use_dictionary": False, "compression": "none", "write_statistics": False}
-            write_table(
-                self._draft, file, table, row_group_size=len(table), write_batch_size=1 << 16, **plain
-            )
+            sizes = {"row_group_size": len(table), "write_batch_size": 1 << 16}
+            self._writes.add(partial(write_table, self._draft, file, table, **sizes, **plain))
             self._index[file], self._pending = list(self._pending), {}
 
 
 def stream_columns(artefact: Artefact, name: str, wanted: Iterable[str]) -> Iterator[tuple[str, np.ndarray]]:
     """Those of the wanted columns that a `ColumnWriter` stored here, a file at a time."""
     wanted = set(wanted)
-    for file, held in artefact.read_json(f"{name}.json").items():
-        if chosen := [column for column in held if column in wanted]:
-            table = read_table(artefact, file, chosen)
-            yield from zip(table.column_names, map(floats, table.columns), strict=True)
+    index = artefact.read_json(f"{name}.json")
+    chosen = {file: [column for column in held if column in wanted] for file, held in index.items()}
+    for table in spread(lambda file: read_table(artefact, file, chosen[file]), filter(chosen.get, chosen)):
+        yield from zip(table.column_names, map(floats, table.columns), strict=True)
 
 
 def read_columns(artefact: Artefact, name: str, wanted: Iterable[str]) -> dict[str, np.ndarray]:

@@ -36,6 +36,8 @@ class Plan:
     gated: set[str]
     """The artefacts that are yet to be made, and wait for the preflight."""
     publish: Job
+    long_batches: list[set[str]]
+    """As the `Planner` has them."""
 
 
 def make_plan(config: Config, store: Store, version_of: Callable[[str], str] = installed_version) -> Plan:
@@ -68,7 +70,7 @@ def make_plan(config: Config, store: Store, version_of: Callable[[str], str] = i
         publish, id=version, packages={}, settings=vars(PublishSpec(manifest, str(config.folder)))
     )
     planner.hashes.save()
-    return Plan(version, planner.jobs, checks, preflight, missing - checks, publish)
+    return Plan(version, planner.jobs, checks, preflight, missing - checks, publish, planner.long_batches)
 
 
 def _plan_studies(planner: Planner, config: Config) -> dict[str, list[Batch]]:

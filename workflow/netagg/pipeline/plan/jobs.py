@@ -56,6 +56,8 @@ class Planner:
         """The jobs that can find bad input. Every other job that computes waits for all of them."""
         self.space: dict[str, list[DiskNeed]] = {}
         """For each large artefact, the columns that it will hold."""
+        self.long_batches: list[set[str]] = []
+        """For each batch with rows enough to share among threads, the jobs that do so."""
         self._packages: dict[str, dict[str, str]] = {}
 
     def without_paths(self, value: Any) -> Any:

@@ -22,6 +22,7 @@ from netagg.store.integrity import digest
 from netagg.store.job import Cost
 
 MAX_STUDY_AGENTS = 10_000_000
+_THREADED_ROWS = 250_000
 _RECORD_BYTES = 4_000  # An agent's row, and those of its coefficients, as Python objects.
 _PARENT_BYTES = 500  # What each remembered message adds to those.
 
@@ -160,6 +161,8 @@ def plan_batch(planner: Planner, name: str, runs: list[_Run]) -> Batch:
         exposure = max(_exposure_bytes(run.work) * run.study.measures_exposure for run in runs)
         cost = Cost(seconds, memory + light.memory + models + exposure)
         tables.append(planner.add("compare", name, compared, parents, cost=cost))
+    if min(run.work.rows for run in runs) >= _THREADED_ROWS:
+        planner.long_batches.append({dataset, pooled, *parents["stages"], *tables[1:]})
     return Batch([key | {"dataset": place} for key, place in zip(keys, places, strict=True)], tables, parents)
 
 

@@ -14,18 +14,19 @@ from netagg.store.folder import Store
 from netagg.store.inputs import input_hash, signature
 from netagg.store.integrity import write_atomically
 from netagg.store.job import Job
+from netagg.threads import using_threads
 
 _ACTIONS = ("preflight", "publish")
 """The steps that make no artefact."""
 
 
-def main(ref: str) -> int:
+def main(ref: str, threads: str = "1") -> int:
     """A failure's cause goes to the job's log, which the workflow shows when it stops."""
     store = Store()
     try:
         job = Job.from_json(json.loads(store.spec(ref).read_bytes()))
         with in_study(job.study) if job.study else nullcontext():
-            run_job(job, store)
+            run_job(job, store, int(threads))
         sys.stdout.flush()  # The process ends without doing so.
         return 0
     except NetaggError as error:
@@ -45,13 +46,13 @@ def main(ref: str) -> int:
     return 1
 
 
-def run_job(job: Job, store: Store) -> None:
+def run_job(job: Job, store: Store, threads: int = 1) -> None:
     if changed := changed_inputs(job) or changed_software(job):
         raise NetaggError(f"{changed[0]} has changed since this run was planned. Run the same command again.")
     if job.rule in _ACTIONS:
         import_module(f"netagg.pipeline.steps.{job.rule}").act(job, store)
     elif not store.is_made(job.ref):  # A cluster tries a whole group again, finished jobs included.
-        with store.draft(job.provenance()) as draft:
+        with store.draft(job.provenance()) as draft, using_threads(threads):
             build(job, store, draft)
             store.admit(draft.folder, job.ref)
 
