@@ -1,4 +1,6 @@
-"""No value depends on how a run is cut into jobs, or on which logits it keeps."""
+"""No value depends on how a run is cut into jobs or threads, or on which logits it keeps."""
+
+import re
 
 import pandas as pd
 import pytest
@@ -22,6 +24,7 @@ NETWORKS = {
         "network": {"kind": "random", "agents": 7, "edge_probability": 0.4},
         "features": {"kind": "greedy"},
     },
+    "long": {"data": {"kind": "hard", "k": 2, "rows": 250_000}, "network": {"kind": "path", "depth": 3}},
 }
 
 
@@ -33,9 +36,13 @@ def projects(tmp_path_factory):
         features.assign(y=label).to_csv(project.folder / "t.csv", index=False)
     whole.configure({name: study | {"replicates": 3} for name, study in NETWORKS.items()})
     whole.terminal = whole.run("--cores", "1").stdout
-    cut.configure(
-        {name: study | {"stage_agents": 2, "keep_logits": "needed"} for name, study in NETWORKS.items()}
-    ).run()
+    cut.terminal = (
+        cut.configure(
+            {name: study | {"stage_agents": 2, "keep_logits": "needed"} for name, study in NETWORKS.items()}
+        )
+        .snakemake("--cores", "2")
+        .stderr
+    )
     return whole, cut
 
 
@@ -60,6 +67,11 @@ def test_splits_that_stop_at_different_rounds_are_averaged_at_their_outputs(proj
     assert (
         projects[1].load().predict("memory", new)["logit"].tolist() == results.logits("memory")["a6"].tolist()
     )
+
+
+def test_only_a_run_with_many_rows_gets_threads(projects):
+    jobs = re.findall(r"rule (\w+):\n(?: .*\n)*?    threads: (\d+)", projects[1].terminal)
+    assert jobs == [("generate", "2"), ("pooled", "2"), ("stage", "2"), ("stage", "2")]
 
 
 def test_needed_keeps_fewer_columns(projects):

@@ -290,8 +290,8 @@ def likelihood(
     rows: int,
     weights: np.ndarray,
     peaks: np.ndarray,
-    first: bool,
-    squared: bool,
+    first: bool | np.bool_,
+    squared: bool | np.bool_,
 ) -> Sums:
     """Mean log loss, gradient and Hessian in one pass. The `first` pass also finds each column's peak.
 
@@ -319,8 +319,8 @@ def _likelihood(
     rows: int,
     weights: np.ndarray,
     peaks: np.ndarray,
-    first: bool,
-    squared: bool,
+    first: bool | np.bool_,
+    squared: bool | np.bool_,
 ) -> Sums:
     free = len(peaks)
     padded = -(-free // 4) * 4  # Whole tiles: the last column stands in for the missing ones.
