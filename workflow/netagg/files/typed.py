@@ -97,6 +97,8 @@ def _arrow(values: pd.Series) -> pa.ChunkedArray:
         levels = pa.array([spell(level) for level in dtype.categories.array], pa.string())
         codes = values.cat.codes.to_numpy()
         array = pa.DictionaryArray.from_arrays(pa.array(codes, mask=codes < 0), levels, ordered=True)
+    elif isinstance(dtype, np.dtype) and dtype.kind in "fiub":  # Arrow is slow to look into a Series.
+        array = pa.array(values.to_numpy(), from_pandas=True)
     elif isinstance(dtype, pd.PeriodDtype):
         array = pa.array(values.dt.to_timestamp())
     elif dtype.kind in "Oc" and pd.api.types.infer_dtype(values) != "string":

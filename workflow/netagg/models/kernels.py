@@ -369,16 +369,15 @@ def softmax_likelihood(columns: np.ndarray, label: int, rows: int, weights: np.n
 def _softmax_likelihood(columns: np.ndarray, label: int, rows: int, weights: np.ndarray, free: int) -> Sums:
     """The Hessian is symmetric both in classes and in columns, so only a quarter of it is summed."""
     width, pairs = len(weights), free * (free + 1) // 2
-    padded = -(-(width * (width + 1) // 2) // 4) * 4
+    padded = -(-(width * (width + 1) // 2) // 2) * 2
     logits, shares, others = (
         np.zeros((width + 1, BLOCK)),
         np.empty((width + 1, BLOCK)),
         np.empty((width + 1, BLOCK)),
     )
-    curvatures, products, residual = np.zeros((padded, BLOCK)), np.zeros((2, BLOCK)), np.empty(BLOCK)
-    upper, lower = _address(products[0]), _address(products[1])
-    tiled = np.array([_address(curvatures[pair]) for pair in range(padded)], dtype=np.intp)
-    loss, gradient, sums = 0.0, np.zeros((width, free)), np.zeros((pairs + 1, padded))
+    curvatures, products, residual = np.zeros((padded, BLOCK)), np.zeros((4, BLOCK)), np.empty(BLOCK)
+    tiled = np.array([_address(products[place]) for place in range(4)], dtype=np.intp)
+    loss, gradient, sums = 0.0, np.zeros((width, free)), np.zeros(((pairs + 3) // 4, padded, 4))
     for start in range(0, rows, BLOCK):
         size = min(BLOCK, rows - start)
         classes = _block(label, start, size)
@@ -399,16 +398,19 @@ def _softmax_likelihood(columns: np.ndarray, label: int, rows: int, weights: np.
                 _multiply(
                     _block(columns[j], start, size),
                     _block(columns[k], start, size),
-                    products[pair % 2][:size],
+                    products[pair % 4][:size],
                 )
-                if pair % 2 or pair == pairs - 1:
-                    _add_tiles(upper, lower, tiled, 0, size, sums, pair - pair % 2)
+                if pair % 4 == 3 or pair == pairs - 1:
+                    tile, first = sums[pair // 4], _address(curvatures[0])
+                    for place in range(0, padded, 2):
+                        one = first + 8 * BLOCK * place
+                        _add_tiles(one, one + 8 * BLOCK, tiled, 0, size, tile, place)
     hessian = np.empty((width * free, width * free))
     for a in range(width):
         for j in range(free):
             for b in range(width):
                 for k in range(free):
-                    total = sums[_pair(j, k), _pair(a, b)] / rows
+                    total = sums[_pair(j, k) // 4, _pair(a, b), _pair(j, k) % 4] / rows
                     hessian[a * free + j, b * free + k] = total if a == b else -total
     return loss / rows, gradient, hessian
 

@@ -1,6 +1,7 @@
 """The protocol on a sample: the agents take their turns in topological order."""
 
 from collections.abc import Callable, Iterator, Sequence
+from functools import lru_cache
 from typing import NamedTuple
 
 import numpy as np
@@ -67,11 +68,11 @@ def fit_agents(
     What a `memory` keeps is left in `messages` and `effective`.
     """
     method.learner.loss.check(label)
-    offers = [rows.offer(features) for features in candidates]
+    offers, offer = [rows.offer(features) for features in candidates], lru_cache(256)(rows.offer)
     books = {} if effective is None else effective
     for agent in (memory.turns if memory else forgetting)(agents, messages, books):
         heard = [messages[name] for name in agent.parents]
-        choices = offers or [rows.offer(agent.features)]
+        choices = offers or [offer(agent.features)]
         if method.penalised:
             parents = Heard([books[name] for name in agent.parents], method.learner.loss.width)
             widths = [rows.widths(features) for features in candidates or [agent.features]]
