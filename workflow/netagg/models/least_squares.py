@@ -9,7 +9,7 @@ from netagg.models import kernels
 from netagg.models.kernels import Arrays
 from netagg.models.levels.columns import dense
 from netagg.models.noise import EXACT, Noise
-from netagg.models.rank import Basis, real_basis
+from netagg.models.rank import Basis, low_rank, real_basis
 from netagg.models.solver import Columns, Solution, combine, hears_noise
 
 Solve = Callable[[np.ndarray, np.ndarray], np.ndarray]
@@ -21,6 +21,8 @@ def minimise(
 ) -> Solution:
     """Minimise squared error over the first len(label) rows. Redundant directions keep their `start`."""
     columns = dense(columns)
+    if low_rank(noises or [EXACT] * len(columns), len(label)):
+        return minimise_in_basis(columns, label, start, noises)
     rows, count, where = len(label), len(columns), kernels.addresses([*columns, label], len(label))
     weights, root, sizes = np.array(start, dtype=float), np.zeros((count, count)), np.zeros(count)
     loss = kernels.for_rows(kernels.project, rows)(where[:-1], where[-1], rows, weights, root, sizes)

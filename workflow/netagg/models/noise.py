@@ -70,8 +70,10 @@ def of_logit(
     return Noise(own, shared, relayed, heard=True)
 
 
-def loadings(noises: Sequence[Noise]) -> np.ndarray:
-    """A row for each shared source. With `own` on a diagonal below it, it takes weights to their error."""
-    sources = dict.fromkeys(source for noise in noises for source in noise.shared)
-    rows = [[noise.shared.get(source, 0.0) for noise in noises] for source in sources]
-    return np.reshape(rows, (len(sources), len(noises)))
+def shared_errors(noises: Sequence[Noise], weights: np.ndarray) -> np.ndarray:
+    """For each shared source, a row with its multiple in the sum that each column of `weights` makes."""
+    rows: dict[str, np.ndarray] = {}
+    for noise, row in zip(noises, weights, strict=True):
+        for source, part in noise.shared.items():
+            rows[source] = rows.get(source, 0.0) + part * row
+    return np.reshape([*rows.values()], (len(rows), weights.shape[1]))

@@ -4,16 +4,19 @@ from collections.abc import Sequence
 from typing import NamedTuple
 
 import numpy as np
+from scipy.linalg import qr
 
 from netagg.models import kernels
 from netagg.models.kernels import Arrays
-from netagg.models.noise import Noise, loadings
+from netagg.models.noise import Noise, shared_errors
 from netagg.models.spread import typical
 
 PARENT_TOLERANCE = 1e-7
 """Parents that differ by a smaller share of the largest singular value count as equal."""
 DATA_TOLERANCE = 1e-13
 """The share of any column that may be rounding, whatever its `Noise`."""
+MANY = 128
+"""Up to so many columns, a square matrix of them costs little."""
 
 
 class Basis(NamedTuple):
@@ -24,6 +27,35 @@ class Basis(NamedTuple):
     """Each column's root mean square."""
 
 
+def low_rank(noises: Sequence[Noise], rows: int) -> bool:
+    """Whether many columns have, or as messages are likely to have, far fewer directions than they are."""
+    return len(noises) > MANY and (len(noises) > rows or sum(noise.heard for noise in noises) > MANY)
+
+
+def factor(columns: Arrays, noises: Sequence[Noise], row_weights: np.ndarray) -> np.ndarray:
+    """R for which R'R is the weighted rows' Gram matrix. At a `low_rank` it has a row for each direction."""
+    rows = len(row_weights)
+    if not low_rank(noises, rows):
+        return kernels.triangle(kernels.addresses(columns, rows), row_weights)
+    blocks = (
+        np.array([column[:rows] for column in columns[start : start + MANY]]) * row_weights
+        for start in range(0, len(columns), MANY)
+    )
+    if rows <= MANY:
+        return np.vstack(list(blocks)).T
+    span, parts = np.zeros((0, rows)), []
+    for block in blocks:  # Gram-Schmidt, in which a second round takes out the rounding of the first.
+        left = block * reciprocal(np.linalg.norm(block, axis=1))[:, None]
+        for _ in range(2):
+            left -= left @ span.T @ span
+        if len(left := left[np.linalg.norm(left, axis=1) > DATA_TOLERANCE / 10]):
+            more, triangle, _ = qr(left.T, mode="economic", pivoting=True)
+            more = more[:, np.abs(triangle.diagonal()) > DATA_TOLERANCE / 10]
+            span = np.vstack([span, np.linalg.qr(more - span.T @ (span @ more)).Q.T])
+        parts.append(span @ block.T)
+    return np.hstack([np.pad(part, [(0, max(len(span), 1) - len(part)), (0, 0)]) for part in parts])
+
+
 def real_basis(
     columns: Arrays, noises: Sequence[Noise], row_weights: np.ndarray, sizes: np.ndarray | None = None
 ) -> Basis:
@@ -32,31 +64,39 @@ def real_basis(
     Columns that are what is left of others are judged by the `sizes` of those.
     """
     total = np.sqrt(row_weights @ row_weights) or 1.0
-    triangle = kernels.triangle(kernels.addresses(columns, len(row_weights)), row_weights) / total
+    triangle = factor(columns, noises, row_weights) / total
     sizes = np.hypot.reduce(triangle, axis=0, initial=0.0) if sizes is None else sizes
     scale = reciprocal(sizes)
     triangle *= scale
-    _, values, vectors = np.linalg.svd(triangle)
-    level = noise_level(triangle, noises, scale, values[0])
+    _, values, vectors = np.linalg.svd(triangle, full_matrices=False)
+    space = searched(vectors)
+    level, unseen = noise_level(triangle, noises, scale, values[0], space), 1 - np.square(space).sum(axis=1)
     if values[-1] > np.linalg.norm(level):
-        return Basis(scale[:, None] * vectors.T / values, np.ones(len(columns), bool), sizes)
-    redundant, distinct = exact_redundancy(triangle, noises, scale, values[0])
-    dropped, kept = (distinct @ each for each in _apart(triangle @ distinct, level @ distinct))
+        return Basis(scale[:, None] * vectors.T / values, unseen < 1e-8, sizes)
+    redundant, distinct = exact_redundancy(triangle, noises, scale, values[0], space)
+    dropped, kept = (distinct @ each for each in _apart(triangle @ space @ distinct, level @ distinct))
+    redundant, dropped, kept = space @ redundant, space @ dropped, space @ kept
     _, values, vectors = np.linalg.svd(triangle @ kept, full_matrices=False)
-    identified = np.square(np.hstack([redundant, dropped])).sum(axis=1) < 1e-8
+    identified = unseen + np.square(np.hstack([redundant, dropped])).sum(axis=1) < 1e-8
     return Basis(scale[:, None] * (kept @ vectors.T) / values, identified, sizes)
 
 
+def searched(vectors: np.ndarray) -> np.ndarray:
+    """Orthonormal weights beside which all give 0: a factor's right singular `vectors`, if it is wide."""
+    return vectors.T if len(vectors) < vectors.shape[1] else np.eye(len(vectors))
+
+
 def exact_redundancy(
-    unit: np.ndarray, noises: Sequence[Noise], scale: np.ndarray, largest: float
+    unit: np.ndarray, noises: Sequence[Noise], scale: np.ndarray, largest: float, space: np.ndarray
 ) -> tuple[np.ndarray, np.ndarray]:
     """The weights to drop before the parents' tolerance is applied, and the others. See `noise_level`.
 
     Large weights along a redundancy could carry a direction past that tolerance, and then fit rounding.
     """
     if not _converge(noises):
-        return np.zeros((len(noises), 0)), np.eye(len(noises))
-    return _apart(unit, noise_level(unit, [each._replace(relayed=False) for each in noises], scale, largest))
+        return np.zeros((space.shape[1], 0)), np.eye(space.shape[1])
+    direct = [each._replace(relayed=False) for each in noises]
+    return _apart(unit @ space, noise_level(unit, direct, scale, largest, space))
 
 
 def _converge(noises: Sequence[Noise]) -> bool:
@@ -89,20 +129,22 @@ def reciprocal(sizes: np.ndarray) -> np.ndarray:
     return np.asarray(np.divide(1.0, sizes, out=np.zeros_like(sizes), where=sizes > 1e-150))
 
 
-def noise_level(unit: np.ndarray, noises: Sequence[Noise], scale: np.ndarray, largest: float) -> np.ndarray:
-    """The matrix F for which weights w on the `unit` columns make only noise if |unit w| < |F w|.
+def noise_level(
+    unit: np.ndarray, noises: Sequence[Noise], scale: np.ndarray, largest: float, space: np.ndarray
+) -> np.ndarray:
+    """The matrix F for which weights `space` w on the `unit` columns make only noise if that is below |F w|.
 
     The columns were multiplied by `scale` to reach length 1, and `largest` is their largest singular value.
     """
     own = np.array([noise.own for noise in noises]) * scale
-    parts = [np.diag(np.hypot(own, DATA_TOLERANCE)), loadings(noises) * scale]
+    parts = [np.hypot(own, DATA_TOLERANCE)[:, None] * space, shared_errors(noises, scale[:, None] * space)]
     if _converge(noises):
         heard = np.flatnonzero([noise.heard for noise in noises])
         relayed = np.array([noise.relayed for noise in noises])
         _, values, vectors = np.linalg.svd(unit[:, heard], full_matrices=False)
         between = np.zeros((np.count_nonzero(values < 1e-4), len(noises)))
         between[:, heard] = vectors[values < 1e-4]
-        parts.append(PARENT_TOLERANCE * largest * between * relayed)
+        parts.append(PARENT_TOLERANCE * largest * between * relayed @ space)
     return np.vstack(parts)
 
 

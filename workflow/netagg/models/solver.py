@@ -15,7 +15,7 @@ from netagg.models.levels.columns import Columns as Columns
 from netagg.models.levels.columns import dense, split
 from netagg.models.noise import EXACT, Noise
 from netagg.models.odds import certainty, margins, probabilities
-from netagg.models.rank import real_basis
+from netagg.models.rank import low_rank, real_basis
 
 SETTLED = 20.0
 """A row whose logit is this far on the side of its label adds next to nothing to the loss."""
@@ -133,6 +133,8 @@ def minimise(
     if start.ndim == 2 and sum(noise.heard for noise in noises) == len(start):
         # The columns of one message are no parents that converge. Far rows can make them nearly equal.
         noises = [noise._replace(relayed=False) if noise.relayed else noise for noise in noises]
+    if low_rank(noises, len(label)):
+        return _minimise_carefully(_Problem(columns, label, noises, descend), start, steps)
     run = descend(columns, label, start, len(columns), steps)
     if hears_noise(run.root, noises):
         return _minimise_carefully(_Problem(columns, label, noises, descend), start, steps)

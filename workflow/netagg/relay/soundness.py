@@ -5,7 +5,6 @@ from collections.abc import Sequence
 import numpy as np
 
 from netagg.errors import NetaggError
-from netagg.models import kernels
 from netagg.models.levels.absorbing import Absorbed
 from netagg.models.levels.columns import Level, at_rows
 from netagg.models.levels.sums import products
@@ -13,7 +12,7 @@ from netagg.models.losses import Loss
 from netagg.models.metrics import orthogonality
 from netagg.models.noise import EXACT, Noise
 from netagg.models.odds import against_rest
-from netagg.models.rank import against_noise, exact_redundancy, noise_level, reciprocal
+from netagg.models.rank import against_noise, exact_redundancy, factor, noise_level, reciprocal, searched
 from netagg.models.solver import SETTLED, Columns, Solution, combine, fading, loss_and_residual
 
 TOLERANCE = 1e-9
@@ -88,7 +87,7 @@ def _softmax_gain(inputs: Columns, noises: Sequence[Noise], logits: np.ndarray, 
     """In one class's logit alone, the loss is the logistic loss of that class against the rest."""
     # A row that one class has settled still counts for the others, so all share one set of directions.
     absorbed = Absorbed(inputs, noises, fading(logits))
-    directions = _clear_directions(_factor(absorbed.rest, fading(logits)), absorbed.noises, absorbed.sizes)
+    directions = _clear_directions(_factor(absorbed, fading(logits)), absorbed.noises, absorbed.sizes)
     clear: Columns = [*absorbed.levels, *combine(absorbed.rest, directions.T, len(label))]
     odds, exact = enumerate(against_rest(logits) if clear else ()), [EXACT] * len(clear)
     return max(
@@ -112,25 +111,26 @@ def _newton_step(
     """The change in the scores, as a least-squares problem. `root` is that of each row's curvature."""
     working = np.divide(residual, root**2, out=np.zeros_like(root), where=root > 0)
     absorbed = Absorbed([*inputs, working], [*noises, EXACT], root)
-    factor, (*rest, left) = _factor(absorbed.rest, root), absorbed.rest
+    whole, (*rest, left) = _factor(absorbed, root), absorbed.rest
     sizes = None if absorbed.sizes is None else absorbed.sizes[:-1]
-    basis = _clear_directions(factor[:, :-1], absorbed.noises[:-1], sizes)
-    weights = -basis @ np.linalg.lstsq(factor[:, :-1] @ basis, factor[:, -1])[0]
+    basis = _clear_directions(whole[:, :-1], absorbed.noises[:-1], sizes)
+    weights = -basis @ np.linalg.lstsq(whole[:, :-1] @ basis, whole[:, -1])[0]
     return np.asarray(combine(rest, weights, len(root)) + (left - working))
 
 
-def _factor(columns: kernels.Arrays, row_weights: np.ndarray) -> np.ndarray:
-    factor = kernels.triangle(kernels.addresses(columns, len(row_weights)), row_weights)
-    return factor / (np.linalg.norm(row_weights) or 1)
+def _factor(absorbed: Absorbed, row_weights: np.ndarray) -> np.ndarray:
+    return factor(absorbed.rest, absorbed.noises, row_weights) / (np.linalg.norm(row_weights) or 1)
 
 
-def _clear_directions(factor: np.ndarray, noises: Sequence[Noise], sizes: np.ndarray | None) -> np.ndarray:
+def _clear_directions(root: np.ndarray, noises: Sequence[Noise], sizes: np.ndarray | None) -> np.ndarray:
     """Weights that give an orthonormal basis of the directions that are well above their noise."""
     if not noises:
         return np.zeros((0, 0))
-    scale = reciprocal(np.hypot.reduce(factor, axis=0) if sizes is None else sizes)
-    unit = factor * scale
-    given = unit, noises, scale, float(np.linalg.norm(unit, 2))
+    scale = reciprocal(np.hypot.reduce(root, axis=0) if sizes is None else sizes)
+    unit = root * scale
+    _, values, vectors = np.linalg.svd(unit, full_matrices=False)
+    given = unit, noises, scale, values[0], (space := searched(vectors))
     _, distinct = exact_redundancy(*given)
-    ratios, directions = against_noise(unit @ distinct, noise_level(*given) @ distinct)
-    return np.asarray(scale[:, None] * distinct @ directions[:, ratios > _MARGIN] / ratios[ratios > _MARGIN])
+    ratios, directions = against_noise(unit @ space @ distinct, noise_level(*given) @ distinct)
+    clear = distinct @ directions[:, ratios > _MARGIN] / ratios[ratios > _MARGIN]
+    return np.asarray(scale[:, None] * space @ clear)
