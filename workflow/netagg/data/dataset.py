@@ -25,7 +25,7 @@ class Dataset(NamedTuple):
     def write(self, out: Draft, index: int) -> None:
         self.design.write(out, index)
         terms = (
-            (term.name, column.text.codes.astype(float) if isinstance(column, Level) else column)
+            (term.name, column.text.codes.astype(float) if isinstance(column, Level) else column[:])
             for term, column in zip(self.design.terms, self.columns, strict=True)
             if not (isinstance(column, Level) and column.place)
         )

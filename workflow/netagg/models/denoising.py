@@ -41,10 +41,9 @@ def fit_denoised(learner: Learner, inputs: Inputs, label: np.ndarray, error: flo
         carried = carried._replace(own=directions @ carried.own, root=carried.root @ directions.T)
     _, _, solution, penalty = learner.fit(Inputs(columns, noises, carried=carried), label)
     assert solution is not None
-    to_inputs = np.zeros((len(inputs.columns), len(columns)))
-    to_inputs[:own, :own], to_inputs[own:, own:] = np.eye(own), directions.T
-    weights = np.matvec(to_inputs, solution.weights)
-    root = to_inputs @ solution.root.reshape(*solution.weights.shape, solution.root.shape[1])
+    weights = np.concatenate([solution.weights[..., :own], solution.weights[..., own:] @ directions], axis=-1)
+    root = solution.roots
+    root = np.concatenate([root[..., :own, :], directions.T @ root[..., own:, :]], axis=-2)
     sizes = [np.linalg.norm(column[:rows]) / rows**0.5 for column in inputs.columns[own:]]
     return solved(
         solution._replace(

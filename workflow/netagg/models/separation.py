@@ -9,7 +9,7 @@ from netagg.models.levels.columns import Level, Text, dense
 from netagg.models.linear import MaximumLikelihood, pass_through, solved
 from netagg.models.noise import EXACT, Noise, of_logit
 from netagg.models.odds import with_first
-from netagg.models.rank import evened, real_basis
+from netagg.models.rank import evened, low_rank, real_basis
 from netagg.models.softmax import all_apart
 from netagg.models.solver import Columns, Unconverged, combine
 
@@ -17,6 +17,12 @@ from netagg.models.solver import Columns, Unconverged, combine
 def finite_fit(learner: MaximumLikelihood, inputs: Inputs, label: np.ndarray) -> Trained | None:
     """The maximum-likelihood fit, or None where the columns separate the classes."""
     columns, noises = inputs.columns, inputs.noises or [EXACT] * len(inputs.columns)
+    rows = len(label)
+    if (
+        low_rank(noises, rows)
+        and real_basis(dense(columns), noises, np.ones(rows)).to_columns.shape[1] == rows
+    ):
+        return None  # Each row can have any logits.
     try:
         start = pass_through(inputs, learner.loss)
         if (solution := learner.minimise(columns, label, start, noises, steps=25)).proved_finite:
@@ -78,7 +84,10 @@ def _separable(columns: Columns, noises: Sequence[Noise], label: np.ndarray, kin
     small = basis.to_columns.T[np.abs(basis.to_columns.T * basis.sizes).max(axis=1) > 1e4]
     slack = sum(of_logit("", even.noises, weights, basis.sizes).total for weights in small) / 10
     scaled = [column * even.row_weights for column in even.columns]
-    scaled += list(combine(scaled, small, count))
+    if low_rank(noises, count):
+        scaled = list(combine(scaled, basis.to_columns.T, count))
+    else:
+        scaled += list(combine(scaled, small, count))
     if kinds == 2:
         return _helps(scaled, classes, 2, slack)
     # The programme for many classes takes minutes, so smaller ones go first.

@@ -1,6 +1,6 @@
 """One multinomial logistic fit. `solver` chooses the columns and the basis, and the steps are made here."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from functools import partial
 
 import numpy as np
@@ -10,7 +10,7 @@ from netagg.models import kernels, solver
 from netagg.models.descent import Propose, Step, descend, given_up
 from netagg.models.kernels import Arrays
 from netagg.models.noise import Noise
-from netagg.models.odds import probabilities
+from netagg.models.odds import log_probabilities, probabilities
 from netagg.models.rank import reciprocal
 from netagg.models.solver import Columns, Descent, Solution, combine
 
@@ -32,6 +32,14 @@ def minimise(
 def all_apart(loss: float, rows: int) -> bool:
     """Whether so low a mean loss puts every row in its own class. No minimiser is finite, and steps end."""
     return bool(loss * rows < np.log(2) / 2)
+
+
+def hessian_of(logits: np.ndarray, gram: Callable[[np.ndarray], np.ndarray]) -> np.ndarray:
+    """Of the summed loss, where `gram` gives the columns' inner products under any weights on the rows."""
+    shares = np.exp(log_probabilities(logits))[1:]
+    places = range(len(shares))
+    lower = [[gram(shares[a] * ((a == b) - shares[b])) for b in range(a + 1)] for a in places]
+    return np.block([[lower[max(a, b)][min(a, b)] for b in places] for a in places])
 
 
 def dense(

@@ -15,6 +15,9 @@ from netagg.models.levels.columns import Columns as Columns
 from netagg.models.levels.columns import dense, split
 from netagg.models.noise import EXACT, Noise
 from netagg.models.odds import certainty, margins, probabilities
+from netagg.models.padded.columns import padded_among
+from netagg.models.padded.matrix import PaddedMatrix
+from netagg.models.padded.whitener import Whitener
 from netagg.models.rank import low_rank, real_basis
 
 SETTLED = 20.0
@@ -38,7 +41,7 @@ class Solution(NamedTuple):
     loss: float
     rank: int
     """Of the columns."""
-    root: np.ndarray
+    root: np.ndarray | Whitener
     """Times its transpose, the weights' covariance. Nearly equal columns leave that too few digits.
 
     It is one column of NaN where the Hessian is too large to form.
@@ -55,13 +58,20 @@ class Solution(NamedTuple):
 
     @property
     def covariance(self) -> np.ndarray:
-        return np.asarray(self.root @ self.root.T)
+        root = np.asarray(self.root)
+        return np.asarray(root @ root.T)
+
+    @property
+    def roots(self) -> np.ndarray:
+        """The `root` with its rows in the shape of the weights."""
+        root = np.asarray(self.root)
+        return root.reshape(*self.weights.shape, root.shape[1])
 
     def widened(self, count: int) -> "Solution":
         """The same fit with unused columns after its own, up to `count`."""
         unused, classes = (0, count - len(self.sizes)), [(0, 0)] * (self.weights.ndim - 1)
         weights = np.pad(self.weights, [*classes, unused])
-        root = np.pad(self.root.reshape(*self.weights.shape, self.root.shape[1]), [*classes, unused, (0, 0)])
+        root = np.pad(self.roots, [*classes, unused, (0, 0)])
         return self._replace(
             weights=weights,
             root=root.reshape(weights.size, root.shape[-1]),
@@ -75,11 +85,14 @@ def combine(columns: Columns, weights: np.ndarray, rows: int) -> np.ndarray:
     weights = np.array(weights, dtype=float, order="C")
     if weights.shape[-1] != len(columns):
         raise ValueError(f"{weights.shape[-1]} weights for {len(columns)} columns")
+    if padded_among(columns):
+        return weights @ PaddedMatrix(columns, rows)
     logits = np.empty((*weights.shape[:-1], rows))
     arrays, texts = split(columns)
     on_arrays = weights.take(np.array(list(arrays), int), -1) if texts else weights
     views = (on_arrays, logits) if weights.ndim == 2 else (on_arrays[None], logits[None])
-    kernels.combine(kernels.addresses(list(arrays.values()), rows), *views)
+    numbers = dense(arrays.values())
+    kernels.combine(kernels.addresses(numbers, rows), *views)
     for places, text in texts:
         logits += text.scores(weights[..., places], rows)
     return logits
@@ -263,7 +276,7 @@ def _minimise_drawn_in(problem: _Problem, start: np.ndarray, steps: int, far: _F
         weights = solution.weights
         if far.sizes.max() <= reach:
             break
-    root = solution.root / np.resize(far.units, (weights.size, 1))
+    root = np.asarray(solution.root) / np.resize(far.units, (weights.size, 1))
     return solution._replace(weights=weights / far.units, root=root, sizes=solution.sizes * far.units)
 
 

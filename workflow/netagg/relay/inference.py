@@ -74,7 +74,7 @@ def agent_results(models: Models, sample: Sample, name: str | None) -> Any:
         root = matrix @ basis.to_columns / np.sqrt(count)
         return ols_results(label, frame, design.intercept, params, root, basis.identified)
     solution = learner.minimise(inputs, sample.label, weights, noises[:used])
-    root = (matrix @ solution.root.reshape(*weights.shape, -1)).reshape(weights.size, -1)
+    root = (matrix @ solution.roots).reshape(weights.size, -1)
     covariance, unknown = root @ root.T, ~np.resize(solution.identified, weights.size)
     covariance[unknown] = covariance[:, unknown] = np.nan
     kind = AgentMNLogit if design.classes else AgentLogit

@@ -10,9 +10,11 @@ from netagg.data.dataset import read_terms
 from netagg.data.design import Design
 from netagg.models.channels import Sections
 from netagg.models.folds import Folds
-from netagg.models.levels.columns import Column, Text, rearranged
+from netagg.models.levels.columns import Column, Level, Text, rearranged
 from netagg.models.losses import Loss, loss_named
 from netagg.models.noise import Noise
+from netagg.models.padded.columns import Padded
+from netagg.models.rank import MANY
 from netagg.relay.network import Rows
 from netagg.store.artefact import Artefact
 from netagg.store.parquet import read_columns
@@ -77,12 +79,16 @@ def assemble(
 
     features: dict[str, list[Column]] = {name: [] for name, terms in design.terms_of.items() if not terms}
     of_rows = np.arange(extra) // classes  # For each of the prior's rows, its term.
+    codes = spliced(np.arange(len(label)), ~of_rows) if extra and _is_wide(design) else None
     for position, term in enumerate(design.terms):
-        column = columns.pop(term.name, None)
-        if isinstance(column, np.ndarray):
-            unit = min(design.prior_values[position], (narrowed or {}).get(term.name, np.inf))
-            features.setdefault(term.feature, []).append(spliced(column, (of_rows == position) * unit))
-        elif column is not None and not column.place:
+        if (column := columns.pop(term.name, None)) is None:
+            continue
+        unit = min(design.prior_values[position], (narrowed or {}).get(term.name, np.inf)) if extra else 0.0
+        if codes is not None:
+            features.setdefault(term.feature, []).append(Padded(codes, column[:], position, unit))
+        elif not isinstance(column, Level):
+            features.setdefault(term.feature, []).append(spliced(column[:], (of_rows == position) * unit))
+        elif not column.place:
             text, level = column.text, of_rows - position
             inserted = np.where((level >= 0) & (level < text.none), level, text.none)
             features[term.feature] = [*Text(spliced(text.codes, inserted), text.shares).levels()]
@@ -98,6 +104,12 @@ def assemble(
     folds = Folds(fitted, design.target != "number" and not design.blind, together)
     rows = Rows(len(label) + extra, intercept, features, rounded, coded, folds, Sections(design.train, extra))
     return Sample(design, prior, rows, fitted, label[design.train :], groups)
+
+
+def _is_wide(design: Design) -> bool:
+    """Whether to pad the columns. On more than a few hundred rows, levels are quicker as codes."""
+    levels = sum(map(len, design.texts.values())) if design.train > 500 else 0
+    return design.target != "number" and len(design.terms) - levels > max(design.train, MANY)
 
 
 def with_prior(sample: Sample, narrowed: Mapping[str, float]) -> Sample:

@@ -67,7 +67,7 @@ def check_orthogonality(
     rows = len(label)
     inputs, scores = at_rows(inputs, np.s_[:rows]), scores[..., :rows]
     mean, residual = loss.measure(scores, label)
-    sizes = [each if isinstance(each, Level) else np.abs(each) for each in inputs]
+    sizes: Columns = [each if isinstance(each, Level) else abs(each) for each in inputs]
     if np.all(np.abs(products(inputs, residual)) <= _BALANCED * products(sizes, np.abs(residual))):
         return
     if not np.isfinite(mean):

@@ -11,7 +11,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from netagg.models.levels.columns import Text, grouped
+from netagg.models.levels.columns import Text, grouped, rearranged
 from netagg.relay.sample import Sample
 
 _CROWD = 0.02
@@ -45,9 +45,9 @@ def _judge(sample: Sample, features: Sequence[str]) -> dict[str, Any]:
 def _keys(sample: Sample, feature: str) -> np.ndarray:
     """A hash of each row's value. The sum over features is a hash of the row."""
     keys = pd.util.hash_array(np.array([feature], object))
-    for each in grouped(sample.rows.features[feature]):
-        column = each.codes if isinstance(each, Text) else each
-        keys = pd.util.hash_array(keys + (sample.without_prior_rows(column) + 0.0).view(np.uint64))
+    for each in grouped(rearranged(sample.rows.features[feature], sample.without_prior_rows)):
+        column = each.codes if isinstance(each, Text) else each[:]
+        keys = pd.util.hash_array(keys + (column + 0.0).view(np.uint64))
     return np.asarray(keys)
 
 

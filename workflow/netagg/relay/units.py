@@ -7,6 +7,7 @@ import numpy as np
 from netagg.config.fit import Quantity
 from netagg.data.design import Design
 from netagg.data.terms import INTERCEPT, Term
+from netagg.models.padded.whitener import Whitener
 from netagg.models.solver import Solution
 
 
@@ -38,11 +39,16 @@ def estimates(
     """
     if solution is None:
         return np.empty(0), np.empty(0)
-    root = solution.root.reshape(*solution.weights.shape, solution.root.shape[1])
-    root = to_user_units(design, terms, root)
-    peaks = np.maximum(root.max(axis=-1, initial=1e-300), -root.min(axis=-1, initial=0.0))
-    root /= peaks[..., None]  # Or the squares could leave the range of floats.
-    errors = peaks * np.sqrt(np.vecdot(root, root))
+    if isinstance(solution.root, Whitener):
+        errors = solution.root.lengths() / [term.scale for term in terms]
+        if design.intercept:
+            shift = np.array([1.0, *(-term.center / term.scale for term in terms[1:])])
+            errors[0] = np.linalg.norm(shift @ solution.root)
+    else:
+        root = to_user_units(design, terms, solution.roots)
+        peaks = np.maximum(root.max(axis=-1, initial=1e-300), -root.min(axis=-1, initial=0.0))
+        root /= peaks[..., None]  # Or the squares could leave the range of floats.
+        errors = peaks * np.sqrt(np.vecdot(root, root))
     values = to_user_units(design, terms, solution.weights[..., None])
     return values.ravel(), np.where(solution.identified, errors, np.nan).ravel()
 

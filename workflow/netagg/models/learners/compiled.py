@@ -12,6 +12,7 @@ from netagg.models.levels.matrix import worth_codes
 from netagg.models.linear import MaximumLikelihood
 from netagg.models.losses import Loss
 from netagg.models.noise import Noise
+from netagg.models.padded import solver as padded
 
 SOLVERS: dict[str, Callable[..., solver.Solution]] = {
     "binary": solver.minimise,
@@ -25,6 +26,7 @@ def learner(fit: Fit, loss: Loss) -> MaximumLikelihood:
         columns: Columns, label: np.ndarray, start: np.ndarray, noises: Sequence[Noise] = (), **options: int
     ) -> solver.Solution:
         on_codes = worth_codes(columns, len(label)) and levels.minimise(columns, label, start, noises, loss)
-        return on_codes or SOLVERS[loss.target](columns, label, start, noises, **options)
+        solution = on_codes or padded.minimise(columns, label, start, noises, loss)
+        return solution or SOLVERS[loss.target](columns, label, start, noises, **options)
 
     return MaximumLikelihood(minimise, loss)

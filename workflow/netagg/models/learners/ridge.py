@@ -7,7 +7,7 @@ import numpy as np
 
 from netagg.config.fit import Fit
 from netagg.models.learners import Carried, Inputs, Penalty, Trained
-from netagg.models.levels.columns import Column, Level, dense
+from netagg.models.levels.columns import Column, dense
 from netagg.models.levels.matrix import stack
 from netagg.models.levels.sums import sizes_of
 from netagg.models.linear import LinearModel, pass_through
@@ -103,7 +103,7 @@ class Ridge:
 
 def _unit(column: Column) -> float:
     """1, or less if far values have left the column's ordinary ones too small to afford a weight."""
-    if isinstance(column, Level):
+    if not isinstance(column, np.ndarray):
         return 1.0
     size, reach = np.sqrt(column @ column / len(column)), _TAIL * typical(column).distance
     return float(reach / size) if 1e-100 < reach < size else 1.0

@@ -4,11 +4,14 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from netagg.models.levels.columns import Columns, Level, split
+from netagg.models.levels.columns import Columns, split
 from netagg.models.levels.factor import Factor
 from netagg.models.levels.matrix import Gram, Matrix
 from netagg.models.levels.sums import sizes_of
 from netagg.models.noise import Noise
+from netagg.models.padded.columns import padded_among
+from netagg.models.padded.matrix import PaddedMatrix
+from netagg.models.padded.whitener import Whitener
 from netagg.models.rank import Basis, real_basis
 
 _REDUNDANT = 1e-11
@@ -16,27 +19,34 @@ _REDUNDANT = 1e-11
 
 
 class Absorbed:
-    """By least squares on the first rows, each multiplied by its weight. Without levels, all is left."""
+    """By least squares on the first rows, each multiplied by its weight. Without levels, all is left.
+
+    Padded columns are taken out as levels are.
+    """
 
     def __init__(self, columns: Columns, noises: Sequence[Noise], row_weights: np.ndarray) -> None:
-        arrays, rows = split(columns)[0], len(row_weights)
+        padded, rows = padded_among(columns), len(row_weights)
+        arrays = {place: column for place, column in split(columns)[0].items() if place not in padded}
         self.places, self._row_weights = list(arrays), row_weights
         """Of the columns that are no levels."""
         self.noises = [noises[place] for place in arrays]
         self.rest = [column[:rows] for column in arrays.values()]
-        self.levels = [column for column in columns if isinstance(column, Level)]
+        self.levels = [column for place, column in enumerate(columns) if place not in arrays]
         self.sizes: np.ndarray | None = None
         """From before, by which to tell a real rest from rounding."""
         if not self.levels:
             return
         self.sizes = sizes_of(self.rest, row_weights) / (np.sqrt(np.mean(row_weights**2)) or 1.0)
-        matrix, weights = Matrix(self.levels, rows), row_weights**2
-        self.factor = Factor(Gram.of(matrix, weights), np.zeros(len(matrix)), _REDUNDANT)
+        matrix, weights = (PaddedMatrix if padded else Matrix)(self.levels, rows), row_weights**2
+        if isinstance(matrix, PaddedMatrix):
+            factor: Factor | Whitener = Whitener.of(matrix, weights)
+        else:
+            factor = self.factor = Factor(Gram.of(matrix, weights), np.zeros(len(matrix)), _REDUNDANT)
         self.taken = np.zeros((len(arrays), len(matrix)))
         """For each column, the weights on the levels."""
         for place, taken in enumerate(self.taken):
             for _ in range(2):  # The second round takes out the rounding of the first.
-                more = self.factor @ ((self.rest[place] * weights) @ matrix.T @ self.factor)
+                more = factor @ ((self.rest[place] * weights) @ matrix.T @ factor)
                 taken += more
                 self.rest[place] = self.rest[place] - more @ matrix
 

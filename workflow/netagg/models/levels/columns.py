@@ -6,6 +6,8 @@ from typing import Any
 
 import numpy as np
 
+from netagg.models.padded.columns import Padded
+
 FEWEST = 16
 """A text with fewer indicators has an array for each."""
 
@@ -50,11 +52,11 @@ class Level:
         return self[:]
 
 
-Column = np.ndarray | Level
+Column = np.ndarray | Level | Padded
 Columns = Sequence[Column]
 
 
-def grouped(columns: Iterable[Column]) -> Iterator[np.ndarray | Text]:
+def grouped(columns: Iterable[Column]) -> Iterator[np.ndarray | Padded | Text]:
     """With each text in place of its levels."""
     for column in columns:
         if not isinstance(column, Level):
@@ -63,7 +65,7 @@ def grouped(columns: Iterable[Column]) -> Iterator[np.ndarray | Text]:
             yield column.text
 
 
-def split(columns: Columns) -> tuple[dict[int, np.ndarray], list[tuple[slice, Text]]]:
+def split(columns: Columns) -> tuple[dict[int, np.ndarray | Padded], list[tuple[slice, Text]]]:
     """The arrays by their places, and each text with the places of its levels."""
     arrays, texts, place = {}, [], 0
     while place < len(columns):
@@ -80,11 +82,18 @@ def dense(columns: Iterable[Column]) -> list[np.ndarray]:
 
 
 def rearranged(columns: Iterable[Column], change: Callable[[np.ndarray], np.ndarray]) -> Iterator[Column]:
-    """`change` picks or reorders rows. Levels stay levels."""
+    """`change` picks or reorders rows. Levels stay levels, and so does padding while it has any rows."""
+    before = after = np.empty(0, np.intp)
     for each in grouped(columns):
-        yield from (
-            Text(change(each.codes), each.shares).levels() if isinstance(each, Text) else [change(each)]
-        )
+        if isinstance(each, Text):
+            yield from Text(change(each.codes), each.shares).levels()
+        elif isinstance(each, Padded):
+            if each.codes is not before:
+                before, after = each.codes, change(each.codes)
+                padded = after.min(initial=0) < 0
+            yield each.at(after) if padded else each.values[after]
+        else:
+            yield change(each)
 
 
 def at_rows(columns: Iterable[Column], rows: slice | np.ndarray) -> list[Column]:

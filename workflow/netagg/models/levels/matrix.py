@@ -7,7 +7,7 @@ from typing import NamedTuple
 import numpy as np
 
 from netagg.models import kernels
-from netagg.models.levels.columns import Column, Columns, Level, at_rows, split
+from netagg.models.levels.columns import Column, Columns, Level, at_rows, dense, split
 from netagg.models.levels.sums import level_sums, products
 from netagg.models.solver import combine
 
@@ -32,7 +32,7 @@ class Matrix:
     def __init__(self, columns: Columns, rows: int) -> None:
         self.columns, self.rows = at_rows(columns, np.s_[:rows]), rows
         arrays, self.texts = split(self.columns)
-        self.numbers, self.places = list(arrays.values()), np.array(list(arrays), dtype=np.intp)
+        self.numbers, self.places = dense(arrays.values()), np.array(list(arrays), dtype=np.intp)
         """Of the columns that are no levels."""
 
     def __len__(self) -> int:

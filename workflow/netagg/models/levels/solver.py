@@ -4,13 +4,12 @@ The result is that of the solvers for arrays, to which far values are left.
 """
 
 from collections.abc import Sequence
-from itertools import combinations_with_replacement
 
 import numpy as np
 from scipy.linalg.lapack import dpotrf, dtrtri
 
 from netagg.models.least_squares import standard_error
-from netagg.models.levels.columns import Columns, split
+from netagg.models.levels.columns import Columns, dense, split
 from netagg.models.levels.coordinates import Coordinates
 from netagg.models.levels.matrix import Gram, Matrix
 from netagg.models.levels.sums import sizes_of
@@ -20,7 +19,7 @@ from netagg.models.odds import log_probabilities
 from netagg.models.penalty import newton
 from netagg.models.penalty.curvature import OfLevels
 from netagg.models.penalty.objective import Point, Problem, against_first, symmetric
-from netagg.models.softmax import MOST_DENSE
+from netagg.models.softmax import MOST_DENSE, hessian_of
 from netagg.models.solver import SETTLED, Solution, Unconverged, combine, far_rows
 
 _SLIGHT = 1e-13
@@ -67,7 +66,7 @@ def minimise(
         return Solution(weights, mean, rank, root, identified, sizes, True, not coordinates, mean**0.5)
     direct = steady and not coordinates
     if not steady:
-        if far_rows(list(split(columns)[0].values()), scores, label):
+        if far_rows(dense(split(columns)[0].values()), scores, label):
             return None
         steady = log_probabilities(np.atleast_2d(scores)).min() > -SETTLED
     return Solution(weights, mean, rank, root, identified, sizes, steady, direct)
@@ -93,12 +92,8 @@ def _root(problem: Problem, point: Point, strengths: np.ndarray, free: np.ndarra
         del curvature
         root, pivots = factor.root(), factor.pivots
     elif width * len(free) <= MOST_DENSE:
-        shares = np.exp(log_probabilities(against_first(point.scores)))[1:]
-        blocks = np.empty((width, len(free), width, len(free)))
-        for one, other in combinations_with_replacement(range(width), 2):
-            bend = shares[one] * ((one == other) - shares[other])
-            blocks[one, :, other] = blocks[other, :, one] = Gram.of(problem.columns, bend).whole()
-        hessian = blocks.reshape(width * len(free), -1)
+        matrix = problem.columns
+        hessian = hessian_of(against_first(point.scores), lambda bend: Gram.of(matrix, bend).whole())
         diagonal = hessian.diagonal() * (1 + 1e-12) + np.tile(strengths, width)
         np.fill_diagonal(hessian, diagonal)
         triangle, _ = dpotrf(hessian)

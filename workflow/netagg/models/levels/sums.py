@@ -4,6 +4,8 @@ import numpy as np
 
 from netagg.models import kernels
 from netagg.models.levels.columns import Columns, Text, split
+from netagg.models.padded.columns import padded_among
+from netagg.models.padded.matrix import PaddedMatrix
 
 
 def level_sums(text: Text, values: np.ndarray) -> np.ndarray:
@@ -16,6 +18,8 @@ def level_sums(text: Text, values: np.ndarray) -> np.ndarray:
 
 def products(columns: Columns, values: np.ndarray) -> np.ndarray:
     """Each column's inner product with `values`, on the first rows. The last axis runs over the columns."""
+    if padded_among(columns):
+        return PaddedMatrix(columns, values.shape[-1]).products(values)
     rows, sums = values.shape[-1], np.empty((*values.shape[:-1], len(columns)))
     arrays, texts = split(columns)
     for place, column in arrays.items():
@@ -27,6 +31,8 @@ def products(columns: Columns, values: np.ndarray) -> np.ndarray:
 
 def sizes_of(columns: Columns, row_weights: np.ndarray) -> np.ndarray:
     """Each column's root mean square on the first rows, once those are multiplied by their weights."""
+    if padded_among(columns):
+        return np.sqrt(PaddedMatrix(columns, len(row_weights)).squares(row_weights**2) / len(row_weights))
     arrays, texts = split(columns)
     squares, sums, even = row_weights**2, np.empty(len(columns)), np.all(row_weights == 1)
     for place, column in arrays.items():

@@ -10,6 +10,8 @@ from scipy.linalg import solve_triangular
 
 from netagg.models.levels.factor import Factor
 from netagg.models.levels.matrix import Gram, Matrix
+from netagg.models.padded.matrix import PaddedMatrix
+from netagg.models.padded.whitener import Whitener
 from netagg.models.penalty.objective import Point, Problem
 from netagg.models.rank import DATA_TOLERANCE, reciprocal
 
@@ -71,14 +73,35 @@ class OfLevels:
         return self._factors
 
 
-Curvature = OfArrays | OfLevels
+class OfPadded:
+    """The same for padded columns, where the prior takes the place of any strengths."""
+
+    stale = 1.0
+
+    def __init__(self, matrix: PaddedMatrix, point: Point) -> None:
+        self.scores, self._whiteners = point.scores, [Whitener.of(matrix, row) for row in point.curvature]
+
+    def exact_at(self, point: Point) -> bool:
+        return False
+
+    def rounding(self) -> float:
+        return 0.0
+
+    def whiteners(self, strengths: np.ndarray) -> list[Whitener]:
+        return self._whiteners
+
+
+Curvature = OfArrays | OfLevels | OfPadded
+Whiteners = np.ndarray | list[Factor] | list[Whitener]
 
 
 def curvature_at(problem: Problem, point: Point) -> Curvature:
+    if isinstance(problem.columns, PaddedMatrix):
+        return OfPadded(problem.columns, point)
     return (OfLevels if isinstance(problem.columns, Matrix) else OfArrays.at)(problem, point)
 
 
-def whitened(gradient: np.ndarray, whiteners: np.ndarray | list[Factor]) -> np.ndarray:
+def whitened(gradient: np.ndarray, whiteners: Whiteners) -> np.ndarray:
     return np.array([row @ whitener for row, whitener in zip(gradient, whiteners, strict=True)])
 
 

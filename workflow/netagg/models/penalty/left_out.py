@@ -45,6 +45,7 @@ def left_out(
     if isinstance(curvature, OfLevels):
         shifts, losses, spare = _by_factors(problem, point, curvature, fixed, scaled, top)
     else:
+        assert isinstance(curvature, OfArrays)
         shifts, losses, spare = _by_spectra(problem, point, curvature, fixed, scaled, top)
     units = len(problem.label) if problem.groups is None else problem.groups.max() + 1
     judged = (shifts >= 0) | (spare >= min(_SPARE, units / 4))

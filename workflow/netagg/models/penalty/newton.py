@@ -7,8 +7,7 @@ a Hessian each, not one of all their weights together.
 import numpy as np
 
 from netagg.models.kernels import relative_change
-from netagg.models.levels.factor import Factor
-from netagg.models.penalty.curvature import Curvature, curvature_at, whitened
+from netagg.models.penalty.curvature import Curvature, Whiteners, curvature_at, whitened
 from netagg.models.penalty.objective import Point, Problem, centred
 from netagg.models.solver import Unconverged, largest_size
 
@@ -66,7 +65,7 @@ def _solve(
     point: Point,
     target: np.ndarray,
     strengths: np.ndarray,
-    whiteners: np.ndarray | list[Factor],
+    whiteners: Whiteners,
 ) -> np.ndarray:
     """The step that the penalised Hessian takes to `target`, by preconditioned conjugate gradients."""
     step, direction, size, enough = np.zeros_like(target), np.zeros_like(target), 1.0, 0.0

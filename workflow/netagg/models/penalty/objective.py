@@ -13,6 +13,7 @@ from netagg.models.kernels import bends
 from netagg.models.levels.matrix import Matrix
 from netagg.models.losses import Loss
 from netagg.models.odds import probabilities
+from netagg.models.padded.matrix import PaddedMatrix
 
 _BLOCK = 4096
 
@@ -32,7 +33,7 @@ class Point(NamedTuple):
 
 
 class Problem(NamedTuple):
-    columns: np.ndarray | Matrix
+    columns: np.ndarray | Matrix | PaddedMatrix
     label: np.ndarray
     loss: Loss
     offset: np.ndarray

@@ -11,6 +11,7 @@ from typing import NamedTuple
 import numpy as np
 
 from netagg.models.learners import Carried, Vote
+from netagg.models.padded.matrix import PaddedMatrix
 from netagg.models.penalty.curvature import Curvature, curvature_at, whitened
 from netagg.models.penalty.left_out import left_out
 from netagg.models.penalty.newton import minimise, refreshed
@@ -47,6 +48,7 @@ def choose(
     rows, vote = len(problem.label), carried.vote
     top = _power(30.0 * rows)
     if vote is None or not heard.any():
+        assert not isinstance(problem.columns, PaddedMatrix)
         alone = problem._replace(columns=problem.columns[~heard]) if heard.any() else problem
         begun = _begun(alone, alone.at(0 * start.weights[:, ~heard]), _USUAL)
         tuned, costs = _tune(

@@ -23,7 +23,7 @@ def left_out_scores(
 ) -> list[np.ndarray]:
     """For each `wanted` set of rows, by class after the first. The prior's rows follow the first `train`."""
     fit = trained.solution
-    if fit and isinstance(learner, MaximumLikelihood) and np.isfinite(fit.root).all():
+    if fit and isinstance(learner, MaximumLikelihood) and np.isfinite(fit.roots).all():
         return [scores[:, rows] - own_pull(fit, inputs.columns, rows, label, learner.loss) for rows in wanted]
     if trained.model.coefficients is not None:  # The other models score their own rows out of fold already.
         scores = refitted_out_of_fold(learner, inputs, label, train)
