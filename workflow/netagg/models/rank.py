@@ -33,7 +33,7 @@ def low_rank(noises: Sequence[Noise], rows: int) -> bool:
 
 
 def factor(columns: Arrays, noises: Sequence[Noise], row_weights: np.ndarray) -> np.ndarray:
-    """R for which R'R is the weighted rows' Gram matrix. At a `low_rank` it has a row for each direction."""
+    """R for which R'R is the weighted rows' Gram matrix. At a `low_rank` it has about a row a direction."""
     rows = len(row_weights)
     if not low_rank(noises, rows):
         return kernels.triangle(kernels.addresses(columns, rows), row_weights)

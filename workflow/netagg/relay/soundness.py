@@ -1,12 +1,13 @@
 """Checks that stop a run where netagg has fitted wrongly."""
 
 from collections.abc import Sequence
+from typing import Any
 
 import numpy as np
 
 from netagg.errors import NetaggError
 from netagg.models.levels.absorbing import Absorbed
-from netagg.models.levels.columns import Level, at_rows
+from netagg.models.levels.columns import at_rows
 from netagg.models.levels.sums import products
 from netagg.models.losses import Loss
 from netagg.models.metrics import orthogonality
@@ -67,7 +68,7 @@ def check_orthogonality(
     rows = len(label)
     inputs, scores = at_rows(inputs, np.s_[:rows]), scores[..., :rows]
     mean, residual = loss.measure(scores, label)
-    sizes: Columns = [each if isinstance(each, Level) else abs(each) for each in inputs]
+    sizes: list[Any] = [abs(each) for each in inputs]
     if np.all(np.abs(products(inputs, residual)) <= _BALANCED * products(sizes, np.abs(residual))):
         return
     if not np.isfinite(mean):

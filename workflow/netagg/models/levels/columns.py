@@ -51,6 +51,9 @@ class Level:
     def __array__(self, dtype: Any = None, copy: bool | None = None) -> np.ndarray:
         return self[:]
 
+    def __abs__(self) -> "Level":
+        return self
+
 
 Column = np.ndarray | Level | Padded
 Columns = Sequence[Column]
