@@ -14,6 +14,7 @@ for name in sys.argv[1:] or [
     "social",
     "gal",
     "penalty",
+    "wide",
     "messages",
     "party",
 ]:
