@@ -6,7 +6,8 @@ import numpy as np
 
 from netagg.models.levels.matrix import Matrix
 from netagg.models.penalty.curvature import Curvature, OfArrays, OfLevels
-from netagg.models.penalty.objective import Point, Problem
+from netagg.models.penalty.objective import Point, Problem, against_first
+from netagg.models.solver import largest_size
 
 _RATIO = 10**0.5
 _CAP = 20.0
@@ -59,9 +60,20 @@ def _shifts(top: int, weakest: float) -> np.ndarray:
 
 
 def _without_rows(variance: np.ndarray, push: np.ndarray, bend: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-    """How each row's score moves without it, and 1 less its leverage."""
-    free = np.maximum(1 - variance * bend, 1e-12)
-    return variance * push / free, free
+    """How each row's score moves without it, and 1 less its leverage. The `variance` is used up."""
+    free = variance * -bend
+    free += 1
+    variance *= push
+    variance /= np.maximum(free, 1e-12, out=free)
+    return variance, free
+
+
+def _capped(problem: Problem, scores: np.ndarray, change: np.ndarray, rows: slice | np.ndarray) -> float:
+    """The summed loss after a change in the scores."""
+    moved, loss = scores + change, problem.loss
+    if loss.target != "number" and largest_size(change) < _CAP / 2:  # No row gains as much as the cap.
+        return loss.mean(against_first(moved).reshape(*loss.shape, -1), problem.label[rows]) * moved.shape[1]
+    return float(np.minimum(problem.row_losses(moved, rows), problem.row_losses(scores, rows) + _CAP).sum())
 
 
 def _by_factors(
@@ -74,7 +86,7 @@ def _by_factors(
         real = (factor.pivots > 1e-9) & (scaled > 0)
         ratios = ((gram.diagonal() + fixed) * factor.pivots)[real] / scaled[real]
         weakest = min(weakest, ratios.min(initial=1.0))
-    shifts, cap = _shifts(top, max(weakest, 1e-24)), problem.row_losses(point.scores, np.s_[:]) + _CAP
+    shifts = _shifts(top, max(weakest, 1e-24))
     losses, spare = np.zeros((2, len(shifts)))
     slope = problem.gradient(point, 0 * fixed)
     for place, shift in enumerate(shifts):
@@ -84,7 +96,7 @@ def _by_factors(
         change = steps @ problem.columns
         variance = np.array([problem.columns.quadratic(each.covariance()) for each in factors])
         moved, free = _without_rows(variance, point.residual + bend * change, bend)
-        losses[place] = np.minimum(problem.row_losses(point.scores + change + moved, np.s_[:]), cap).sum()
+        losses[place] = _capped(problem, point.scores, change + moved, np.s_[:])
         spare[place] = free.sum() / len(free)
     return shifts, losses, spare
 
@@ -113,16 +125,17 @@ def _by_spectra(
         change = np.empty((len(shifts), *scores.shape))
         for place, each in enumerate(spectra):
             columns = each.directions @ problem.columns[:, rows]
-            change[:, place] = steps[place] @ columns
-            push = residual[place] + bend[place] * change[:, place]
+            push = bend[place] * np.matmul(steps[place], columns, out=change[:, place])
+            push += residual[place]
             if groups is None:
-                moved, free = _without_rows(inverses[place] @ np.square(columns), push, bend[place])
+                moved, free = _without_rows(
+                    inverses[place] @ np.square(columns, out=columns), push, bend[place]
+                )
             else:
                 moved, free = _without_groups(columns, inverses[place], push, bend[place], groups[rows])
             change[:, place] += moved
             spare += free.sum(axis=1) / len(spectra)
-        cap = problem.row_losses(scores, rows) + _CAP
-        losses += [np.minimum(problem.row_losses(scores + each, rows), cap).sum() for each in change]
+        losses += [_capped(problem, scores, each, rows) for each in change]
     return shifts, losses, spare
 
 
