@@ -60,7 +60,8 @@ class Rows:
 def unit_rows(widths: Mapping[str, int], intercept: bool) -> Rows:
     """One row per fitted column, the intercept first. A linear model's logits there are its coefficients."""
     count = intercept + sum(widths.values())
-    units = iter(np.eye(count))
+    spike = np.eye(1, 2 * count, count)[0]  # The rows of the identity overlap in it.
+    units = (spike[count - place : 2 * count - place] for place in range(count))
     constant = [next(units)] if intercept else []
     return Rows(
         count, constant, {name: [next(units) for _ in range(width)] for name, width in widths.items()}

@@ -44,7 +44,7 @@ def _judge(sample: Sample, features: Sequence[str]) -> dict[str, Any]:
 
 def _keys(sample: Sample, feature: str) -> np.ndarray:
     """A hash of each row's value. The sum over features is a hash of the row."""
-    keys = pd.util.hash_array(np.array([feature], object))
+    keys = pd.util.hash_array(np.array([feature], object), categorize=False)
     for each in grouped(rearranged(sample.rows.features[feature], sample.without_prior_rows)):
         column = each.codes if isinstance(each, Text) else each[:]
         keys = pd.util.hash_array(keys + (column + 0.0).view(np.uint64))

@@ -39,7 +39,7 @@ def read_table(artefact: Artefact, name: str, columns: list[str] | None = None) 
     if columns is None:
         return file.read(use_threads=False)
     # By position, since Arrow would read a dot in a name as a step into a nested column.
-    positions = [file.schema_arrow.get_field_index(column) for column in columns]
+    positions = list(map(file.schema_arrow.get_field_index, columns))
     return file.reader.read_all(column_indices=positions, use_threads=False)
 
 
