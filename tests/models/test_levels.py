@@ -7,11 +7,15 @@ import statsmodels.api as sm
 
 import netagg
 from netagg.data import categories
+from netagg.data.prepare_table import prepare_split
+from netagg.data.table import table_from_frame
 from netagg.models.levels import matrix
 from netagg.models.levels.columns import Level, Text, dense
 from netagg.models.losses import loss_named
 from netagg.models.noise import EXACT
 from netagg.models.separation import separating_features
+from netagg.relay.rebuilding import Measured
+from netagg.relay.sample import assemble
 from netagg.relay.soundness import Unsound, check_orthogonality
 
 pytestmark = pytest.mark.filterwarnings("ignore:The new rows have categories")
@@ -127,3 +131,26 @@ def test_a_level_that_is_fitted_wrongly_is_caught():
     check_orthogonality(*given, scores + 1e-6 * (codes == 5), 0.0, label * 1.0, loss_named("binary"))
     with pytest.raises(Unsound):
         check_orthogonality(*given, scores + 1e-2 * (codes == 5), 0.0, label * 1.0, loss_named("binary"))
+
+
+@pytest.mark.parametrize("coding, penalised", [("linear", False), ("linear", True), ("trees", False)])
+def test_what_a_receiver_rebuilds_is_what_least_squares_on_indicators_does(coding, penalised):
+    frame, label = table(4)
+    frame.loc[1490:, "town"] = "new"
+    held = np.arange(len(frame)) >= 1200
+    dataset = prepare_split(table_from_frame(frame, label), held, True, coding, penalised, False)
+    columns = dict(zip((term.name for term in dataset.design.terms), dataset.columns, strict=True))
+    rows = Measured(assemble(dataset.design, columns, dataset.label, False), list(frame), held_out=True)
+    message = np.random.default_rng(0).normal(frame["z"] + (frame["trade"] == "j05"))
+    span = rows.span(rows.columns(["town", "x"]).values)
+    span.add(rows.message(message))
+    foreign = rows.columns(["z", "trade"])
+
+    towns = pd.get_dummies(frame["town"], dtype=float).drop(columns="new")
+    towns.loc[1490:] = towns[~held].mean().to_numpy()
+    known = np.column_stack([towns, frame["x"], message])
+    wanted = np.column_stack([frame["z"], pd.get_dummies(frame["trade"], dtype=float)])
+    errors = wanted[held] - known[held] @ np.linalg.lstsq(known[~held], wanted[~held])[0]
+    expected = (1 - np.mean(errors**2, axis=0) / wanted[held].var(axis=0)).clip(0)
+    assert foreign.names[6] == ("trade", "trade=j05") and expected[0] > 0.5
+    np.testing.assert_allclose(rows.shares(span, foreign.values)[-1], expected, atol=1e-9)

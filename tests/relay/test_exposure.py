@@ -29,7 +29,7 @@ from netagg.relay import exposure, rebuilding
 from netagg.relay.exposure_limit import ExposureLimit
 from netagg.relay.fitting import fit_agents
 from netagg.relay.partition import Offer, partition
-from netagg.relay.rebuilding import Columns, Span
+from netagg.relay.rebuilding import Span
 from netagg.relay.sample import assemble
 from netagg.relay.shareable import shareable
 from netagg.relay.withholding import withheld_levels
@@ -142,16 +142,19 @@ def test_a_receiver_has_only_the_messages_that_it_sent_or_heard(network, number,
     assert len(found.table.groupby(["party", "receiver"])) == 6
 
 
+def held_out_shares(span, columns):
+    return (1 - span.errors(columns, np.s_[60:])[-1] / (20 * columns[:, 60:].var(axis=1))).clip(0)
+
+
 @given(st.integers(0, 1000), st.integers(1, 10), st.integers(-100, 100))
 def test_messages_that_nearly_repeat_reveal_their_difference_and_repeats_nothing(seed, digits, power):
     base, secret, other = np.random.default_rng(seed).standard_normal((3, 80))
-    columns = Columns([], np.array([secret, other]), 20 * np.array([secret[60:].var(), other[60:].var()]))
     span = Span(np.full((1, 80), 60**-0.5), 60)
     for message in (base, base + 10.0**-digits * secret, 3 * base + 1, 0 * base):
         span.add(10.0**power * message[None])
     assert len(span.directions) == 3
     expected = [1, *stock([base[:, None], secret[:, None]], other, 60)]
-    assert span.shares(columns, np.s_[60:])[-1] == pytest.approx(expected, abs=1e-4)
+    assert held_out_shares(span, np.array([secret, other])) == pytest.approx(expected, abs=1e-4)
 
 
 def test_columns_that_agree_only_on_the_training_rows_spoil_nothing():
@@ -160,8 +163,7 @@ def test_columns_that_agree_only_on_the_training_rows_spoil_nothing():
     span = Span(np.full((1, 80), 60**-0.5), 60)
     span.add(known[None])
     span.add(twin[None])
-    shares = span.shares(Columns([], secret[None], 20 * secret[60:].var()), np.s_[60:])
-    assert 0.1 < shares[-1] == pytest.approx(stock([known[:, None]], secret, 60))
+    assert 0.1 < held_out_shares(span, secret[None]) == pytest.approx(stock([known[:, None]], secret, 60))
 
 
 def test_a_draw_of_rows_misses_no_rare_level(monkeypatch):

@@ -8,10 +8,11 @@ from typing import Any
 import numpy as np
 
 from netagg.config.exchange import EXPOSURE_MESSAGES, EXPOSURE_ROUNDS
+from netagg.models.levels.columns import Column
 from netagg.relay.agents import Agent
 from netagg.relay.deliveries import deliveries
 from netagg.relay.layout import Layout
-from netagg.relay.rebuilding import Columns, Measured
+from netagg.relay.rebuilding import Columns, Measured, Span
 from netagg.relay.sample import Sample
 from netagg.store.parquet import ResultTable
 
@@ -80,12 +81,12 @@ def exposure_table(
     table: list[tuple[Any, ...]] = []
     for receiver, own in places.items():
         pairs = [(party, at) for party, theirs in places.items() for at in sorted({*theirs} - {*own})]
-        foreign = columns.take([at for _, at in pairs])
-        before, *after = _by_round(rows, columns.values[own], foreign, known[receiver], rounds)
+        span, foreign = rows.span([columns.values[at] for at in own]), [columns.values[at] for _, at in pairs]
+        before, *after = _by_round(rows, span, foreign, known[receiver], rounds)
         table += [
-            (number, party, receiver, *names, *both)
+            (number, party, receiver, *columns.names[at], *both)
             for number, shares in zip(rounds, after, strict=True)
-            for (party, _), names, *both in zip(pairs, foreign.names, before, shares, strict=True)
+            for (party, at), *both in zip(pairs, before, shares, strict=True)
         ]
     table.sort(key=lambda row: row[0])
     return dict(zip(_COLUMNS, map(list, zip(*table, strict=True)), strict=True)) if table else None
@@ -100,17 +101,15 @@ def _places(columns: Columns, held: Mapping[str, Sequence[str]]) -> dict[str, li
 
 def _by_round(
     rows: Measured,
-    own: np.ndarray,
-    columns: Columns,
+    span: Span,
+    columns: Sequence[Column],
     messages: Sequence[tuple[int, np.ndarray]],
     rounds: Sequence[int],
 ) -> np.ndarray:
-    """What one receiver rebuilds from its `own` columns, and then with its messages up to each round."""
-    span = rows.span()
-    span.add(own)
+    """What one receiver rebuilds from its own columns' `span`, and with its messages up to each round."""
     sizes = [len(span.directions)]
     for start, stop in zip([0, *rounds], rounds, strict=False):
         if new := [message for number, message in messages if start < number <= stop]:
             span.add(np.vstack(new))
         sizes.append(len(span.directions))
-    return span.shares(columns, rows.scored)[np.array(sizes) - 1]
+    return rows.shares(span, columns)[np.array(sizes) - 1]

@@ -33,7 +33,7 @@ class Account:
 
     def shares(self) -> dict[tuple[str, str], float]:
         """By feature and term, how much of it the messages rebuild."""
-        shares = np.nan_to_num(self.span.shares(self._columns, self._rows.scored)[-1])
+        shares = np.nan_to_num(self._rows.shares(self.span, self._columns.values)[-1])
         return dict(zip(self._columns.names, shares.tolist(), strict=True))
 
     def most_exposed(self) -> tuple[str, float]:

@@ -7,6 +7,7 @@ from scipy.linalg import null_space
 
 from netagg.models.levels.absorbing import Absorbed
 from netagg.models.levels.columns import Column, Columns
+from netagg.models.levels.factor import Factor
 from netagg.models.levels.matrix import Matrix
 from netagg.models.levels.sums import sizes_of
 from netagg.models.noise import Noise
@@ -19,6 +20,8 @@ class Coordinates:
 
     def __init__(self, columns: Columns, noises: Sequence[Noise], rows: int) -> None:
         self.absorbed = absorbed = Absorbed(columns, noises, np.ones(rows))
+        assert isinstance(absorbed.factor, Factor)
+        self._factor = absorbed.factor
         self.basis, places = absorbed.basis(), np.array(absorbed.places, dtype=np.intp)
         self._levels = np.delete(np.arange(len(columns)), places)
         rank = self.basis.to_columns.shape[1]
@@ -28,14 +31,14 @@ class Coordinates:
             inputs[place] = column
         self.matrix, self.sizes = Matrix(inputs, rows), sizes_of(columns, np.ones(rows))
         self.free = np.zeros(len(columns), bool)
-        self.free[places[:rank]], self.free[self._levels] = True, absorbed.factor.pivots > 0
+        self.free[places[:rank]], self.free[self._levels] = True, self._factor.pivots > 0
         self._null = np.linalg.qr(self._redundancies(rows) * self.sizes[:, None]).Q
         self.identified = (np.square(self._null).sum(axis=1) < 1e-8) & (self.sizes > 0)
         self.identified[places] &= self.basis.identified
 
     def _redundancies(self, rows: int) -> np.ndarray:
         """Columns of weights that give scores of 0."""
-        absorbed, among_levels = self.absorbed, self.absorbed.factor.redundancies()
+        absorbed, among_levels = self.absorbed, self._factor.redundancies()
         null = np.zeros((len(self.sizes), among_levels.shape[1]))
         null[self._levels] = among_levels
         if self.basis.identified.all():
