@@ -83,7 +83,7 @@ class Measured:
                 if isinstance(each, Text):
                     chances += _ROWS_OF_A_TERM / np.bincount(each.codes).take(each.codes)
                 else:
-                    squares = _standard(each, len(chances)) ** 2
+                    squares = _standard(each[:], len(chances)) ** 2
                     chances += squares * (_ROWS_OF_A_TERM / (squares.sum() or 1.0))
         drawn = np.flatnonzero(np.random.default_rng(0).random(len(chances)) < chances)
         return start + drawn, 1 / np.minimum(chances[drawn], 1)
@@ -94,7 +94,7 @@ class Measured:
 
     def columns(self, features: Iterable[str]) -> "Columns":
         plain = list(plain_columns(self._sample, features, self.places))
-        values = [each if isinstance(each, Level) else _standard(each, self.train) for _, _, each in plain]
+        values = [each if isinstance(each, Level) else _standard(each[:], self.train) for _, _, each in plain]
         return Columns([(feature, term) for feature, term, _ in plain], values)
 
     def span(self, known: Sequence[Column] = ()) -> "Span":
@@ -136,7 +136,7 @@ def _standard(values: np.ndarray, train: int) -> np.ndarray:
 class Columns(NamedTuple):
     names: list[tuple[str, str]]
     """Each one's feature and term."""
-    values: list[Column]
+    values: Sequence[Column]
 
 
 class Span:
