@@ -1,18 +1,20 @@
 """Processor time and peak memory of reading and joining parties' files, against pandas' read_csv and merge.
 
-Run as `python tests/benchmarks/reading.py`. Each measurement has a process of its own. pandas is told the
-delimiter and the decimal mark, and checks nothing.
+Run as `python tests/benchmarks/reading.py [large]`. Each side has a process of its own. pandas is told the
+delimiter, the decimal mark, the categories and the dates with their format, and checks nothing.
 """
 
-import argparse
 import multiprocessing
 import resource
+import sys
 import tempfile
 import time
 import warnings
 from concurrent.futures import ProcessPoolExecutor
 from functools import reduce
+from itertools import product
 from pathlib import Path
+from typing import NamedTuple
 
 import numpy as np
 import pandas as pd
@@ -24,44 +26,82 @@ from netagg.config.table import TableData
 from netagg.data.table import load_table
 
 
-def write_files(folder, rows, parties, columns, untidy):
-    """Shuffled files of numbers, with one text column each. Untidy ones have decimal commas and gaps."""
+class Case(NamedTuple):
+    rows: int
+    untidy: bool = False
+    """With semicolons, decimal commas, gaps, days before months and Windows' line ends."""
+    text_ids: bool = False
+    mixed: bool = False
+    """With whole numbers, texts and dates in half of the columns. Otherwise one is text."""
+    parties: int = 5
+
+
+CASES = [Case(100_000, *choices) for choices in product([False, True], repeat=3)]
+CASES += [Case(10_000, parties=2), Case(1_000_000, text_ids=True, mixed=True, parties=2)]
+LARGE = [Case(1_000_000, untidy, parties=10) for untidy in (False, True)]
+
+
+def column(rng, kind, case):
+    if kind == "text":
+        levels = rng.choice([4, 30, 300])
+        return pa.array([f"Town of {at}" for at in range(levels)]).take(rng.integers(levels, size=case.rows))
+    if kind == "date":
+        days = pd.date_range("2015-01-01", periods=3650).strftime("%d.%m.%Y" if case.untidy else "%Y-%m-%d")
+        return pa.array(list(days)).take(rng.integers(len(days), size=case.rows))
+    values = rng.integers(90, size=case.rows) if kind == "count" else rng.normal(0, 100, case.rows).round(4)
+    if not case.untidy:
+        return values
+    text = pc.replace_substring(pa.array(values).cast(pa.string()), ".", ",")
+    return pc.if_else(rng.random(case.rows) < 0.02, "n/a", text)
+
+
+def kinds(case):
+    """Of a file's 20 columns, by name."""
+    others = ["text"] * 4 + ["date"] * 2 + ["count"] * 4 if case.mixed else ["text"]
+    return {f"x{at}": kind for at, kind in enumerate(others + ["real"] * (20 - len(others)))}
+
+
+def write_files(folder, case):
+    """Each party's file has the rows in another order."""
     rng = np.random.default_rng(0)
-    for party in range(parties):
-        table = {"id": pc.utf8_lpad(pa.array(rng.permutation(rows)).cast(pa.string()), 9, "0")}
-        table["region"] = pa.array(["north", "south", "east", "west"]).take(rng.integers(4, size=rows))
-        for column in range(columns - 1):
-            values = pa.array(rng.normal(0, 100, rows).round(4))
-            if untidy:
-                values = pc.replace_substring(values.cast(pa.string()), ".", ",")
-                values = pc.if_else(rng.random(rows) < 0.02, "n/a", values)
-            table[f"x{column}"] = values
+    ids = rng.choice(10**9, case.rows, replace=False)
+    ids = pa.array([f"C-{number:09}" for number in ids] if case.text_ids else ids)
+    for party in range(case.parties):
+        table = {"id": ids.take(rng.permutation(case.rows))}
+        table |= {name: column(rng, kind, case) for name, kind in kinds(case).items()}
         if party == 0:
-            table["y"] = rng.integers(2, size=rows)
-        options = csv.WriteOptions(delimiter=";" if untidy else ",", quoting_style="none")
-        csv.write_csv(pa.table(table), folder / f"p{party}.csv", options)
+            table["y"] = rng.integers(2, size=case.rows)
+        layout = {"delimiter": ";", "eol": "\r\n"} if case.untidy else {}
+        csv.write_csv(
+            pa.table(table), folder / f"p{party}.csv", csv.WriteOptions(quoting_style="none", **layout)
+        )
 
 
-def with_netagg(files, untidy):
+def with_netagg(files, _):
     settings = TableData(kind="table", path={file.stem: file for file in files}, id="id", label="y")
     return len(load_table(settings).features)
 
 
-def with_pandas(files, untidy):
-    options = {"sep": ";", "decimal": ","} if untidy else {}
-    frames = (
-        pd.read_csv(file, dtype={"id": str}, index_col="id", **options).add_prefix(file.stem)
-        for file in files
-    )
+def with_pandas(files, case):
+    options = {"sep": ";", "decimal": ","} if case.untidy else {}
+    options["parse_dates"] = [name for name, kind in kinds(case).items() if kind == "date"]
+    options["date_format"] = "%d.%m.%Y" if case.untidy else "%Y-%m-%d"
+    options["dtype"] = {name: "category" for name, kind in kinds(case).items() if kind == "text"}
+    frames = (pd.read_csv(file, index_col="id", **options).add_prefix(file.stem) for file in files)
     # This is faster than pd.concat, and needs half its memory, though pandas warns of fragments.
     warnings.simplefilter("ignore", pd.errors.PerformanceWarning)
     return len(reduce(lambda left, right: left.merge(right, on="id"), frames))
 
 
-def measure(read, files, untidy):
-    start = time.process_time()
-    rows = read(files, untidy)
-    return rows, time.process_time() - start, resource.getrusage(resource.RUSAGE_SELF).ru_maxrss / 1024
+def measure(read, files, case):
+    """The first call of a process, which may load code, and the second. Memory is the first one's peak."""
+    times, peaks = [], []
+    for _ in range(2):
+        start = time.process_time()
+        assert read(files, case) == case.rows
+        times.append(time.process_time() - start)
+        peaks.append(resource.getrusage(resource.RUSAGE_SELF).ru_maxrss / 1024)
+    return *times, peaks[0]
 
 
 def apart(function, *arguments):
@@ -70,26 +110,22 @@ def apart(function, *arguments):
 
 
 def main():
-    parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--rows", type=int, nargs="+", default=[100_000, 1_000_000])
-    parser.add_argument("--parties", type=int, default=10)
-    parser.add_argument("--columns", type=int, default=20, help="columns in each party's file")
-    given = parser.parse_args()
-    print("| Files | Rows | MB on disk | netagg s | pandas s | Ratio | netagg peak MB | pandas peak MB |")
-    print("|---|---|---|---|---|---|---|---|")
-    for untidy in (False, True):
-        for rows in given.rows:
-            with tempfile.TemporaryDirectory() as name:
-                apart(write_files, Path(name), rows, given.parties, given.columns, untidy)
-                files = sorted(Path(name).iterdir())
-                size = sum(file.stat().st_size for file in files) / 1e6
-                ours, theirs = (apart(measure, read, files, untidy) for read in (with_netagg, with_pandas))
-            assert ours[0] == theirs[0] == rows
-            print(
-                f"| {'untidy' if untidy else 'clean'} | {rows:,} | {size:,.0f} | {ours[1]:.1f} "
-                f"| {theirs[1]:.1f} | {theirs[1] / ours[1]:.2f} | {ours[2]:,.0f} | {theirs[2]:,.0f} |",
-                flush=True,
-            )
+    print(
+        "| Files | Ids | Columns | Rows | netagg s | pandas s | Ratio | First call | netagg MB | pandas MB |"
+    )
+    print("|---" * 10 + "|")
+    for case in LARGE if "large" in sys.argv else CASES:
+        with tempfile.TemporaryDirectory() as name:
+            apart(write_files, Path(name), case)
+            files = sorted(Path(name).iterdir())
+            ours, theirs = (apart(measure, read, files, case) for read in (with_netagg, with_pandas))
+        print(
+            f"| {case.parties} {'untidy' if case.untidy else 'clean'} "
+            f"| {'text' if case.text_ids else 'numbers'} "
+            f"| {'mixed' if case.mixed else 'numbers'} | {case.rows:,} | {ours[1]:.2f} | {theirs[1]:.2f} "
+            f"| {theirs[1] / ours[1]:.2f} | {theirs[0] / ours[0]:.2f} | {ours[2]:,.0f} | {theirs[2]:,.0f} |",
+            flush=True,
+        )
 
 
 if __name__ == "__main__":

@@ -2,8 +2,10 @@
 
 from collections.abc import Collection, Sequence
 from dataclasses import dataclass, replace
+from functools import cached_property
 
 import numpy as np
+import pandas as pd
 import pyarrow as pa
 import pyarrow.compute as pc
 
@@ -15,6 +17,9 @@ from netagg.files.missing import present
 from netagg.files.sheet import Sheet
 from netagg.words import quoted, some
 
+_LENGTHS = 18
+"""An id with fewer digits fits into 64 bits beside its length."""
+
 
 @dataclass(frozen=True)
 class Ids:
@@ -24,6 +29,10 @@ class Ids:
     text: pa.Array
     stored_as_numbers: bool
     """A typed cell cannot keep leading zeros, so their absence says nothing."""
+
+    @cached_property
+    def numbers(self) -> np.ndarray | None:
+        return _numbers(self.text)
 
 
 @dataclass(frozen=True)
@@ -38,7 +47,7 @@ class Join:
 def read_ids(sheet: Sheet, name: str) -> tuple[Ids, np.ndarray]:
     """The ids in a column, and which rows have one. Repeated and rounded ids are refused."""
     values = stored(sheet, name)
-    found = present(values)
+    found = present(values, repeats=False)
     kind = values.type
     if is_mixed(values) and untyped(values).null_count == len(values):
         kind = pa.int64()
@@ -51,21 +60,23 @@ def read_ids(sheet: Sheet, name: str) -> tuple[Ids, np.ndarray]:
         )
         raise sheet.error(name, row, cause, "id")
     text = found.text
-    if may_hold(pa.chunked_array([text]), b"="):  # Exports write ="007" so that Excel keeps the zeros.
+    if may_hold(text, b"="):  # Exports write ="007" so that Excel keeps the zeros.
         text = pc.replace_substring_regex(text, '^="(.*)"$', r"\1")
-    if matches(text, r"-?\d+[.,]0+").all():  # pandas writes whole numbers so once one is missing.
+    # pandas writes whole numbers so once one is missing.
+    if may_hold(text, b".,") and matches(text, r"-?\d+[.,]0+").all():
         text = pc.replace_substring_regex(text, r"[.,]0+$", "")
     given = found.codes >= 0
     ids = text.take(found.codes[given])
-    if (pair := _repeat(ids)) is not None:
+    numeric = pa.types.is_integer(kind) or pa.types.is_floating(kind) or pa.types.is_decimal(kind)
+    read = Ids(sheet.source.name, ids, numeric)
+    if (read.numbers is None or not np.diff(np.sort(read.numbers)).all()) and (pair := _repeat(ids)) is not None:
         first, second = np.flatnonzero(given)[list(pair)]
         cause = (
             f"the id {quoted(ids[pair[0]].as_py())} is repeated from row {sheet.rows[first]}. The file has "
             f"{len(ids):,} rows and {len(pc.unique(ids)):,} different ids, and each id needs exactly one row."
         )
         raise sheet.error(name, second, cause, "id")
-    numeric = pa.types.is_integer(kind) or pa.types.is_floating(kind) or pa.types.is_decimal(kind)
-    return Ids(sheet.source.name, ids, numeric), given
+    return read, given
 
 
 def keeps_whole(settings: TableData | StatsmodelsData) -> bool:
@@ -102,6 +113,10 @@ def join(files: Sequence[Ids], settings: TableData | StatsmodelsData, labelled: 
 
 def id_order(ids: pa.Array) -> np.ndarray:
     """The places that sort ids. Leading zeros and letter case only break ties."""
+    if (numbers := _numbers(ids)) is not None:
+        order = np.argsort(numbers)
+        if np.diff(numbers[order] // _LENGTHS).all():
+            return order
     loose = loose_form(ids)
     keys = pa.table({"length": pc.binary_length(loose), "loose": loose, "id": ids})
     return np.asarray(pc.sort_indices(keys, [(name, "ascending") for name in keys.column_names]), np.intp)
@@ -114,7 +129,9 @@ def examples(files: Sequence[Ids]) -> str:
 
 def _rounded(ids: pa.Array, kind: pa.DataType) -> np.ndarray:
     """Which ids show that they lost digits as floating-point numbers."""
-    rounded = matches(ids, r"\d(?:[.,]\d+)?[eE]\+\d+|\d{16,}[.,]0")
+    rounded = np.zeros(len(ids), bool)
+    if may_hold(ids, b"+.,"):
+        rounded = matches(ids, r"\d(?:[.,]\d+)?[eE]\+\d+|\d{16,}[.,]0")
     if kind == pa.float32():
         return rounded | matches(ids, r"\d{8,}")
     if kind == pa.float64() and not matches(ids, r"\d{15}[1-9]").any():  # Excel keeps 15 digits.
@@ -127,6 +144,14 @@ def loose_form(ids: pa.Array, spaces: bool = False) -> pa.Array:
     if spaces:
         ids = pc.replace_substring_regex(ids, r"[\s\pZ]+", "")
     return pc.utf8_lower(pc.utf8_ltrim(ids, "0"))
+
+
+def _numbers(ids: pa.Array) -> np.ndarray | None:
+    """Ids of a few digits as numbers, which are quicker to sort and find. Their length keeps 07 from 7."""
+    lengths = np.asarray(pc.binary_length(ids))
+    if not pc.all(pc.ascii_is_decimal(ids)).as_py() or lengths.max() >= _LENGTHS:
+        return None
+    return np.asarray(ids.cast(pa.int64())) * _LENGTHS + lengths
 
 
 def _repeat(ids: pa.Array) -> tuple[int, int] | None:
@@ -146,7 +171,10 @@ def _spare(file: Ids, places: np.ndarray) -> np.ndarray:
 
 def _find(lead: Ids, file: Ids, match: str | None, spaces: bool) -> np.ndarray:
     """The row in `file` of each of the lead's ids, or -1."""
-    places = _places(lead.text, file.text)
+    if lead.numbers is None or file.numbers is None:
+        places = _places(lead.text, file.text)
+    else:
+        places = pd.Index(file.numbers, copy=False).get_indexer(lead.numbers)
     if match == "exact" or (places >= 0).all():
         return places
     unmatched, spare = np.flatnonzero(places < 0), _spare(file, places)

@@ -6,6 +6,7 @@ from dataclasses import dataclass, field, replace
 
 import numpy as np
 import pandas as pd
+import pyarrow as pa
 
 from netagg.config.split import Split
 from netagg.config.table import StatsmodelsData, TableData
@@ -28,6 +29,8 @@ from netagg.words import quoted, some, suggestion
 
 LISTS = ("drop", "categorical", "numeric", "match_case", "ignore_case")
 """The options that list columns."""
+_LONG = 200_000
+"""Past so many rows, a column's memory is worth the time to hand it back."""
 
 
 @dataclass
@@ -71,7 +74,7 @@ def read_part(
     else:
         assert party.path is not None
         expected = [label_name, *([party.bare(options.id)] if options.id else [])]
-        sheet = read_sheet(party.path, party.source(party.path.name), expected)
+        sheet = read_sheet(party.path, party.source(party.path.name), expected, len(settings.party_names()) or 1)
     counts = FileCounts(party.name, len(sheet.rows), sheet.skipped)
     part = Part(party, sheet.source.name, list(sheet.columns), counts, np.arange(len(sheet.rows)))
     listed: dict[str, set[str]] = {}
@@ -115,6 +118,8 @@ def read_part(
             else:
                 _add_feature(part, sheet, column, asked(column), pools)
         del sheet.columns[column]
+        if counts.read > _LONG:
+            pa.default_memory_pool().release_unused()
     return part
 
 

@@ -7,7 +7,7 @@ import pandas as pd
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from netagg.files.cells import flags, is_text
+from netagg.files.cells import flags, is_text, matches
 from netagg.files.columns import Read, TooManyLevelsError, read_column
 from netagg.files.distinct import stored
 from netagg.files.limits import MAX_LEVELS
@@ -96,7 +96,8 @@ def _check_whole_numbers(sheet: Sheet, name: str, values: np.ndarray) -> None:
         if shaped or ((ID_NAME.search(name) or different[-1] > 2**53) and len(different) > 0.9 * len(given)):
             raise NotAFeatureError(f"{len(different):,} different whole numbers in {len(given):,} cells")
     if is_text(cells := sheet.columns[name]):
-        padded = flags(pc.match_substring_regex(cells, r"^\s*0\d\d+\s*$"))
+        padded = flags(pc.less(cells, "1")).copy()  # Only these start with a space or a zero.
+        padded[padded] = matches(cells.filter(padded), r"\s*0\d\d+\s*")
         if padded.any():
             row = int(padded.argmax())
             raise (CodesError if 2 * len(np.unique(given)) <= len(given) else NotAFeatureError)(

@@ -113,7 +113,7 @@ def joined_table(
         place = place[kept]
         for name in list(part.features):  # One column at a time, so that no table is held twice.
             features[name] = at_rows(part.features.pop(name), place)
-            pa.default_memory_pool().release_unused()  # Arrow would keep the old column's memory for itself.
+    pa.default_memory_pool().release_unused()  # Arrow would keep the old columns' memory for itself.
     check_features(parts, copies_where_present(features, label, held, absent), dropped)
 
     notations = {name: notation for part in parts for name, notation in part.notations.items()}

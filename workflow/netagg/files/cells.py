@@ -3,7 +3,7 @@
 import re
 import unicodedata
 from collections import Counter
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from datetime import date, timedelta
 from decimal import Decimal
 from functools import lru_cache
@@ -70,13 +70,13 @@ def in_order(levels: Iterable[str]) -> list[str]:
 
 def trimmed(text: pa.Array) -> pa.Array:
     """Cells without their padding."""
-    return pc.utf8_trim(text, PADDING)
+    return pc.ascii_trim(text, " ") if _is_printable_ascii(text) else pc.utf8_trim(text, PADDING)
 
 
 def is_one_of(text: pa.Array, spellings: Iterable[str]) -> np.ndarray:
     """Which trimmed cells have one of the spellings, in any letter case."""
     known = pa.array([spelling.strip().lower() for spelling in spellings], text.type)
-    return flags(pc.is_in(pc.utf8_lower(text), known))
+    return flags(pc.is_in(pc.ascii_lower(text) if _is_printable_ascii(text) else pc.utf8_lower(text), known))
 
 
 def matches(text: pa.Array, pattern: str) -> np.ndarray:
@@ -84,13 +84,28 @@ def matches(text: pa.Array, pattern: str) -> np.ndarray:
     return flags(pc.match_substring_regex(text, f"^(?:{pattern})$"))
 
 
-def may_hold(text: pa.ChunkedArray, characters: bytes) -> bool:
-    """False if no cell has any of the characters. It scans the raw bytes, far faster than cell by cell."""
-    for chunk in text.chunks:
-        stored = bytes(chunk.buffers()[2] or b"")
-        if any(character in stored for character in characters):
-            return True
-    return False
+def _bytes(text: pa.Array | pa.ChunkedArray) -> Iterator[memoryview]:
+    """The bytes of the cells, a chunk at a time. Scanning them is far faster than going cell by cell."""
+    for chunk in filter(len, text.chunks if isinstance(text, pa.ChunkedArray) else [text]):
+        _, offsets, stored = chunk.buffers()
+        kind = np.int64 if pa.types.is_large_string(chunk.type) else np.int32
+        bounds = np.frombuffer(offsets, kind, chunk.offset + len(chunk) + 1)
+        yield memoryview(stored or b"")[bounds[chunk.offset] : bounds[-1]]
+
+
+def may_hold(text: pa.Array | pa.ChunkedArray, characters: bytes) -> bool:
+    """False if no cell has any of the characters."""
+    return any(character in stored for stored in map(bytes, _bytes(text)) for character in characters)
+
+
+def _is_printable_ascii(text: pa.Array | pa.ChunkedArray) -> bool:
+    chunks = (np.frombuffer(stored, np.uint8) for stored in _bytes(text) if len(stored))
+    return all(ord(" ") <= stored.min() and stored.max() <= ord("~") for stored in chunks)
+
+
+def pooled(count: int, kind: Any) -> np.ndarray:
+    """An empty array in Arrow's memory, so that it takes the place of columns that are used up."""
+    return np.frombuffer(pa.allocate_buffer(count * np.dtype(kind).itemsize), kind)
 
 
 def flags(truths: pa.Array) -> np.ndarray:

@@ -44,7 +44,11 @@ def kind_of(values: Column | pd.Series) -> Kind:
 
 def at_rows(values: Column, places: np.ndarray) -> Column:
     """A typed column in some of its rows. A place of -1 gives a missing value."""
-    return pd.api.extensions.take(values, places, allow_fill=True)
+    if values.dtype != np.float64 or not len(values):
+        return pd.api.extensions.take(values, places, allow_fill=True)
+    taken = values.take(places, out=cells.pooled(len(places), np.float64), mode="wrap")
+    taken[places < 0] = np.nan
+    return taken
 
 
 def count_missing(features: Mapping[str, Column] | pd.DataFrame) -> dict[str, int]:
@@ -60,16 +64,22 @@ def read_column(sheet: Sheet, name: str, asked: Notation, most: float = np.inf) 
         return read_levels(sheet, name, asked, most, declared=True)
     if pa.types.is_timestamp(values.type) and kind != "number":
         return _dates(*_typed_dates(values), asked)
-    read = _read_plain(sheet, name, values, asked) or _read_text(sheet, name, values, asked)
+    found = None
+    if not (read := _read_plain(sheet, name, values, asked)):
+        found = present(values, asked.missing) if cells.is_text(values) else None
+        read = _read_text(sheet, name, values, asked, found)
     if read and not kind and read.notation.kind == "number" and are_compact_dates(read.values):
         read = _read_text(sheet, name, values, replace(asked, kind="date"))
-    return read or read_levels(sheet, name, asked, most, declared=False)
+    return read or read_levels(sheet, name, asked, most, False, found)
 
 
-def read_levels(sheet: Sheet, name: str, asked: Notation, most: float, declared: bool) -> Read:
+def read_levels(
+    sheet: Sheet, name: str, asked: Notation, most: float, declared: bool, found: Distinct | None = None
+) -> Read:
     """A column as categories. Where they are `declared`, codes that differ in letter case stay apart."""
     typed = asked.levels is None and pa.types.is_dictionary(sheet.columns[name].type)
-    found = present(stored(sheet, name), asked.missing, MISSING - {""} if typed else asked.levels)
+    if not found or typed or asked.levels is not None:
+        found = present(stored(sheet, name), asked.missing, MISSING - {""} if typed else asked.levels)
     if len(found.text) > most:
         raise TooManyLevelsError(len(found.text), int(found.counts.sum()))
     match_case = asked.match_case
@@ -93,7 +103,7 @@ def _read_plain(sheet: Sheet, name: str, values: pa.ChunkedArray, asked: Notatio
     if asked.kind == "date" or pa.types.is_timestamp(values.type):
         return None
     if cells.is_text(values):
-        plain = read_plain(values, asked)
+        plain = read_plain(values, asked, sheet.large)
         return plain and _numbers(sheet, name, plain.values, plain.notation)
     if cells.is_mixed(values):
         if _kind_typed(values) == "date" or cells.untyped(values).null_count < len(values):
@@ -151,12 +161,14 @@ def _dates(values: np.ndarray, local: np.ndarray, notation: Notation) -> Read:
     return Read(values, Notation("date", notation.missing, dates=notation.dates))
 
 
-def _read_text(sheet: Sheet, name: str, values: pa.ChunkedArray, asked: Notation) -> Read | None:
+def _read_text(
+    sheet: Sheet, name: str, values: pa.ChunkedArray, asked: Notation, found: Distinct | None = None
+) -> Read | None:
     """Numbers or dates from text, beside any typed cells of the same kind. None for words."""
     kind, typed = asked.kind or _kind_typed(values), None
     if kind and kind == _kind_typed(values):
         values, typed = cells.untyped(values), pc.struct_field(values, "typed")
-    found = present(values, asked.missing)
+    found = found or present(values, asked.missing)
     found = found.without(is_one_of(found.text, [NONE]))
     if kind != "date":
         numbers = _truths(found, asked) or read_numbers(found.text, asked)

@@ -1,5 +1,6 @@
 """Dates as people write them."""
 
+import re
 from collections.abc import Sequence
 from contextlib import suppress
 from typing import NamedTuple
@@ -31,6 +32,7 @@ _PARTS = (
 )
 # These formats describe a day once every gap in it is a hyphen.
 _PLAIN = ("%Y-%m-%d", "%Y%m%d", "%d-%b-%Y", "%b-%d-%Y", "%Y-%m", "%m-%Y", "%b-%Y", "%Y-%b")
+_FIELDS = {"Y": r"\d{4}", "b": "[A-Za-z]+"} | dict.fromkeys("ymd", r"\d\d?")
 _ORDERS = {"day-first": "%d-%m", "month-first": "%m-%d"}
 _CLOCKS = [
     f"{hour}:%M{rest}{half}" for hour, half in (("%H", ""), ("%I", "%p")) for rest in (":%S", "", ":%S.%f")
@@ -98,7 +100,10 @@ def _parse(text: pa.Array, formats: Sequence[str], known: np.ndarray | None = No
     cells = text.to_numpy(zero_copy_only=False)
     values = np.full(len(cells), "NaT", DATE) if known is None else known.copy()
     for layout in formats:
-        if (left := np.isnat(values) & (cells != "")).any():
+        left = np.isnat(values) & (cells != "")
+        if left.any() and re.fullmatch("(%[Yymdb]-?)+", layout):  # pandas is slow to reject a cell.
+            left &= matches(text, re.sub("%(.)", lambda field: _FIELDS[field[1]], layout))
+        if left.any():
             parsed = pd.to_datetime(cells[left], format=layout, errors="coerce", utc=True)
             values[left] = parsed.tz_convert(None).to_numpy()
     return values

@@ -1,6 +1,7 @@
 """A column as its different cells, which are fewer to look at than its rows."""
 
 from dataclasses import dataclass
+from functools import cached_property
 
 import numpy as np
 import pyarrow as pa
@@ -18,9 +19,12 @@ class Distinct:
     """For each row its place in `text`, or -1 where it is missing."""
 
     @classmethod
-    def of(cls, values: pa.ChunkedArray) -> "Distinct":
-        """Typed cells are spelled as a CSV file would hold them."""
+    def of(cls, values: pa.ChunkedArray, repeats: bool = True) -> "Distinct":
+        """Typed cells are spelled as a CSV file would hold them. Without `repeats`, none are looked for."""
         values = cells.shown(values)
+        if not repeats and cells.is_text(values):
+            text = values.fill_null("").cast(pa.string()).combine_chunks()
+            return cls(cells.trimmed(text), np.arange(len(text)))
         encoded = values.cast(pa.large_string()) if cells.is_text(values) else values
         encoded = encoded.combine_chunks().dictionary_encode()
         text = encoded.dictionary
@@ -29,7 +33,7 @@ class Distinct:
             text = pa.array([cells.spell(cell) for cell in typed], pa.string())
         return cls(cells.trimmed(text.cast(pa.string())), np.asarray(encoded.indices.fill_null(-1)))
 
-    @property
+    @cached_property
     def counts(self) -> np.ndarray:
         return np.bincount(self.codes + 1, minlength=len(self.text) + 1)[1:]
 

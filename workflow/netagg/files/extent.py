@@ -4,6 +4,7 @@ import math
 import re
 from collections.abc import Collection, Iterable, Sequence
 from dataclasses import replace
+from functools import lru_cache
 
 import numpy as np
 import pyarrow as pa
@@ -33,10 +34,16 @@ _MOST_NOTES = 20
 _TOTALS = ("total", "totals", "total:", "grand total", "sum", "average", "mean")
 
 
+@lru_cache
+def _folded(*names: str) -> tuple[frozenset[str], bool]:
+    """The names as they are compared, and whether any is a number."""
+    return frozenset(map(fold, names)), any(as_number(fold(name)) is not None for name in names)
+
+
 def count_named(row: Iterable[str], expected: Collection[str]) -> int:
     """How many of the expected column names a row holds."""
-    names = {fold(name) for name in expected}
-    if any(as_number(name) is not None for name in names):
+    names, numbers = _folded(*expected)
+    if numbers:
         return len(names & set(map(fold, row)))
     return len(names & {fold(cell) for cell in row if cell.strip("0123456789+-.,; |\t")})
 
@@ -139,7 +146,7 @@ def is_blank(values: pa.ChunkedArray) -> np.ndarray:
     """Which cells hold nothing but spaces."""
     values = shown(values)
     blank = flags(values.is_null())
-    return blank | is_one_of(trimmed(values), [""]) if is_text(values) else blank
+    return blank | flags(pc.equal(pc.binary_length(trimmed(values)), 0)) if is_text(values) else blank
 
 
 def _blank_rows(sheet: Sheet) -> np.ndarray:
@@ -153,12 +160,12 @@ def _blank_rows(sheet: Sheet) -> np.ndarray:
 
 def _ends_in_totals(sheet: Sheet) -> bool:
     """A word such as `average` can also be a category. Then the row's other cells must bear it out."""
-    filled = [shown(values) for values in sheet.columns.values() if not is_blank(values[-1:])[0]]
-    if not filled or not is_text(first := filled[0]) or len(first) <= 2:
+    filled = (shown(values) for values in sheet.columns.values() if not is_blank(values[-1:])[0])
+    if (first := next(filled, None)) is None or not is_text(first) or len(first) <= 2:
         return False
     if not is_one_of(trimmed(first[-1:]), _TOTALS)[0] or is_one_of(trimmed(first), _TOTALS).sum() > 1:
         return False
-    return _numbers_above(first) is not None or all(map(_could_sum_up, filled[1:]))
+    return _numbers_above(first) is not None or all(map(_could_sum_up, filled))
 
 
 def _numbers_above(values: pa.ChunkedArray) -> list[float] | None:

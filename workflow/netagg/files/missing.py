@@ -15,13 +15,16 @@ from netagg.files.numbers import read_numbers
 
 
 def present(
-    values: pa.ChunkedArray, declared: Sequence[str] = (), levels: Collection[str] | None = None
+    values: pa.ChunkedArray,
+    declared: Sequence[str] = (),
+    levels: Collection[str] | None = None,
+    repeats: bool = True,
 ) -> Distinct:
     """A column's different cells, less the `declared` and the usual spellings of a missing value.
 
     Of the usual ones, `levels` are values.
     """
-    found = Distinct.of(values)
+    found = Distinct.of(values, repeats)
     if levels is None:
         levels = ["-"] if pc.any(pc.equal(found.text, "+")).as_py() else []
     usual = MISSING.difference(level.lower() for level in levels)

@@ -38,11 +38,20 @@ def decimal_marks(columns: Iterable[pa.ChunkedArray], delimiter: str) -> str:
     """The decimal marks that a file's columns of text suggest: one, both or none."""
     samples = [chunk.cast(pa.string()) for values in columns for chunk in values[:_SAMPLE].chunks]
     text = _bare(trimmed(pa.chunked_array(samples, pa.string())))
-    point, comma = (matches(text, _pattern(mark)) for mark in ".,")
-    shown = ("." if (point & ~comma).any() else "") + ("," if (comma & ~point).any() else "")
+    shown = "".join(mark for mark in ".," if _fit_only(text, mark))
     if shown == "," and delimiter in (",", ""):  # Here 1,5 may well be a list, and 1.234 a program's.
         return ".,"
     return shown or (".," if delimiter == ";" else "")
+
+
+def _fit_only(text: pa.Array, mark: str) -> bool:
+    """Whether any cell is a number with this decimal mark and none with the other."""
+    if not may_hold(text, mark.encode()):  # Then it takes two thousands marks, as in 1,234,567.
+        text = text.filter(pc.greater(pc.binary_length(pc.ascii_trim(text, "+-0123456789")), 1))
+    for part in (text[:: _SAMPLE // 10], text) if len(text) else ():
+        if not matches(part.filter(matches(part, _pattern(mark))), _pattern(_OTHER[mark])).all():
+            return True
+    return False
 
 
 def reads_both_ways(text: pa.Array, marks: str = ".,") -> np.ndarray:
@@ -50,26 +59,48 @@ def reads_both_ways(text: pa.Array, marks: str = ".,") -> np.ndarray:
     return matches(_bare(text), rf"[+-]?[1-9]\d{{0,2}}[{marks}]\d{{3}}(?: ?[\pL°]\D*)?")
 
 
-def read_plain(text: pa.ChunkedArray, notation: Notation) -> Numbers | None:
+def read_plain(text: pa.ChunkedArray, notation: Notation, large: bool) -> Numbers | None:
     """The quick way, for a column of nothing but plain numbers. None if it needs a closer look."""
     marks = notation.decimal or notation.marks
+    cast = _cast_many if large else _cast
     # A cast that fails is slow, so try the first cells first.
-    if notation.unit == "%" or _cast(text[:100], marks) is None or (values := _cast(text, marks)) is None:
+    if notation.unit == "%" or _cast(text[:100], marks) is None or (values := cast(text, marks)) is None:
         return None
     mark = "." if may_hold(text, b".") else marks if len(marks) == 1 else None
     return Numbers(values, replace(notation, decimal=mark, grouped=bool(notation.decimal), unit=""))
 
 
+def _doubtful_point(text: pa.ChunkedArray, marks: str) -> bool:
+    """Only a point that cannot group thousands shows the column's mark."""
+    if marks == "." or not may_hold(text, b"."):
+        return False
+    return marks == "," or not pc.any(pc.match_substring_regex(text[:_SAMPLE], r"\.(\d\d?|\d{4,})$")).as_py()
+
+
+def _cast_many(text: pa.ChunkedArray, marks: str) -> np.ndarray | None:
+    """As `_cast`, which sees only the first cells and those that compiled code leaves to it."""
+    from netagg.files.quick import decimals
+
+    if _doubtful_point(text, marks):
+        return _cast(text, marks)
+    values = decimals(text, "," if marks == "," else ".")
+    left = np.isnan(values)
+    if np.count_nonzero(left) > text.null_count:
+        left[:_SAMPLE] = True
+        if (others := _cast(text.filter(left), marks)) is None:
+            return None
+        values[left] = others
+    return values
+
+
 def _cast(text: pa.ChunkedArray, marks: str) -> np.ndarray | None:
     if may_hold(text, b" "):
         text = pc.ascii_trim_whitespace(text)
-    if may_hold(text, b"aAlL?"):
+    if may_hold(text, b"aAlLsS?#\\\xe2") or pc.any(pc.ends_with(text, "-")).as_py():
         text = pc.if_else(pc.is_in(text, _USUAL_GAPS), None, text)
-    if marks != "." and may_hold(text, b"."):
-        # Only a point that cannot group thousands shows the column's mark.
-        if not pc.any(pc.match_substring_regex(text[:_SAMPLE], r"\.(\d\d?|\d{4,})$")).as_py() or marks == ",":
-            return None
-    elif marks == ",":
+    if _doubtful_point(text, marks):
+        return None
+    if marks == ",":
         text = pc.replace_substring(text, ",", ".")
     try:
         return np.asarray(text.cast(pa.float64()).to_numpy())
@@ -109,6 +140,8 @@ def read_numbers(text: pa.Array, notation: Notation) -> Numbers:
 
 def shared_unit(text: pa.Array) -> str:
     """The word that follows a number in every cell, as in `82 kg`, if there is one."""
+    if not matches(text, r"(?s)[+-]?\d.*").any():  # The pattern below is slow to compile.
+        return ""
     found = pc.extract_regex(text, r"^[+-]?\d[\d.,]* ?(?P<unit>[\pL°][^\d]*)$")
     units = pc.unique(pc.struct_field(found, "unit"))
     return (units[0].as_py() or "") if len(units) == 1 else ""
@@ -116,6 +149,8 @@ def shared_unit(text: pa.Array) -> str:
 
 def _bare(text: pa.Array) -> pa.Array:
     """Cells in ASCII digits without a unit sign, and with a leading hyphen for any way to write a minus."""
+    if not may_hold(text, b"$%)\xc2\xe2\xef") and not flags(pc.ends_with(text, "-")).any():
+        return text  # Those bytes start every sign below.
     if not flags(pc.match_substring_regex(text, f"{_UNIT}|{_WIDE_DIGIT}|\N{MINUS SIGN}|[)-]$")).any():
         return text
     text = pc.if_else(pc.match_substring_regex(text, _WIDE_DIGIT), pc.utf8_normalize(text, "NFKC"), text)
