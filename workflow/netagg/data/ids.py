@@ -69,7 +69,9 @@ def read_ids(sheet: Sheet, name: str) -> tuple[Ids, np.ndarray]:
     ids = text.take(found.codes[given])
     numeric = pa.types.is_integer(kind) or pa.types.is_floating(kind) or pa.types.is_decimal(kind)
     read = Ids(sheet.source.name, ids, numeric)
-    if (read.numbers is None or not np.diff(np.sort(read.numbers)).all()) and (pair := _repeat(ids)) is not None:
+    if (read.numbers is None or not np.diff(np.sort(read.numbers)).all()) and (
+        pair := _repeat(ids)
+    ) is not None:
         first, second = np.flatnonzero(given)[list(pair)]
         cause = (
             f"the id {quoted(ids[pair[0]].as_py())} is repeated from row {sheet.rows[first]}. The file has "

@@ -29,6 +29,7 @@ PADDING = "".join(filter(str.isspace, map(chr, range(0x3001)))) + "\0\x1a\N{ZERO
 """Every kind of white space, and the marks that programs leave unseen. A cell of only these is empty."""
 
 _NUMBER = re.compile(r"[+-]?(\d+[.,]?\d*|[.,]\d+)(e[+-]?\d{1,3})?", re.ASCII)
+_WHOLE = re.compile(r"([+-]?\d+)[.,]0{1,2}")
 _MIXED = ["shown", "typed"]
 _NUMBERS = (Real, Decimal, np.bool_)
 _TYPED: dict[Any, Callable[[list[Any]], pa.Array]] = {
@@ -48,14 +49,17 @@ def as_number(text: str) -> Decimal | None:
     return Decimal(text.replace(",", ".")) if _NUMBER.fullmatch(text.lower()) else None
 
 
-@lru_cache(maxsize=1 << 14)  # A level is folded again by each step that reads it.
 def fold(text: str, match_case: bool | None = False) -> str:
     """What two spellings of one name or level share: `North`, ` north.` and `NORTH`, or `2` and `2.0`."""
+    return _key(text) if match_case else _key(text).casefold()
+
+
+@lru_cache(maxsize=1 << 14)  # A level is folded again by each step that reads it.
+def _key(text: str) -> str:
     key = tidy(unicodedata.normalize("NFKC", text))
-    if re.fullmatch(r"[+-]?\d+[.,]0{1,2}", key):
-        return re.split("[.,]", key)[0]
-    key = key.rstrip(".") or key
-    return key if match_case else key.casefold()
+    if whole := _WHOLE.fullmatch(key):
+        return whole[1]
+    return key.rstrip(".") or key
 
 
 def in_order(levels: Iterable[str]) -> list[str]:
@@ -137,6 +141,8 @@ def untyped(values: pa.ChunkedArray) -> pa.ChunkedArray:
 
 def spell(cell: Any) -> str:
     """A typed cell as a CSV file would hold it."""
+    if type(cell) is str:
+        return cell
     if isinstance(cell, float | np.floating):
         return str(int(cell)) if float(cell).is_integer() and abs(float(cell)) < 2**53 else str(cell)
     if isinstance(cell, Decimal):

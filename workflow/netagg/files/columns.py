@@ -59,9 +59,10 @@ def count_missing(features: Mapping[str, Column] | pd.DataFrame) -> dict[str, in
 
 def read_column(sheet: Sheet, name: str, asked: Notation, most: float = np.inf) -> Read:
     """A column in the notation that is `asked` for, as far as that goes, and otherwise as its cells show."""
-    values, kind = stored(sheet, name), asked.kind
+    kind = asked.kind
     if kind == "text" or (not kind and pa.types.is_dictionary(sheet.columns[name].type)):
         return read_levels(sheet, name, asked, most, declared=True)
+    values = stored(sheet, name)
     if pa.types.is_timestamp(values.type) and kind != "number":
         return _dates(*_typed_dates(values), asked)
     found = None
@@ -79,7 +80,9 @@ def read_levels(
     """A column as categories. Where they are `declared`, codes that differ in letter case stay apart."""
     typed = asked.levels is None and pa.types.is_dictionary(sheet.columns[name].type)
     if not found or typed or asked.levels is not None:
-        found = present(stored(sheet, name), asked.missing, MISSING - {""} if typed else asked.levels)
+        found = present(
+            stored(sheet, name, coded=True), asked.missing, MISSING - {""} if typed else asked.levels
+        )
     if len(found.text) > most:
         raise TooManyLevelsError(len(found.text), int(found.counts.sum()))
     match_case = asked.match_case

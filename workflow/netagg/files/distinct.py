@@ -21,6 +21,10 @@ class Distinct:
     @classmethod
     def of(cls, values: pa.ChunkedArray, repeats: bool = True) -> "Distinct":
         """Typed cells are spelled as a CSV file would hold them. Without `repeats`, none are looked for."""
+        if pa.types.is_dictionary(values.type):
+            used = values.chunk(0).indices.dictionary_encode()
+            own = cls.of(pa.chunked_array([values.chunk(0).dictionary.take(used.dictionary)]))
+            return cls(own.text, np.append(own.codes, -1)[np.asarray(used.indices.fill_null(-1))])
         values = cells.shown(values)
         if not repeats and cells.is_text(values):
             text = values.fill_null("").cast(pa.string()).combine_chunks()
@@ -53,12 +57,17 @@ class Distinct:
         return np.append(values, np.array([None], values.dtype))[self.codes]
 
 
-def stored(sheet: Sheet, name: str) -> pa.ChunkedArray:
-    """A column as text, numbers, timestamps or a mix, which is all that the other types come to."""
+def stored(sheet: Sheet, name: str, coded: bool = False) -> pa.ChunkedArray:
+    """A column as text, numbers, timestamps or a mix, which is all that the other types come to.
+
+    For `Distinct`, text in one array of categories may stay `coded`.
+    """
     if name in sheet.faults:
         raise sheet.source.error(sheet.faults[name], "drop")
     values = sheet.columns[name]
     if pa.types.is_dictionary(values.type):
+        if coded and values.num_chunks == 1 and cells.is_text(values.chunk(0).dictionary):
+            return values
         values = values.cast(values.type.value_type)
     kind = values.type
     if pa.types.is_date(kind):

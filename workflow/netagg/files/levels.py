@@ -52,13 +52,14 @@ def as_levels(found: Distinct, match_case: bool | None) -> pd.Categorical:
     """Text as levels. Spellings of one level are shown as the commonest of them."""
     texts = found.text.to_pylist()
     keys = [fold(text, match_case) for text in texts]
-    spellings: dict[str, Counter[str]] = defaultdict(Counter)
+    spellings: dict[str, dict[str, int]] = defaultdict(dict)
     for key, text, count in zip(keys, texts, found.counts.tolist(), strict=True):
-        spellings[key][key if as_number(key) is not None else tidy(text)] += count
+        spelling = key if as_number(key) is not None else tidy(text)
+        spellings[key][spelling] = spellings[key].get(spelling, 0) + count
     shown = {key: min(seen, key=lambda text: (-seen[text], text)) for key, seen in spellings.items()}
-    levels = pd.Index(in_order(shown.values()), dtype="str")
-    places = np.append(levels.get_indexer([shown[key] for key in keys]), -1)
-    return pd.Categorical.from_codes(places[found.codes], levels)
+    levels = {level: place for place, level in enumerate(in_order(shown.values()))}
+    places = np.array([*(levels[shown[key]] for key in keys), -1])
+    return pd.Categorical.from_codes(places[found.codes], pd.Index(list(levels), dtype="str"))
 
 
 def places_among(texts: Iterable[str | None], levels: Sequence[str | None], match_case: bool) -> np.ndarray:
@@ -75,7 +76,7 @@ def in_own_order(values: pd.Categorical, cells: pa.ChunkedArray, notation: Notat
     if not (pa.types.is_dictionary(cells.type) and cells.type.ordered):
         return values
     own = [*map(spell, cells.combine_chunks().dictionary.to_pylist())]
-    ranks = places_among(values.categories, own, bool(notation.match_case))
+    ranks = places_among(values.categories.tolist(), own, bool(notation.match_case))
     return values.reorder_categories(values.categories[np.argsort(ranks, kind="stable")])
 
 

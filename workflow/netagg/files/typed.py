@@ -94,7 +94,8 @@ def sheet_of_frame(frame: pd.DataFrame, source: Source) -> Sheet:
 def _arrow(values: pd.Series) -> pa.ChunkedArray:
     dtype = values.dtype
     if isinstance(dtype, pd.CategoricalDtype):
-        levels = pa.array([spell(level) for level in dtype.categories.array], pa.string())
+        own = dtype.categories.tolist() if dtype.categories.dtype == "str" else dtype.categories.array
+        levels = pa.array(list(map(spell, own)), pa.string())
         codes = values.cat.codes.to_numpy()
         array = pa.DictionaryArray.from_arrays(pa.array(codes, mask=codes < 0), levels, ordered=True)
     elif isinstance(dtype, np.dtype) and dtype.kind in "fiub":  # Arrow is slow to look into a Series.
