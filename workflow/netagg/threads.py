@@ -18,7 +18,7 @@ _most_waiting = 0
 def using_threads(count: int) -> Iterator[None]:
     """The caller's own is one of them. Outside this block it is the only one, so a fork is safe there."""
     global _pool, _most_waiting
-    _pool, _most_waiting = ThreadPoolExecutor(count - 1) if count > 1 else None, 2 * count
+    _pool, _most_waiting = ThreadPoolExecutor(count - 1) if count > 1 else None, count + 2
     try:
         yield
     finally:

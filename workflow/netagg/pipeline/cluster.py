@@ -28,8 +28,10 @@ class Cluster:
         self._engine, self._plan, self._job = engine, plan, job
         self._followers: set[str] = set()
 
-    def memory(self, wildcards: Any, attempt: int) -> int:
-        return attempt * megabytes(self._job(wildcards.id))
+    def memory(self, wildcards: Any, attempt: int, threads: int) -> int:
+        """Each further thread holds some columns and files of its own."""
+        job = self._job(wildcards.id)
+        return attempt * (megabytes(job) + (threads - 1) * round(200 + job.cost.memory / 2e6))
 
     def minutes(self, wildcards: Any, attempt: int) -> int:
         job = self._job(wildcards.id)

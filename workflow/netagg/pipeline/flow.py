@@ -26,7 +26,7 @@ if TYPE_CHECKING:
 _DEEPEST_SEARCH = 100
 """How many jobs Snakemake may have to follow back at once. It does so by recursion."""
 
-_MOST_THREADS = 8
+_MOST_THREADS = 4
 
 _SHOWN = {"summarise": ("figure", "published/{figure,[^.]+}.svg"), "report": ("page", "{page,[^.]+}.html")}
 

@@ -21,6 +21,7 @@ from netagg.relay.stored import StoredRun
 from netagg.relay.twins import twins
 from netagg.relay.usage import is_linear, shown_agents
 from netagg.store.parquet import ResultTable
+from netagg.threads import spread
 
 _MOST_IMPLIED = 12
 _TYPES = {"party": pa.string(), "agent": pa.string(), "round": pa.float64()}
@@ -68,17 +69,18 @@ def compare(run: StoredRun, drawn: bool) -> dict[str, ResultTable]:
         loss.rows(scored.held_out, label) for scored in (pooled, best.scored, baseline.scored)
     )
 
-    tables: dict[str, list[Any]] = defaultdict(list)
     counts = _counts(sample, intervals)
     shown, sooner = ({FINAL}, _ended_sooner(run, sample)) if holder else (_shown(run), ())
-    for model in chain([baseline], alone, stack, sooner, _agents(run, sample), [pooling]):
+
+    def judge(model: _Entry) -> dict[str, list[Any]]:
+        tables: dict[str, list[Any]] = defaultdict(list)
         names, scores = {"model": model.kind, "party": model.party}, model.scored.held_out
         losses = loss.rows(scores, label)
         excess = intervals.mean("excess", losses - pooled_losses)
         if model.agent is not None and not model.supposed:
             tables["agent_intervals"].append({"agent": model.agent} | excess)
             if model.agent not in shown:
-                continue
+                return tables
         tables["comparison"].append(
             names
             | {"agent": model.agent, "round": model.round}
@@ -99,6 +101,12 @@ def compare(run: StoredRun, drawn: bool) -> dict[str, ResultTable]:
                 tables["calibration"] += [names | row for row in calibration(scores, label, intervals)]
             elif design.classes and model.kind in ("network", "pooled"):
                 tables["confusion"] += [names | row for row in confusion(scores, label, design.classes)]
+        return tables
+
+    tables: dict[str, list[Any]] = defaultdict(list)
+    for judged in spread(judge, chain([baseline], alone, stack, sooner, _agents(run, sample), [pooling])):
+        for name, rows in judged.items():
+            tables[name] += rows
     tables["contributions"] = contributions(parties, fits, sample, pooled_losses, intervals)
     tables["twins"] = twins(sample, parties)
     found: dict[str, ResultTable] = {name: _as_columns(rows) for name, rows in tables.items() if rows}

@@ -13,6 +13,7 @@ import pandas as pd
 
 from netagg.models.levels.columns import Text, grouped, rearranged
 from netagg.relay.sample import Sample
+from netagg.threads import spread
 
 _CROWD = 0.02
 """More than this share of the training rows are a kind of customer, and not one."""
@@ -25,7 +26,7 @@ _NEAR = 0.2
 def twins(sample: Sample, parties: Mapping[str, Sequence[str]]) -> list[dict[str, Any]]:
     """A row for each party, or for all columns where there are no parties."""
     held: Sequence[tuple[str | None, Sequence[str]]] = [*parties.items()] or [(None, sample.design.features)]
-    return [{"party": party} | _judge(sample, features) for party, features in held]
+    return list(spread(lambda each: {"party": each[0]} | _judge(sample, each[1]), held))
 
 
 def _judge(sample: Sample, features: Sequence[str]) -> dict[str, Any]:
