@@ -28,6 +28,7 @@ from netagg.files.levels import in_own_order
 from netagg.files.limits import MAX_COLUMNS
 from netagg.files.notation import Notation
 from netagg.files.typed import frame_sheet
+from netagg.threads import spread
 from netagg.words import as_yaml, counted, first_lines, quoted, suggestion
 
 _COPY = "it is the label, or a recoded copy of it"
@@ -73,8 +74,9 @@ def load_table(settings: TableData | StatsmodelsData, pools: bool = False, split
     parties = parties_of(settings)
     label_name = bare_name(settings.label, settings)
     parts: list[Part] = []
-    for party in parties:
-        parts.append(read_part(party, settings, label_name, len(parties) == 1, pools, split))
+    alone = len(parties) == 1
+    for read in spread(lambda party: read_part(party, settings, label_name, alone, pools, split), parties):
+        parts.append(read)
         if (count := sum(len(part.features) for part in parts)) > MAX_COLUMNS:
             raise InputError(
                 f"the files have {count:,} columns or more, and the limit is {MAX_COLUMNS:,}.", "data.path"

@@ -4,7 +4,7 @@ For several classes, weights and logits have a row for each class after the firs
 """
 
 from collections.abc import Callable, Sequence
-from typing import NamedTuple
+from typing import NamedTuple, cast
 
 import numpy as np
 
@@ -85,14 +85,15 @@ def combine(columns: Columns, weights: np.ndarray, rows: int) -> np.ndarray:
     weights = np.array(weights, dtype=float, order="C")
     if weights.shape[-1] != len(columns):
         raise ValueError(f"{weights.shape[-1]} weights for {len(columns)} columns")
+    if set(map(type, columns)) <= {np.ndarray}:
+        logits = np.empty((*weights.shape[:-1], rows))
+        views = (weights, logits) if weights.ndim == 2 else (weights[None], logits[None])
+        kernels.combine(kernels.addresses(cast(Arrays, columns), rows), *views)
+        return logits
     if padded_among(columns):
         return weights @ PaddedMatrix(columns, rows)
-    logits = np.empty((*weights.shape[:-1], rows))
     arrays, texts = split(columns)
-    on_arrays = weights.take(np.array(list(arrays), int), -1) if texts else weights
-    views = (on_arrays, logits) if weights.ndim == 2 else (on_arrays[None], logits[None])
-    numbers = dense(arrays.values())
-    kernels.combine(kernels.addresses(numbers, rows), *views)
+    logits = combine(dense(arrays.values()), weights.take(np.array(list(arrays), int), -1), rows)
     for places, text in texts:
         logits += text.scores(weights[..., places], rows)
     return logits

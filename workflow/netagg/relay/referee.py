@@ -9,7 +9,7 @@ from netagg.models.losses import Loss
 from netagg.models.noise import largest_noise
 from netagg.models.solver import Columns
 from netagg.relay.fitting import Fitted
-from netagg.relay.soundness import Unsound, allowance, check_orthogonality, plainly_orthogonal
+from netagg.relay.soundness import TOLERANCE, Unsound, allowance, check_orthogonality, plainly_orthogonal
 
 
 class Referee(NamedTuple):
@@ -32,7 +32,10 @@ class Referee(NamedTuple):
             largest_noise(fitted.standing.noises),
         )
         excess = (measures[0] if measures else fitted.trained.loss) - self.pooled_loss
-        held = not (excess >= 0 or "Monotonicity" in self.exempt)
+        least = TOLERANCE * min(
+            1.0, self.pooled_loss
+        )  # Of any allowance, which can take a pass over the label.
+        held = not (excess >= -least or "Monotonicity" in self.exempt)
         if held and not -excess < allowance(
             self.loss, self.label, self.pooled_loss, noise + self.pooled_noise
         ):
