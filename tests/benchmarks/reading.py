@@ -37,8 +37,9 @@ class Case(NamedTuple):
 
 
 CASES = [Case(100_000, *choices) for choices in product([False, True], repeat=3)]
-CASES += [Case(10_000, parties=2), Case(1_000_000, text_ids=True, mixed=True, parties=2)]
+CASES += [Case(10_000, parties=2)]
 LARGE = [Case(1_000_000, untidy, parties=10) for untidy in (False, True)]
+LARGE += [Case(1_000_000, text_ids=True, mixed=True, parties=2)]
 
 
 def column(rng, kind, case):
