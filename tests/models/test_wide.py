@@ -7,6 +7,7 @@ import statsmodels.api as sm
 
 import netagg
 from netagg.models import kernels, rank
+from netagg.models.learners import ridge
 from netagg.models.losses import loss_named
 from netagg.models.noise import EXACT
 from netagg.models.padded.columns import Padded
@@ -107,8 +108,10 @@ def test_results_and_importance_are_the_same(monkeypatch):
 def test_many_parents_give_the_pooled_model_without_a_square_matrix(monkeypatch, target, stock):
     frame, label = table(4, target, 300)
     frame, agents = frame[NAMES[2:8]], {}
-    for place in range(30):
-        agents[f"p{place}"] = {"features": [NAMES[2 + place % 6], NAMES[2 + (place + 1 + place // 6) % 6]]}
+    for place in range(36):
+        agents[f"p{place}"] = {
+            "features": [NAMES[2 + place % 6], NAMES[2 + (place + 1 + place // 6 % 5) % 6]]
+        }
     agents["judge"], triangle = {"parents": list(agents)}, kernels.triangle
     monkeypatch.setattr(kernels, "triangle", lambda columns, rows: triangle(columns[:8], rows))
     fitted = netagg.fit(frame, label, agents, target=target)
@@ -157,3 +160,16 @@ def test_the_referee_sees_a_wrong_fit_on_padded_columns():
     check_orthogonality("it", columns, [EXACT] * 32, best + 1e-6 * columns[3][:], 0.0, label, loss)
     with pytest.raises(Unsound):
         check_orthogonality("it", columns, [EXACT] * 32, best + 1e-2 * columns[3][:], 0.0, label, loss)
+
+
+@pytest.mark.parametrize("rows", [8, 9, 30, 100])
+def test_one_sort_gives_each_column_its_own_unit(rows):
+    rng = np.random.default_rng(rows)
+    columns = rng.normal(size=(400, rows)) * np.exp(
+        rng.uniform(0, 4, (400, 1)) * rng.normal(size=(400, rows))
+    )
+    columns[::2] = columns[::2].round()
+    columns[::3] *= rng.uniform(size=columns[::3].shape) < 0.3
+    columns[::5] += 1e6 * (rng.uniform(size=columns[::5].shape) < 0.6)
+    units = ridge._units(columns)
+    assert units.tolist() == list(map(ridge._unit, columns)) and 0.1 < np.mean(units < 1) < 0.9

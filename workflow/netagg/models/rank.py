@@ -29,7 +29,7 @@ class Basis(NamedTuple):
 
 def low_rank(noises: Sequence[Noise], rows: int) -> bool:
     """Whether many columns have, or as messages are likely to have, far fewer directions than they are."""
-    return len(noises) > MANY and (len(noises) > rows or sum(noise.heard for noise in noises) > MANY)
+    return len(noises) > MANY and (len(noises) > rows or sum(noise.heard for noise in noises) > 4 * MANY)
 
 
 def factor(columns: Arrays, noises: Sequence[Noise], row_weights: np.ndarray) -> np.ndarray:

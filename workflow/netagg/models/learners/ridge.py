@@ -8,7 +8,7 @@ import numpy as np
 from netagg.config.fit import Fit
 from netagg.models.learners import Carried, Inputs, Penalty, Trained
 from netagg.models.levels.columns import Column, dense
-from netagg.models.levels.matrix import stack
+from netagg.models.levels.matrix import Matrix, stack
 from netagg.models.levels.sums import sizes_of
 from netagg.models.linear import LinearModel, pass_through
 from netagg.models.losses import Loss
@@ -42,11 +42,7 @@ class Ridge:
         row_weights = np.ones(rows)
         if self.loss.target != "number":  # A far logit must not hide the others.
             row_weights = SETTLED / np.abs(np.asarray(matrix[first:])).max(axis=0, initial=SETTLED)
-        units = (
-            np.array(list(map(_unit, matrix[free:first])))
-            if self.strength == "auto"
-            else np.ones(first - free)
-        )
+        units = _units(matrix[free:first]) if self.strength == "auto" else np.ones(first - free)
         coordinates = Coordinates(matrix, free, carried, units, row_weights)
 
         parent = symmetric(np.atleast_2d(pass_through(inputs, self.loss)))
@@ -99,6 +95,17 @@ class Ridge:
         contrasts = against_first(np.eye(width + (width > 1))).T
         root = np.kron(np.eye((count - first) // width), contrasts) * unit
         return Carried(np.zeros((count - first, first - self.free)), root)
+
+
+def _units(columns: np.ndarray | Matrix) -> np.ndarray:
+    """Each one's `_unit`. One sort of a wide table clears those whose values are nowhere crowded."""
+    clear = np.zeros(len(columns), bool)
+    if isinstance(columns, np.ndarray) and 8 <= (rows := columns.shape[1]) <= 1_000:
+        ordered, near = np.sort(columns), np.sqrt(np.square(columns).mean(axis=1, keepdims=True)) / _TAIL
+        gaps, quarters = np.diff(ordered), ordered[:, rows // 4 :] - ordered[:, : -(rows // 4)]
+        clear = (quarters > 2 * near).all(axis=1) & (np.count_nonzero(gaps, axis=1) > 0.75 * rows)
+        clear |= np.all(gaps > near, axis=1, where=gaps > 0)
+    return np.array([1.0 if plain else _unit(column) for column, plain in zip(columns, clear, strict=True)])
 
 
 def _unit(column: Column) -> float:

@@ -11,7 +11,8 @@ from scipy.linalg import qr
 
 from netagg.models.learners import Carried
 from netagg.models.levels.matrix import Matrix, stack
-from netagg.models.rank import DATA_TOLERANCE, reciprocal
+from netagg.models.noise import Noise
+from netagg.models.rank import DATA_TOLERANCE, factor, reciprocal
 
 _ALIKE = 1e-5
 """Messages that differ by a smaller share count as equal. Scores take on rounding error divided by this."""
@@ -83,7 +84,7 @@ def _others_part(
     rest = heard - carried.own @ own
     means = np.average(rest, axis=1, weights=row_weights**2) * centre
     rest -= means[:, None]
-    both = np.vstack([np.linalg.qr((rest * row_weights).T, mode="r"), carried.root])
+    both = np.vstack([factor(list(rest), [Noise(heard=True)] * len(rest), row_weights), carried.root])
     level = _ALIKE * np.linalg.norm(both, axis=0)
     level += DATA_TOLERANCE * np.linalg.norm(heard * row_weights, axis=1)
     scale = reciprocal(level)
