@@ -85,7 +85,7 @@ def test_a_network_is_the_same_as_with_square_matrices(monkeypatch, target, kind
     elif kind == "twice":
         frame.iloc[12:] = frame.iloc[:12].to_numpy()
     elif kind == "far":
-        frame.loc[3, ["x5", "x6"]] = frame.loc[7, "x9"] = 99_999.0
+        frame.loc[3, ["x5", "x6"]] = frame.loc[7, "x9"] = 99_999_999.0
     elif kind == "low rank":
         frame[:] = frame[NAMES[5:7]].to_numpy() @ frame.iloc[:2].to_numpy()
     wide, square = both_ways(monkeypatch, frame, label, ROUNDS, **options)

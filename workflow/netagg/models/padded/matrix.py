@@ -25,8 +25,11 @@ class PaddedMatrix:
         self.values = np.array([column.values for column in own]).take(codes[self.ordinary], axis=1)
         """Of the own columns, on the `ordinary` rows."""
         terms = np.array([column.term for column in own])
-        self._prior, order = np.flatnonzero(np.isin(codes, ~terms)), np.argsort(terms)
-        self._owners = order[np.searchsorted(terms, ~codes[self._prior], sorter=order)]
+        owner_of = np.full(terms.max() + 3, -1)  # Its two ends stand for all other rows.
+        owner_of[terms + 1] = np.arange(len(own))
+        owners = owner_of.take(-codes, mode="clip")
+        self._prior = np.flatnonzero(owners >= 0)
+        self._owners = owners[self._prior]
         self._units = np.array([column.unit for column in own])[self._owners]
 
     def __len__(self) -> int:
