@@ -28,13 +28,17 @@ def blank_figure(width: float, height: float) -> Figure:
 def lay_out(figure: Figure) -> str:
     """Returns the characters that no installed font has."""
     missing = set_fonts(figure.findobj(Text))
+    _arrange(figure)
+    return missing
+
+
+def _arrange(figure: Figure) -> None:
     ConstrainedLayoutEngine().execute(figure)
     figure.set_layout_engine(None)  # Or each file would draw the figure twice.
     for axes in figure.axes:
         if axes.axison:
             _thin_labels(axes.xaxis)
             _thin_labels(axes.yaxis)
-    return missing
 
 
 def _thin_labels(axis: Axis) -> None:
@@ -56,6 +60,7 @@ def _thin_labels(axis: Axis) -> None:
 
 
 def save_figure(figure: Figure, svg: Path, pdf: Path) -> None:
+    """Lay out and save a figure that has its fonts."""
     load_font = resolve_name(_FONT_LOADER)
 
     def without_shaping(*arguments: Any, **options: Any) -> Any:
@@ -64,6 +69,7 @@ def save_figure(figure: Figure, svg: Path, pdf: Path) -> None:
             del font[table]
         return font
 
+    _arrange(figure)
     figure.savefig(svg, dpi=_IMAGE_DPI, metadata={"Date": None, "Creator": None})
     with patch(_FONT_LOADER, without_shaping):
         figure.savefig(pdf, dpi=_IMAGE_DPI, metadata={"CreationDate": None})

@@ -2,17 +2,21 @@
 
 import math
 import warnings
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import ExitStack, contextmanager
+from functools import partial
 from numbers import Integral, Real
 from typing import Any, Self, TypeVar
 
 import pandas as pd
 import pyarrow as pa
 from matplotlib.figure import Figure
+from matplotlib.text import Text
 
 from netagg.files.spreadsheet import csv_bytes
-from netagg.report.figure_files import blank_figure, lay_out, save_figure
+from netagg.report.figure_files import blank_figure, save_figure
+from netagg.report.fonts import set_fonts
+from netagg.report.forks import write_side_by_side
 from netagg.report.style import number, own_style, page_height, room
 from netagg.store.artefact import Draft
 
@@ -27,8 +31,9 @@ class Section:
     in_one_axes = False
     """Whether a user wants the whole figure in one Axes. A figure of several panels may then merge them."""
 
-    def __init__(self, name: str, out: Draft, width: float, font_size: float) -> None:
-        self.width, self.font_size, self._out = width, font_size, out
+    def __init__(self, name: str, out: Draft, width: float, font_size: float, cores: int = 1) -> None:
+        self.width, self.font_size, self._out, self._cores = width, font_size, out, cores
+        self._saves: list[Callable[[], None]] = []
         self.content: dict[str, Any] = {
             "name": name,
             "verdict": [],
@@ -44,8 +49,10 @@ class Section:
         warnings.filterwarnings("ignore", "Glyph .* missing from font")
         return self
 
-    def __exit__(self, *_: object) -> None:
-        self._contexts.close()
+    def __exit__(self, failure: object, *_: object) -> None:
+        with self._contexts:
+            if not failure:
+                write_side_by_side(self._saves, self._cores)
         self._out.write_json("section.json", self.content)
 
     def verdict(self, *paragraphs: str) -> None:
@@ -116,7 +123,7 @@ class Section:
 
     @contextmanager
     def figure(self, name: str, caption: str, values: pd.DataFrame, aspect: float = 0.5) -> Iterator[Figure]:
-        """Draw inside the block. The figure is saved as SVG and PDF, with the plotted `values` as CSV.
+        """Draw inside the block. The section saves it as SVG and PDF, with the plotted `values` as CSV.
 
         The axes may be a user's. So ask for selections before the block, call the figure's `subplots` once,
         and use no more of it than `axes`, `legend`, `colorbar`, `supxlabel` and `supylabel`.
@@ -125,11 +132,12 @@ class Section:
             raise ValueError(f"a table or figure is already named {name}")
         figure = self._blank(aspect)
         yield figure
-        if missing := lay_out(figure):
+        if missing := set_fonts(figure.findobj(Text)):
             caption += (
                 f" No font had the characters {missing[:20]} when this was drawn, so they show as boxes."
             )
-        save_figure(figure, self._out.path(f"published/{name}.svg"), self._out.path(f"published/{name}.pdf"))
+        files = (self._out.path(f"published/{name}.{kind}") for kind in ("svg", "pdf"))
+        self._saves.append(partial(save_figure, figure, *files))
         plotted.write_bytes(csv_bytes(pa.Table.from_pandas(values, preserve_index=False)))
         self._add("figure", name=name, caption=caption)
 

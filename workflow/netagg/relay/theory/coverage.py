@@ -27,17 +27,25 @@ class Path(NamedTuple):
     """The position of the first of those among all agents."""
     peaks: tuple[tuple[int, int], ...] = ()
     """Falling values of M, each with the length from which no window of the path has been longer."""
+    spacing: float = np.inf
+    """The least M² / D among its `covered_ends`."""
 
     def extended(self, window: int, window_start: int) -> "Path":
         since, kept = self.length + 1, len(self.peaks)
         while kept and self.peaks[kept - 1][0] <= window:
             kept -= 1
             since = self.peaks[kept][1]
-        return Path(self.length + 1, window, window_start, (*self.peaks[:kept], (window, since)))
+        length, peaks = self.length + 1, (*self.peaks[:kept], (window, since))
+        spacing = min([m * m / d for m, d in _covered_ends(length, peaks)])
+        return Path(length, window, window_start, peaks, spacing)
 
     def covered_ends(self) -> list[tuple[int, int]]:
         """M and D, where every M in a row of the last D agents see all features. No other pair is better."""
-        return [(m, min(self.length, self.length - since + m)) for m, since in self.peaks]
+        return _covered_ends(self.length, self.peaks)
+
+
+def _covered_ends(length: int, peaks: Sequence[tuple[int, int]]) -> list[tuple[int, int]]:
+    return [(m, length - since + m if m < since else length) for m, since in peaks]
 
 
 class Covered(NamedTuple):
@@ -115,7 +123,7 @@ def _promising(paths: Sequence[Path], seen_at: np.ndarray, most: int) -> list[in
     """The rows of a longest path, and of unlike ones that have seen the most features, most recently."""
     lengths = np.array([path.length for path in paths])
     ages = np.where(seen_at > 0, lengths[:, None] + 2 - seen_at, 0)
-    so_far = [min((m * m / d for m, d in path.covered_ends()), default=np.inf) for path in paths]
+    so_far = [path.spacing for path in paths]
     order = np.lexsort((-lengths, np.array(so_far), ages.sum(axis=1), (ages == 0).sum(axis=1)))
     unlike: dict[bytes, int] = {}
     for row in order.tolist():

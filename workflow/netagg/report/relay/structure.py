@@ -163,13 +163,13 @@ def _draw_network(
     size = float(np.clip((31 * font_size * room() / across / crowd) ** 2, 14, 260))
     look: dict[str, Any] = {"arrowstyle": "-|>", "mutation_scale": 7, "color": "#9aa3ab", "linewidth": 0.7}
     look["shrinkA"] = look["shrinkB"] = size**0.5 / 2
-    for head, parents in zip(agents["agent"], agents["parents"], strict=True):
-        for tail in parents:
-            # A straight edge that skips a level would hide behind the others.
-            bend = f"arc3,rad={0.3 * (depth[head] - depth[tail] > 1)}"
-            axes.add_patch(FancyArrowPatch(where[tail], where[head], connectionstyle=bend, **look))
-    room_around = 0.05 * np.ptp(points, axis=0)
-    axes.update_datalim([points.min(axis=0) - room_around, points.max(axis=0) + room_around])
+    edges = [(tail, head) for head, tails in zip(where, agents["parents"], strict=True) for tail in tails]
+    axes.update_datalim(points.mean(axis=0) + 1.1 * (points - points.mean(axis=0)))
+    axes.autoscale_view()  # An arrow's bend is in the picture's units, so its extent depends on the limits.
+    for tail, head in edges:
+        # A straight edge that skips a level would hide behind the others.
+        bend = f"arc3,rad={0.3 * (depth[head] - depth[tail] > 1)}"
+        axes.add_patch(FancyArrowPatch(where[tail], where[head], connectionstyle=bend, **look))
     fill = scale.to_rgba(np.maximum(agents["excess"].to_numpy(), 1e-300))
     rings = [0.2] * (len(points) - 1) + [1.8]
     x, y = points.T
@@ -183,4 +183,6 @@ def _draw_network(
         for name, point in where.items():
             axes.annotate(as_label(name, 14), point, ha="center", fontsize=font_size, **below)
     axes.margins(0.08, 0.12)
+    if not np.ptp(y):  # Or the bent arrows would push a single row to the top.
+        axes.set_ylim(y[0] - 1, y[0] + 1)
     axes.set_axis_off()
