@@ -16,9 +16,13 @@ from netagg.store.inputs import InputHashes
 from netagg.store.integrity import FORMAT, digest
 from netagg.store.job import Cost, Job
 
+_SCALARS = {str, int, float, bool, type(None)}
+
 
 def plain(value: Any, spell: Callable[[Path], str], imported: set[str] | None = None) -> Any:
     """Settings as JSON data, with each file spelled as given. What a `use` imports is added to `imported`."""
+    if type(value) in _SCALARS:  # Nearly all of them, and a large sweep has millions.
+        return value
     if isinstance(value, BaseModel):
         value = value.model_dump(by_alias=True)
     elif is_dataclass(value):
