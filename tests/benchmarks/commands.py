@@ -1,8 +1,11 @@
-"""Seconds for each command and Python call, from a fresh process, on a small and a large project."""
+"""A small run against an empty Snakefile. With `large`, also each command and call on two projects."""
 
+import shutil
+import sys
 import tempfile
 from pathlib import Path
 
+import numpy as np
 from ruamel.yaml import YAML
 from scale import hard, parties
 from sweep import seconds
@@ -57,7 +60,39 @@ def measure(rows, depth):
         return [seconds(folder, *call) for call in CALLS.values()]
 
 
-if __name__ == "__main__":
-    print(f"| Call | {' | '.join(SIZES)} |\n|---|---|---|")
+def small_run():
+    """The config is the one that `netagg init` writes. Each time is the median of five."""
+    with tempfile.TemporaryDirectory() as scratch:
+        folder, empty = Path(scratch), Path(scratch, "empty")
+        parties(10_000, count=2, width=5)(folder)
+        seconds(folder, *netagg("init", "--label", "y", "--data", *FILES[:2]))
+        empty.mkdir()
+        (empty / "Snakefile").write_text("rule all:\n    input: 'Snakefile'\n")
+        snakemake = ["-m", "snakemake", "--cores", "all"]
+        ours = [*snakemake, "--snakefile", CHECKOUT / "Snakefile", "--configfile", "config.yaml"]
+        calls = {
+            "An empty Snakefile": (empty, *snakemake),
+            "`netagg run` on two files of 10,000 rows": (folder, *netagg("run")),
+            "`netagg run`, with nothing to do": (folder, *netagg("run")),
+            "`snakemake`, with nothing to do": (folder, *ours),
+        }
+        times = []
+        for _ in range(5):
+            shutil.rmtree(folder / "results", ignore_errors=True)
+            times.append([seconds(*call) for call in calls.values()])
+    medians = np.median(times, axis=0)
+    print("| Call | Seconds | Ratio |\n|---|---|---|")
+    for name, taken in zip(calls, medians, strict=True):
+        print(f"| {name} | {taken:.2f} | {taken / medians[0]:.2f}x |", flush=True)
+
+
+def every_call():
+    print(f"\n| Call | {' | '.join(SIZES)} |\n|---|---|---|")
     for name, *times in zip(CALLS, *(measure(*size) for size in SIZES.values()), strict=True):
         print(f"| {name} | {' | '.join(f'{taken:.1f}' for taken in times)} |")
+
+
+if __name__ == "__main__":
+    small_run()
+    if "large" in sys.argv:
+        every_call()

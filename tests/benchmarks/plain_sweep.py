@@ -13,7 +13,7 @@ from threadpoolctl import threadpool_limits
 from netagg.config.generated import HardData
 from netagg.data.prepare_generated import prepare_generated
 
-KS, ROWS, PASSES, REPLICATES = [16, 8, 4], 100_000, 32, 16
+KS, ROWS, PASSES, REPLICATES = [16, 8, 4], 100_000, 32, 16 if "large" in sys.argv else 8
 NODES, MASSES = np.polynomial.hermite_e.hermegauss(60)
 MASSES /= MASSES.sum()
 KAPPA = MASSES @ (0.25 / np.cosh(NODES / 2) ** 2)

@@ -1,6 +1,6 @@
 """Time and peak memory at scale, with each job's peak beside what its rule asks for. Linux only.
 
-Give parts of the cases' names to run only those.
+By default, only how time grows with many small runs. Give `large` for all, or parts of the cases' names.
 """
 
 import json
@@ -18,6 +18,7 @@ import psutil
 import pyarrow as pa
 from pyarrow import csv
 from ruamel.yaml import YAML
+from sweep import seconds
 
 from netagg.pipeline.submissions import megabytes
 from netagg.store.job import Job
@@ -29,15 +30,15 @@ def hard(k, rows, depth, **more):
     )
 
 
-def parties(rows):
+def parties(rows, count=10, width=20):
     def write(folder):
         rng, logit, files = np.random.default_rng(0), np.zeros(rows), {}
         shared = rng.standard_normal(rows)
-        for party in range(10):
-            values = (rng.standard_normal((20, rows)) + 0.5 * shared).round(4)
-            logit += rng.normal(0, 0.1, 20) @ values
+        for party in range(count):
+            values = (rng.standard_normal((width, rows)) + 0.5 * shared).round(4)
+            logit += rng.normal(0, 0.1, width) @ values
             columns = {"id": np.arange(rows)} | {f"x{j}": column for j, column in enumerate(values)}
-            if party == 9:
+            if party == count - 1:
                 columns["y"] = (rng.logistic(size=rows) < logit).astype(int)
             files[f"p{party}"] = f"p{party}.csv"
             csv.write_csv(pa.table(columns).take(rng.permutation(rows)), folder / f"p{party}.csv")
@@ -71,8 +72,8 @@ def watch(process):
         with suppress(psutil.Error):
             for child in psutil.Process(process.pid).children(recursive=True):
                 with suppress(psutil.Error, OSError, IndexError, TypeError):
-                    if child.cmdline()[-2].endswith("pipeline/launch.py"):
-                        ref, status = child.cmdline()[-1], Path(f"/proc/{child.pid}/status").read_text()
+                    if (words := child.cmdline())[2].endswith("pipeline/launch.py"):
+                        ref, status = words[3], Path(f"/proc/{child.pid}/status").read_text()
                         peaks[ref] = int(re.search(r"VmHWM:\s*(\d+)", status)[1]) * 1024 / 1e6
                         spans.setdefault(ref, [time.perf_counter()] * 2)[1] = time.perf_counter()
         time.sleep(0.05)
@@ -112,15 +113,32 @@ def measure(name, study, details):
             )
 
 
+def small_runs(*counts):
+    print("| Runs of 16 agents on 1,000 rows, each a case of its own | Seconds | Milliseconds a run |")
+    print("|---|---|---|")
+    for count in counts:
+        sweep = {"data.k": list(range(2, 12)), "data.rows": list(range(1_000, 1_000 + count // 10))}
+        with tempfile.TemporaryDirectory() as folder:
+            study = hard(4, 1_000, 16, sweep=sweep)(folder)
+            YAML().dump({"studies": {"s": study}}, Path(folder, "config.yaml"))
+            taken = seconds(folder, "-m", "netagg", "run")
+        print(f"| {count:,} | {taken:.1f} | {1000 * taken / count:.0f} |", flush=True)
+    print()
+
+
 def main(*words):
+    if words in ((), ("large",)):
+        small_runs(250, 1_000, *[10_000] * len(words))
+    if not words:
+        return
     print(
         "| Case | Time | Jobs | Peak of a fitting job | Peak of any job | Largest share of a request | "
         "Report |"
     )
     print("|---|---|---|---|---|---|---|")
     for name, study in CASES.items():
-        if not words or any(word in name for word in words):
-            measure(name, study, details=bool(words))
+        if any(word in (name + " large") for word in words):
+            measure(name, study, details="large" not in words)
 
 
 if __name__ == "__main__":

@@ -1,4 +1,4 @@
-"""A sweep from command to report against a plain script, and a rerun against an empty Snakefile."""
+"""A sweep from command to report against a plain script."""
 
 import os
 import shutil
@@ -30,43 +30,21 @@ def seconds(folder, *arguments):
 
 def main():
     with tempfile.TemporaryDirectory() as scratch:
-        plain, ours, empty = (Path(scratch) / name for name in ("plain", "netagg", "empty"))
-        for folder in (plain, ours, empty):
+        plain, ours = Path(scratch, "plain"), Path(scratch, "netagg")
+        for folder in (plain, ours):
             folder.mkdir()
-        script = seconds(plain, HERE / "plain_sweep.py", plain)
+        script = seconds(plain, HERE / "plain_sweep.py", plain, *sys.argv[1:])
         expected = pd.read_parquet(plain / "agents.parquet")
         shutil.rmtree(plain)
         os.sync()
 
         YAML().dump({"studies": {"sweep": STUDY}}, ours / "config.yaml")
-        run = ["-m", "netagg", "run", "config.yaml"]
-        workflow = seconds(ours, *run)
+        workflow = seconds(ours, "-m", "netagg", "run")
         agents = pd.read_parquet(ours / "results/studies/sweep/agents.parquet")
         for column in ("train_loss", "population_excess"):
             np.testing.assert_allclose(agents[column], expected[column], rtol=0, atol=1e-8)
-        print(
-            f"{len(agents):,} agents on {ROWS:,} rows: plain script {script:.0f} s, netagg {workflow:.1f} "
-            f"s, {script / workflow:.1f}x"
-        )
-
-        os.sync()
-        (empty / "Snakefile").write_text("rule all:\n    input: 'Snakefile'\n")
-        snakemake = ["-m", "snakemake", "--cores", "all"]
-        reruns = {
-            "an empty Snakefile": (empty, *snakemake),
-            "snakemake": (
-                ours,
-                *snakemake,
-                "--snakefile",
-                HERE.parents[1] / "Snakefile",
-                "--configfile",
-                "config.yaml",
-            ),
-            "netagg run": (ours, *run),
-        }
-        times = np.median([[seconds(*command) for command in reruns.values()] for _ in range(7)], axis=0)
-        for name, taken in zip(reruns, times, strict=True):
-            print(f"Nothing to do, {name}: {taken:.2f} s, {taken / times[0]:.2f}x")
+        print("| Agents | Rows | The plain script, s | `netagg run`, s | Ratio |\n|---|---|---|---|---|")
+        print(f"| {len(agents):,} | {ROWS:,} | {script:.0f} | {workflow:.1f} | {script / workflow:.1f}x |")
 
 
 if __name__ == "__main__":

@@ -3,11 +3,19 @@
 import os
 import subprocess
 import sys
+import time
+from functools import partial
 from importlib import metadata
+
+import pandas as pd
 
 from netagg.pipeline import launch, warm
 from netagg.pipeline.plan import code
+from netagg.report.forks import write_side_by_side
+from netagg.report.section import Section
+from netagg.store.artefact import Draft
 from netagg.store.job import Job
+from netagg.threads import using_threads
 
 
 def start(ref):
@@ -43,3 +51,31 @@ def test_software_must_be_as_planned_both_now_and_when_it_was_loaded(tmp_path, m
     assert "netagg's code" in code.changed_software(first)
     for name in code.package_names("summarise", required=True):
         assert code.installed_version(name) == metadata.version(name)
+
+
+def test_figures_have_the_same_bytes_on_any_number_of_cores(tmp_path):
+    def saved(count):
+        (folder := tmp_path / str(count)).mkdir()
+        with using_threads(count), Section("s", Draft(folder, {}), 3, 8) as section:
+            for name in "abc":
+                with section.figure(name, "", pd.DataFrame({"x": [1]})) as figure:
+                    figure.subplots().set_title(f"Affine {name}")
+        return {file.name: file.read_bytes() for file in folder.glob("published/*")}
+
+    assert len(alone := saved(1)) == 9
+    assert saved(3) == alone
+
+
+def test_what_a_fork_fails_to_write_is_not_lost(tmp_path):
+    parent, lost = os.getpid(), tmp_path / "lost"
+
+    def write(name):
+        if os.getpid() != parent:
+            lost.touch()
+            raise OSError
+        while not lost.exists():
+            time.sleep(0.01)
+        (tmp_path / name).touch()
+
+    write_side_by_side([partial(write, name) for name in "ab"], 2)
+    assert {file.name for file in tmp_path.iterdir()} == {"a", "b", "lost"}

@@ -11,20 +11,25 @@ Item = TypeVar("Item")
 Result = TypeVar("Result")
 
 _pool: ThreadPoolExecutor | None = None
-_most_waiting = 0
+_count = 1
 
 
 @contextmanager
 def using_threads(count: int) -> Iterator[None]:
     """The caller's own is one of them. Outside this block it is the only one, so a fork is safe there."""
-    global _pool, _most_waiting
-    _pool, _most_waiting = ThreadPoolExecutor(count - 1) if count > 1 else None, count + 2
+    global _pool, _count
+    _pool, _count = ThreadPoolExecutor(count - 1) if count > 1 else None, count
     try:
         yield
     finally:
         if _pool:
             _pool.shutdown(cancel_futures=True)
-        _pool = None
+        _pool, _count = None, 1
+
+
+def cores() -> int:
+    """How many the job may keep busy."""
+    return _count
 
 
 class Tasks(Generic[Result]):
@@ -38,7 +43,7 @@ class Tasks(Generic[Result]):
         if not _pool:
             return [call()]
         self._waiting.append((_pool.submit(call), call))
-        return self.finish(_most_waiting)
+        return self.finish(_count + 2)
 
     def finish(self, leave: int = 0) -> list[Result]:
         waiting, results = self._waiting, []

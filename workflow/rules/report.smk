@@ -10,13 +10,14 @@ rule summarise:
     localrule: cluster.is_light("summarise")
     conda:
         driver.environment
+    threads: flow.threads
     resources:
         mem_mb=cluster.memory,
         runtime=cluster.minutes,
     params:
         launch=driver.launch,
     shell:
-        "{params.launch} summarise/{wildcards.id:q}"
+        "{params.launch} summarise/{wildcards.id:q} {threads}"
 
 
 rule report:

@@ -81,9 +81,12 @@ class Flow:
         return [str(self._store.work / self._plan.preflight.ref)] if is_first else []
 
     def threads(self, wildcards: Any) -> int:
-        """Runs with many rows share out this machine's cores. Any other job takes one."""
+        """Long runs share out this machine's cores, and so do summaries. Any other job takes one."""
         ref = self.job(wildcards.id).ref
-        due = [refs for refs in self._plan.long_batches if refs & self._missing]
+        sharing = self._plan.long_batches
+        if ref.startswith("summarise/"):
+            sharing = [{other} for other in self._missing if other.startswith("summarise/")]
+        due = [refs for refs in sharing if refs & self._missing]
         if not any(ref in refs for refs in due):
             return 1
         return min(max(self._engine.local_cores // len(due), 1), _MOST_THREADS)

@@ -19,6 +19,7 @@ from netagg.report.fonts import set_fonts
 from netagg.report.forks import write_side_by_side
 from netagg.report.style import number, own_style, page_height, room
 from netagg.store.artefact import Draft
+from netagg.threads import cores
 
 MOST_ROWS = 200
 Option = TypeVar("Option")
@@ -31,8 +32,8 @@ class Section:
     in_one_axes = False
     """Whether a user wants the whole figure in one Axes. A figure of several panels may then merge them."""
 
-    def __init__(self, name: str, out: Draft, width: float, font_size: float, cores: int = 1) -> None:
-        self.width, self.font_size, self._out, self._cores = width, font_size, out, cores
+    def __init__(self, name: str, out: Draft, width: float, font_size: float) -> None:
+        self.width, self.font_size, self._out = width, font_size, out
         self._saves: list[Callable[[], None]] = []
         self.content: dict[str, Any] = {
             "name": name,
@@ -52,7 +53,7 @@ class Section:
     def __exit__(self, failure: object, *_: object) -> None:
         with self._contexts:
             if not failure:
-                write_side_by_side(self._saves, self._cores)
+                write_side_by_side(self._saves, cores())
         self._out.write_json("section.json", self.content)
 
     def verdict(self, *paragraphs: str) -> None:

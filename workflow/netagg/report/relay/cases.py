@@ -1,7 +1,7 @@
 """Each case of a logit-passing study, as the report speaks of it."""
 
-from collections.abc import Iterable, Sequence
-from functools import cached_property
+from collections.abc import Callable, Iterable, Sequence
+from functools import cache, cached_property
 from typing import TypeVar
 
 import numpy as np
@@ -26,8 +26,14 @@ class CaseView(Case):
         """Of all its replicates, whose networks and features can differ. So no position stands for all."""
         return self["agents"]
 
+    @cached_property
+    def _floats(self) -> Callable[[str], np.ndarray]:
+        """A column of `agents`. pandas is slow to give one, and a sweep has thousands of cases."""
+        agents = self.agents
+        return cache(lambda column: agents[column].to_numpy(float))
+
     def has(self, column: str) -> bool:
-        return not np.isnan(self.agents[column].to_numpy(float)).all()
+        return not np.isnan(self._floats(column)).all()
 
     @property
     def target(self) -> str:
@@ -57,7 +63,8 @@ class CaseView(Case):
     @cached_property
     def departs(self) -> bool:
         """Whether its way of fitting or speaking takes it outside section 3 of the paper."""
-        verdicts = self["claims"].query("claim == 'Monotonicity'")["verdict"]
+        claims = self["claims"]
+        verdicts = claims["verdict"].to_numpy()[claims["claim"].to_numpy() == "Monotonicity"]
         return bool((verdicts == "not applicable").all() and (self.agents["status"] != "silent").any())
 
     @property
@@ -88,7 +95,7 @@ class CaseView(Case):
 
     def finals(self, column: str) -> np.ndarray:
         """Each run's output agent's value. A loss or excess that is only rounding reads as 0."""
-        values = self.agents[column].to_numpy(float)[np.append(self._starts[1:], len(self.agents)) - 1]
+        values = self._floats(column)[np.append(self._starts[1:], len(self.agents)) - 1]
         if not column.endswith(("_excess", "_loss")):
             return values
         return np.where((values > -TOLERANCE * self.unit) & (values < 1e-13 * self.unit), 0.0, values)
@@ -99,7 +106,7 @@ class CaseView(Case):
 
     def least(self, column: str) -> np.ndarray:
         """Each run's least value."""
-        return np.fmin.reduceat(self.agents[column].to_numpy(float), self._starts)
+        return np.fmin.reduceat(self._floats(column), self._starts)
 
     @property
     def ends_within(self) -> int:
