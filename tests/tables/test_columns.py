@@ -351,3 +351,9 @@ def test_bad_frames(features, label, words):
     with pytest.raises(InputError) as caught:
         table_from_frame(features, label)
     assert words in str(caught.value)
+
+
+@pytest.mark.parametrize(("name", "note"), [("x", "\nSource: the office.\n"), ("no. of kg", "")])
+def test_a_point_outside_the_cells_does_not_settle_the_decimal_mark(read, name, note):
+    table = read(f"{name};y\n1,5;0\n2,25;1\n3,5;1\n{note}")
+    assert (table.features[name].tolist(), table.notations[name].decimal) == ([1.5, 2.25, 3.5], ",")

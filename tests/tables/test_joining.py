@@ -1,6 +1,7 @@
 """Several parties' files, joined for training and for prediction."""
 
 import io
+import random
 
 import numpy as np
 import pandas as pd
@@ -167,3 +168,17 @@ def test_new_rows_without_a_header_cannot_shift(settings, tmp_path):
     assert read_new_rows(trained, {"": path}, kinds, trained_on=kinds).features.to_numpy().tolist() == [
         [1.5, 2.5]
     ]
+
+
+def test_ids_of_digits_join_and_sort_as_text_does(read):
+    rng = random.Random(0)
+    for digits in (2, 17, 18, 25):
+        ids = list({f"{rng.randrange(10**digits):0{rng.randint(1, digits)}}" for _ in range(60)})
+        files = {
+            party: f"id,{name}\n"
+            + "".join(f"{id},{cell(ids.index(id))}\n" for id in rng.sample(ids, len(ids)))
+            for party, name, cell in (("a", "y", lambda at: at % 2), ("b", "x", lambda at: at + 0.5))
+        }
+        table = read(files, id="id")
+        assert table.rows.tolist() == sorted(ids, key=lambda id: (int(id), id))
+        assert pd.Series(table.rows).map(ids.index).add(0.5).tolist() == table.features["b.x"].tolist()

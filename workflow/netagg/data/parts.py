@@ -74,9 +74,7 @@ def read_part(
     else:
         assert party.path is not None
         expected = [label_name, *([party.bare(options.id)] if options.id else [])]
-        sheet = read_sheet(
-            party.path, party.source(party.path.name), expected, len(settings.party_names()) or 1
-        )
+        sheet = read_sheet(party.path, party.source(party.path.name), expected)
     counts = FileCounts(party.name, len(sheet.rows), sheet.skipped)
     part = Part(party, sheet.source.name, list(sheet.columns), counts, np.arange(len(sheet.rows)))
     listed: dict[str, set[str]] = {}

@@ -106,7 +106,7 @@ def _read_plain(sheet: Sheet, name: str, values: pa.ChunkedArray, asked: Notatio
     if asked.kind == "date" or pa.types.is_timestamp(values.type):
         return None
     if cells.is_text(values):
-        plain = read_plain(values, asked, sheet.large)
+        plain = read_plain(values, asked)
         return plain and _numbers(sheet, name, plain.values, plain.notation)
     if cells.is_mixed(values):
         if _kind_typed(values) == "date" or cells.untyped(values).null_count < len(values):

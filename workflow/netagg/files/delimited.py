@@ -1,4 +1,4 @@
-"""CSV and TSV files into a sheet of text. Arrow's parser says how rows are split."""
+"""CSV and TSV files into a sheet of text. Arrow's parser splits every row."""
 
 import io
 import re
@@ -19,10 +19,8 @@ from netagg.files.sheet import Sheet, Source, check_width
 from netagg.words import counted, quoted
 
 Opener = Callable[[], IO[bytes]]
-_Parsed = tuple[pa.Table, list[csv.InvalidRow]]
 
 _DELIMITERS = "\t;|,"  # The comma comes last, since it may be a decimal mark in every row.
-_QUICK_WIDTH = 400  # In a wider file, a block holds too few cells of each column.
 _TOO_LONG = (
     f" has a row longer than the limit of {MAX_ROW_BYTES // 10**6} MB, or a double quote that is not closed."
 )
@@ -36,10 +34,10 @@ class _Rows(NamedTuple):
     """Whether a quote follows a space, which Arrow takes for part of the cell."""
 
 
-def read_delimited(opener: Opener, source: Source, expected: Collection[str], large: bool) -> Sheet:
+def read_delimited(opener: Opener, source: Source, expected: Collection[str]) -> Sheet:
     """The table in a text file. `expected` names columns that help to find its header."""
     try:
-        return _read(opener, source, expected, large)
+        return _read(opener, source, expected)
     except UnicodeError:
         raise source.error(
             f" is not {source.options.encoding or 'UTF-8'} text. Save it as UTF-8, or set `encoding`: "
@@ -48,7 +46,7 @@ def read_delimited(opener: Opener, source: Source, expected: Collection[str], la
         ) from None
 
 
-def _read(opener: Opener, source: Source, expected: Collection[str], large: bool) -> Sheet:
+def _read(opener: Opener, source: Source, expected: Collection[str]) -> Sheet:
     encoding = source.options.encoding or "utf-8-sig"
     with io.TextIOWrapper(opener(), encoding, newline="") as text:
         head = _first_lines(text, source)
@@ -68,18 +66,11 @@ def _read(opener: Opener, source: Source, expected: Collection[str], large: bool
             delimiter != "," or len(re.findall('(?m)^"', head)) > len(body)
         ):
             names = ["", *names]
-    parsed, large = None, large and width <= _QUICK_WIDTH
-    if large:
-        from netagg.files import quick
-
-        with opener() as stream:
-            parsed = quick.parse(stream, delimiter, width, encoding)
     with opener() as stream:
-        rows = _split(parsed or _parse(stream, delimiter, width, source, encoding), delimiter, width, source)
+        rows = _split(stream, delimiter, width, source, encoding)
     if rows.padded_quote or delimiter == " ":
         with opener() as stream:
-            unpadded = _unpadded(stream.read().decode(encoding), delimiter)
-        rows = _split(_parse(unpadded, delimiter, width, source), delimiter, width, source)
+            rows = _split(_unpadded(stream.read().decode(encoding), delimiter), delimiter, width, source)
     columns, counts = rows.table[start:].columns, rows.counts[start:]
     numbers = np.arange(len(counts)) + start + 1
     _check_quotes(columns, numbers, delimiter, source)
@@ -98,7 +89,7 @@ def _read(opener: Opener, source: Source, expected: Collection[str], large: bool
             "quotes. If the file is split wrongly, set `delimiter` or `header`.",
             "delimiter",
         )
-    return replace(sheet, delimiter=delimiter, large=large)
+    return replace(sheet, delimiter=delimiter)
 
 
 def _first_lines(text: IO[str], source: Source) -> str:
@@ -141,14 +132,16 @@ def _top(head: str, delimiter: str, source: Source) -> list[list[str]]:
     if not head.strip():
         return []
     text = _unpadded(head, delimiter) if ' "' in head or delimiter == " " else io.BytesIO(head.encode())
-    table, counts, _ = _split(_parse(text, delimiter, 1, source), delimiter, None, source)
+    table, counts, _ = _split(text, delimiter, None, source)
     rows = zip(*(values.fill_null("").to_pylist() for values in table.columns), strict=True)
     return [list(row[:count]) for row, count in zip(rows, counts, strict=True)]
 
 
-def _split(parsed: _Parsed, delimiter: str, width: int | None, source: Source) -> _Rows:
+def _split(
+    stream: IO[bytes], delimiter: str, width: int | None, source: Source, encoding: str = "utf8"
+) -> _Rows:
     """Every row, padded or cut to `width` cells. Without one, the widest row sets it."""
-    table, odd = parsed
+    table, odd = _parse(stream, delimiter, width or 1, source, encoding)
     counts = np.full(len(table), width or 1)
     padded = any(re.search(f'(^|{re.escape(delimiter)}) +"', row.text) for row in odd) or any(
         pc.any(pc.match_substring_regex(values, '^ +"')).as_py()
@@ -181,7 +174,9 @@ def _split(parsed: _Parsed, delimiter: str, width: int | None, source: Source) -
     return _Rows(joined, np.append(counts, own)[order], padded)
 
 
-def _parse(stream: IO[bytes], delimiter: str, width: int, source: Source, encoding: str = "utf8") -> _Parsed:
+def _parse(
+    stream: IO[bytes], delimiter: str, width: int, source: Source, encoding: str = "utf8"
+) -> tuple[pa.Table, list[csv.InvalidRow]]:
     """The rows that have `width` cells, and the others."""
     odd: list[csv.InvalidRow] = []
 

@@ -22,9 +22,6 @@ from netagg.files.typed import read_feather, read_parquet, read_stata
 from netagg.files.workbook import read_workbook
 from netagg.words import some
 
-LARGE = 50_000_000
-"""The bytes of text that repay the loading of compiled code, which takes most of a second."""
-
 _ZIP, _OLD_EXCEL = b"PK\3\4", b"\xd0\xcf\x11\xe0"
 _TYPED = {
     b"PAR1.*\0": read_parquet,
@@ -68,8 +65,8 @@ _DAMAGED = (
 )
 
 
-def read_sheet(path: Path, source: Source, expected: Collection[str] = (), files: int = 1) -> Sheet:
-    """The cells of one of so many `files`. `expected` names columns that help to find the table in it."""
+def read_sheet(path: Path, source: Source, expected: Collection[str] = ()) -> Sheet:
+    """The cells of a file. `expected` names columns that help to find the table in it."""
     try:
         if path.is_dir():
             return read_parquet(path, source)
@@ -82,7 +79,7 @@ def read_sheet(path: Path, source: Source, expected: Collection[str] = (), files
             return read_workbook(path, source, expected)
         opener = _opener(path, magic, source)
         _check_is_text(opener, source)
-        return read_delimited(opener, source, expected, files * path.stat().st_size >= LARGE)
+        return read_delimited(opener, source, expected)
     except _DAMAGED as error:
         raise source.error(f" cannot be read: {getattr(error, 'strerror', None) or error}.") from None
 

@@ -59,12 +59,11 @@ def reads_both_ways(text: pa.Array, marks: str = ".,") -> np.ndarray:
     return matches(_bare(text), rf"[+-]?[1-9]\d{{0,2}}[{marks}]\d{{3}}(?: ?[\pL°]\D*)?")
 
 
-def read_plain(text: pa.ChunkedArray, notation: Notation, large: bool) -> Numbers | None:
+def read_plain(text: pa.ChunkedArray, notation: Notation) -> Numbers | None:
     """The quick way, for a column of nothing but plain numbers. None if it needs a closer look."""
     marks = notation.decimal or notation.marks
-    cast = _cast_many if large else _cast
     # A cast that fails is slow, so try the first cells first.
-    if notation.unit == "%" or _cast(text[:100], marks) is None or (values := cast(text, marks)) is None:
+    if notation.unit == "%" or _cast(text[:100], marks) is None or (values := _cast(text, marks)) is None:
         return None
     mark = "." if may_hold(text, b".") else marks if len(marks) == 1 else None
     return Numbers(values, replace(notation, decimal=mark, grouped=bool(notation.decimal), unit=""))
@@ -75,22 +74,6 @@ def _doubtful_point(text: pa.ChunkedArray, marks: str) -> bool:
     if marks == "." or not may_hold(text, b"."):
         return False
     return marks == "," or not pc.any(pc.match_substring_regex(text[:_SAMPLE], r"\.(\d\d?|\d{4,})$")).as_py()
-
-
-def _cast_many(text: pa.ChunkedArray, marks: str) -> np.ndarray | None:
-    """As `_cast`, which sees only the first cells and those that compiled code leaves to it."""
-    from netagg.files.quick import decimals
-
-    if _doubtful_point(text, marks):
-        return _cast(text, marks)
-    values = decimals(text, "," if marks == "," else ".")
-    left = np.isnan(values)
-    if np.count_nonzero(left) > text.null_count:
-        left[:_SAMPLE] = True
-        if (others := _cast(text.filter(left), marks)) is None:
-            return None
-        values[left] = others
-    return values
 
 
 def _cast(text: pa.ChunkedArray, marks: str) -> np.ndarray | None:

@@ -59,8 +59,6 @@ class Sheet:
     delimiter: str = ""
     skipped: dict[str, int] = field(default_factory=dict)
     """Counts of rows that are no part of the table: `title`, `totals` and `notes`."""
-    large: bool = False
-    """Whether it is from a text file whose size repays the loading of compiled code."""
 
     def find(self, name: str) -> str | None:
         """The column that a setting names: as written, or else in another letter case."""
