@@ -83,7 +83,8 @@ def growth():
     for name, options in CASES.items():
         tables = [table(100, width, options.get("target", "binary")) for width in (200, *WIDTHS)]
         line(name, [timed(fit, *each, two_rounds(each[0]), **options)[0] for each in tables][1:])
-    line("`netagg run` with the prior, on the clock", [run(*table(100, width), 2) for width in WIDTHS], ".1f")
+    header("On the clock", *(f"{width:,} columns" for width in WIDTHS[1::2]))
+    line("`netagg run`, with the prior", [run(*table(100, width), 2) for width in WIDTHS[1::2]], ".1f")
 
 
 def cross_validated(frame, label):
