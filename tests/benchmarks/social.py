@@ -1,8 +1,9 @@
-"""Social learning: simulation against a NumPy loop, design for 1,000 agents, and an error near 1e-12.
+"""Social learning: simulation against a NumPy loop, and an error near 1e-12.
 
-Run as `python tests/benchmarks/social.py`. Times are processor seconds on one thread, after compiling.
+The argument `large` adds design for 1,000 agents. Times are processor seconds on one thread, after compiling.
 """
 
+import sys
 import time
 import tracemalloc
 from pathlib import Path
@@ -11,8 +12,10 @@ import numpy as np
 from scipy import sparse
 from threadpoolctl import threadpool_limits
 
+import netagg
 from netagg.config.load import load_config
 from netagg.config.social import Simulation, SocialStudy
+from netagg.social.beliefs import LEARNING, learning_rule
 from netagg.social.exponents import bounds, network_exponents
 from netagg.social.policies import Policies
 from netagg.social.rates import error_rates
@@ -23,6 +26,15 @@ from netagg.social.transient import Simulator
 
 EXAMPLES = Path(__file__).resolve().parents[2] / "config" / "examples"
 STEP_SIZE = 0.01
+SHAPES = [
+    ("laplace", 10, 3, 1000, 4096),
+    ("norm", 10, 3, 1000, 4096),
+    ("norm", 10, 2, 1000, 4096),
+    ("laplace", 100, 5, 1000, 512),
+    ("norm", 100, 5, 1000, 512),
+    ("norm", 1000, 3, 500, 256),
+]
+"""The family, and the numbers of agents, hypotheses, steps and runs."""
 
 
 def timed(function, *arguments):
@@ -49,10 +61,10 @@ def study_of(family, locations, graph, noisy=False):
     return SocialStudy.model_validate({"protocol": "social", "agents": agents, "graph": graph})
 
 
-def with_numpy(family, locations, matrix, steps, runs):
+def with_numpy(family, locations, matrix, keep, gain, steps, runs):
     """A loop over time that is vectorised over runs. Gaussian ratios are linear in the signal."""
     generator, agents = np.random.default_rng(0), len(locations)
-    listening = matrix.T.toarray() if agents <= 200 else sparse.csr_array(matrix.T)
+    listening = matrix.T.toarray() if agents <= 200 and matrix.nnz > agents else sparse.csr_array(matrix.T)
     shifts = (locations[:, 1:] - locations[:, :1]).T[:, :, None]
     state = np.zeros((len(shifts), agents, runs))
     for _ in range(steps):
@@ -63,7 +75,7 @@ def with_numpy(family, locations, matrix, steps, runs):
         )
         for ratios, shift in zip(state, shifts, strict=True):
             x = shift * (shift / 2 - noise) if family == "norm" else np.abs(noise - shift) - np.abs(noise)
-            ratios[:] = listening @ ((1 - STEP_SIZE) * ratios + STEP_SIZE * x)
+            ratios[:] = listening @ (keep * ratios + gain * x)
     return (state.min(axis=0) <= 0).mean()
 
 
@@ -73,25 +85,38 @@ def with_netagg(agents, matrix, steps, runs):
     return Simulator(agents, Simulation(), 0).curve(recursion, [0], steps, runs)["error"].iloc[-1]
 
 
+def with_study(study, steps, runs):
+    """Three curves, one for each kind of learning, and all other tables at the least effort."""
+    return netagg.social_study(
+        study.model_dump(exclude_unset=True)["agents"],
+        {"kind": "random"},
+        step_sizes=[STEP_SIZE],
+        policies=["averaging"],
+        transient={"truths": [1], "steps": steps, "runs": runs},
+        simulation={"effort": 0.01},
+    )
+
+
 def simulation():
-    print("| Plain simulation | NumPy s | netagg s | Ratio | Errors at the end |\n|---|---|---|---|---|")
-    for family, count, hypotheses, steps, runs in [
-        ("laplace", 10, 3, 1000, 4096),
-        ("norm", 10, 3, 1000, 4096),
-        ("norm", 10, 2, 1000, 4096),
-        ("laplace", 100, 5, 1000, 512),
-        ("norm", 100, 5, 1000, 512),
-        ("norm", 1000, 3, 500, 256),
-    ]:
+    print(
+        "| Plain simulation | One curve: NumPy s | netagg s | Ratio | Errors at the end "
+        "| Three curves: NumPy s | The whole `social_study` s | Ratio |\n" + "|---" * 8 + "|"
+    )
+    for family, count, hypotheses, steps, runs in SHAPES:
         locations = np.random.default_rng(0).normal(0, 0.2 / np.sqrt(count), (count, hypotheses))
-        built = policies_of(study_of(family, locations, {"kind": "random"}))
+        study = study_of(family, locations, {"kind": "random"})
+        built = policies_of(study)
         matrix = built.named["averaging"].matrix
-        with_netagg(built.agents, matrix, 1, 1)
-        theirs, expected = min(timed(with_numpy, family, locations, matrix, steps, runs) for _ in range(2))
-        ours, error = min(timed(with_netagg, built.agents, matrix, steps, runs) for _ in range(2))
-        name = f"{family}, {count:,} agents, {hypotheses} hypotheses"
+        with_study(study_of(family, locations[:10], {"kind": "random"}), 1, 1)
+        rules = [learning_rule(matrix, STEP_SIZE, learning) for learning in LEARNING]
+        curves = [timed(with_numpy, family, locations, *rule, steps, runs) for rule in rules]
+        (theirs, expected), three = curves[0], sum(seconds for seconds, _ in curves)
+        ours, error = sorted(timed(with_netagg, built.agents, matrix, steps, runs) for _ in range(3))[1]
+        whole = timed(with_study, study, steps, runs)[0]
         print(
-            f"| {name} | {theirs:.2f} | {ours:.2f} | {theirs / ours:.1f} | {expected:.3f}, {error:.3f} |",
+            f"| {family}, {count:,} agents, {hypotheses} hypotheses | {theirs:.2f} | {ours:.2f} "
+            f"| {theirs / ours:.1f} | {expected:.3f}, {error:.3f} "
+            f"| {three:.2f} | {whole:.2f} | {three / whole:.1f} |",
             flush=True,
         )
 
@@ -148,8 +173,9 @@ def main():
         laplace = policies_of(load_config([EXAMPLES / "social-laplace.yaml"]).studies["laplace"][0].settings)
         simulation()
         memory(laplace)
-        thousand_agents()
         rare_error(laplace)
+        if "large" in sys.argv:
+            thousand_agents()
 
 
 if __name__ == "__main__":

@@ -14,7 +14,7 @@ from netagg.config.social import Simulation
 from netagg.social.forecast import forecast
 from netagg.social.orthant import log_union
 from netagg.social.rates import error_rates
-from netagg.social.sampler import recursion_for
+from netagg.social.sampler import plain_precision, recursion_for
 from netagg.social.study.roster import modelled_roster
 from netagg.social.study.run import run_study
 from netagg.social.transient import Simulator
@@ -145,7 +145,7 @@ def test_standard_errors_are_honest(method, step_size):
 def test_plain_simulation_against_the_authors_curves(laplace):
     for step_size, error in [(0.1, 0.2825), (0.02, 0.0322), (0.01, 0.00310)]:
         rates = rates_of(
-            laplace.agents, laplace.named["averaging"].matrix, step_size, method="plain", precision=0.03
+            laplace.agents, laplace.named["averaging"].matrix, step_size, method="plain", precision=0.02
         )
         assert (rates.method == "simulation").all()
         assert np.exp(rates.log_error).mean() == pytest.approx(error, rel=0.05)
@@ -203,6 +203,21 @@ def test_tracking_a_changing_truth_against_the_closed_form(learning, keep, gain)
         mean, variance = keep * mean + gain * sign * 0.18, keep**2 * variance + gain**2 * 0.36
         expected.append(stats.norm.sf(sign * mean / np.sqrt(variance)))
     assert (np.abs(curve["error"] - expected) < 4 * curve["std_error"]).all()
+
+
+@pytest.mark.parametrize(
+    ("apart", "step_size", "steps", "precision"),
+    [(0.1, 0.002, 900, np.float32), (0.1, 1e-6, 1500, np.float64), (1e-12, 0.1, 50, np.float64)],
+)
+def test_rounding_does_not_show_in_simulated_errors(apart, step_size, steps, precision, monkeypatch):
+    groups = [normal([0, apart, -apart], count=4), normal([0, -apart, 2 * apart], count=3)]
+    built = policies_of(settings(groups))
+    recursion = recursion_for(built.named["averaging"].matrix, step_size)
+    assert plain_precision(built.agents, recursion, 2 * steps) is precision
+    simulator = Simulator(built.agents, Simulation(), 0)
+    found = simulator.curve(recursion, [0, 2], steps, 256)["error"]
+    monkeypatch.setattr("netagg.social.transient.plain_precision", lambda *_: np.float64)
+    assert (found - simulator.curve(recursion, [0, 2], steps, 256)["error"]).abs().mean() < 1e-4
 
 
 def test_three_truths_against_the_belief_recursion():

@@ -34,7 +34,7 @@ class AliasTables(NamedTuple):
     """Distributions to draw atoms from. Table i is some atoms tilted by exp(-tilts[i] x[rival])."""
 
     x: np.ndarray
-    """The value of every atom, with a row for each wrong hypothesis."""
+    """The value of every atom, with a row for each wrong hypothesis, or one row for them all."""
     shared: bool
     """Whether all agents get the same random bits, and so the same place in tables that are alike."""
     cells: np.ndarray
@@ -62,15 +62,15 @@ def sparse_rows(matrix: csr_array) -> SparseRows:
 def _mix(matrix: SparseRows, old: np.ndarray, new: np.ndarray) -> None:
     """new = matrix @ old, four entries of a row at a time."""
     starts, heard, weights = matrix
-    width = old.shape[1]
+    width, zero = old.shape[1], weights.dtype.type(0)
     for row in range(len(new)):
         last = starts[row + 1] - 1
         for edge in range(starts[row], last + 1, 4):
             a, b = uint64(heard[edge]), uint64(heard[min(edge + 1, last)])
             c, d = uint64(heard[min(edge + 2, last)]), uint64(heard[min(edge + 3, last)])
-            wa, wb = weights[edge], weights[edge + 1] if edge + 1 <= last else 0.0
-            wc = weights[edge + 2] if edge + 2 <= last else 0.0
-            wd = weights[edge + 3] if edge + 3 <= last else 0.0
+            wa, wb = weights[edge], weights[edge + 1] if edge + 1 <= last else zero
+            wc = weights[edge + 2] if edge + 2 <= last else zero
+            wd = weights[edge + 3] if edge + 3 <= last else zero
             if edge == starts[row]:
                 for i in range(width):
                     new[row, i] = (wa * old[a, i] + wb * old[b, i]) + (wc * old[c, i] + wd * old[d, i])
@@ -156,20 +156,21 @@ def alias_cells(
 
 
 @njit(cache=True)
-def _draw(cells: np.ndarray, start: int, size: int, first: int, counter: int, atoms: np.ndarray) -> None:
-    """One atom for each run. The random bits are SplitMix64's at `counter`."""
-    for run in range(len(atoms)):
-        bits = (counter + uint64(run)) * uint64(0x9E3779B97F4A7C15)
+def _draw(cells: np.ndarray, x: np.ndarray, counter: int, atoms: np.ndarray, values: np.ndarray) -> None:
+    """One atom of a table, and its value, for each run. Two runs share each of SplitMix64's numbers."""
+    size, half, low = uint64(len(cells)), uint64(32), uint64(0xFFFFFFFF)
+    for pair in range(BATCH_RUNS // 2):
+        bits = (counter + uint64(pair)) * uint64(0x9E3779B97F4A7C15)
         bits = (bits ^ (bits >> uint64(30))) * uint64(0xBF58476D1CE4E5B9)
         bits = (bits ^ (bits >> uint64(27))) * uint64(0x94D049BB133111EB)
-        atoms[run] = bits ^ (bits >> uint64(31))
-    for run in range(len(atoms)):
-        bits = atoms[run]
-        own = ((bits >> uint64(32)) * size) >> uint64(32)
-        cell = cells[start + own]
-        stays = (bits & uint64(0xFFFFFFFF)) < (cell >> uint64(32))
-        other = cell & uint64(0xFFFFFFFF)
-        atoms[run] = first + (other ^ ((own ^ other) * uint64(stays)))
+        bits ^= bits >> uint64(31)
+        for run in range(2 * pair, 2 * pair + 2):
+            point = (bits & low) * size  # Its high half is a cell, and its low half a place in that cell.
+            own = point >> half
+            other, stays = cells[own] & low, (point & low) < (cells[own] >> half)
+            atom = other ^ ((own ^ other) * uint64(stays))
+            atoms[uint64(run)], values[uint64(run)] = atom, x[atom]
+            bits >>= half
 
 
 @njit(cache=True)
@@ -179,48 +180,61 @@ def simulate(
     schedule: Schedule,
     state: np.ndarray,
     counter: int,
-    wrong: np.ndarray,
+    errors: np.ndarray,
     forced: np.ndarray,
 ) -> np.ndarray:
     """Advance the belief ratios in `state` (agent, wrong hypothesis, run). Returns each run's sum of tilt x.
 
-    If `wrong` has room, it is told who errs after each stretch.
+    Errors after each stretch are added to `errors` (stretch, agent, run). An axis of length 1 sums them.
     Row i of `forced` gives run i a set atom at one place in `schedule.tables`; the places are in order.
     """
     # Records are unpacked once, since each look at a field in a loop counts a reference.
-    listening, keep, gain = recursion
-    x, shared, cells, layout, lines, tilts, tilted, _ = tables
+    (starts, heard, weights), keep, gain = recursion
+    atom_values, shared, cells, layout, lines, tilts, tilted, _ = tables
     lengths, choice = schedule
     agents, rivals, runs = state.shape
-    own = np.empty(state.shape)
+    # All that meets the state has its precision.
+    real, kind = state.dtype.type, state.dtype
+    listening, kept = SparseRows(starts, heard, np.asarray(weights, kind)), real(keep)
+    x = np.asarray(atom_values, kind)
+    own, values, lowest = np.empty_like(state), np.empty(runs, kind), np.empty(runs, kind)
     flat_own, flat_state = own.reshape(agents, -1), state.reshape(agents, -1)
-    atoms, tilt_sums, lowest = np.empty(runs, dtype=np.uint64), np.zeros(runs), np.empty(runs)
+    atoms, tilt_sums = np.empty(runs, dtype=np.uint64), np.zeros(runs)
     waiting = 0
     for stretch in range(len(lengths)):
         for _step in range(lengths[stretch]):
             for agent in range(agents):
                 table = choice[stretch, agent]
-                _draw(cells, layout[table, 0], layout[table, 1], layout[table, 2], counter, atoms)
+                start, size, first = layout[table, 0], layout[table, 1], layout[table, 2]
+                _draw(cells[start : start + size], x[0, first:], counter, atoms, values)
                 if not shared or agent == agents - 1:
                     counter += uint64(runs)
                 while waiting < len(forced) and forced[waiting, 0] == stretch * agents + agent:
-                    atoms[waiting] = forced[waiting, 1]
+                    atoms[waiting], values[waiting] = (
+                        uint64(forced[waiting, 1]) - first,
+                        x[0, forced[waiting, 1]],
+                    )
                     waiting += 1
                 for rival in range(rivals):
-                    offset, slope = gain * lines[table, rival, 0], gain * lines[table, rival, 1]
+                    if 0 < rival < len(x):
+                        for run in range(runs):
+                            values[run] = x[rival, first + atoms[run]]
+                    offset, slope = real(gain * lines[table, rival, 0]), real(gain * lines[table, rival, 1])
                     for run in range(runs):
-                        own[agent, rival, run] = keep * state[agent, rival, run] + (
-                            offset + slope * x[rival, atoms[run]]
+                        own[agent, rival, run] = kept * state[agent, rival, run] + (
+                            offset + slope * values[run]
                         )
                 if tilts[table] != 0:
                     for run in range(runs):
-                        tilt_sums[run] += tilts[table] * x[tilted, atoms[run]]
+                        tilt_sums[run] += tilts[table] * x[tilted, first + atoms[run]]
             _mix(listening, flat_own, flat_state)
-        for agent in range(agents if len(wrong) else 0):
-            lowest[:] = np.inf
-            for rival in range(rivals):
+        for agent in range(agents if len(errors) else 0):
+            for run in range(runs):
+                lowest[run] = state[agent, 0, run]
+            for rival in range(1, rivals):
                 for run in range(runs):
                     lowest[run] = min(lowest[run], state[agent, rival, run])
+            when, who = min(stretch, errors.shape[0] - 1), min(agent, errors.shape[1] - 1)
             for run in range(runs):
-                wrong[stretch, agent, run] = lowest[run] <= 0
+                errors[when, who, run] += np.int32(lowest[run] <= 0)
     return tilt_sums

@@ -13,7 +13,8 @@ from netagg.social.quadrature import Atoms
 from netagg.social.ratios import Agents, normal_atoms
 from netagg.social.recursions import BATCH_RUNS, AliasTables, Recursion, Schedule, alias_cells, sparse_rows
 
-_NO_RECORD, _NONE_FORCED = np.empty((0, 0, 0), dtype=bool), np.empty((0, 2), dtype=np.int64)
+_NO_RECORD, _NONE_FORCED = np.empty((0, 0, 0), dtype=np.int32), np.empty((0, 2), dtype=np.int64)
+_SHORT_MEMORY = 1000
 
 
 class Signals:
@@ -49,7 +50,8 @@ def plain_tables(agents: Agents, truth: int) -> AliasTables:
         else:
             line[:] = np.column_stack([ratios.mean, ratios.slope])
     tables = Signals(atoms).plain
-    return tables._replace(layout=tables.layout[places], lines=lines, tilts=tables.tilts[places])
+    x = tables.x if any(places) else tables.x[:1]
+    return tables._replace(x=x, layout=tables.layout[places], lines=lines, tilts=tables.tilts[places])
 
 
 def recursion_for(matrix: csr_array, step_size: float, learning: str = "adaptive") -> Recursion:
@@ -63,17 +65,28 @@ def advance(
     schedule: Schedule,
     state: np.ndarray,
     stream: Sequence[object],
-    wrong: np.ndarray = _NO_RECORD,
+    errors: np.ndarray = _NO_RECORD,
     forced: np.ndarray = _NONE_FORCED,
 ) -> np.ndarray:
     """Move a batch on in place, as `simulate` describes. `stream` names its random draws."""
     counter = np.uint64(stream_seed(*stream) % 2**64)
-    return recursions.simulate(recursion, tables, schedule, state, counter, wrong, forced)
+    return recursions.simulate(recursion, tables, schedule, state, counter, errors, forced)
 
 
-def batch_from(ratios: np.ndarray) -> np.ndarray:
+def plain_precision(agents: Agents, recursion: Recursion, steps: int) -> type[np.floating]:
+    """Single, which halves the time to mix beliefs, where rounding cannot show in a count of errors.
+
+    That needs Gaussian noise of a moderate size in every ratio, so that none ties or leaves the range, and
+    a memory of so few steps that rounding does not add up.
+    """
+    memory = min(steps, 1 / (1 - recursion.keep)) if recursion.keep < 1 else steps
+    moderate = ((agents.variance > 1e-20 + agents.mean**2 / 100) & (agents.variance < 1e20)).all()
+    return np.float32 if agents.gaussian and moderate and memory <= _SHORT_MEMORY else np.float64
+
+
+def batch_from(ratios: np.ndarray, precision: type[np.floating] = np.float64) -> np.ndarray:
     """A batch of runs that all start at these belief ratios, given by agent and wrong hypothesis."""
-    return np.repeat(ratios[:, :, None], BATCH_RUNS, axis=2)
+    return np.repeat(ratios.astype(precision)[:, :, None], BATCH_RUNS, axis=2)
 
 
 def step_cost(agents: Agents, recursion: Recursion) -> float:

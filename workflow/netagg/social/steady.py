@@ -11,7 +11,7 @@ from scipy.special import gammaincinv
 from netagg.social.forecast import Forecast
 from netagg.social.ratios import Agents
 from netagg.social.recursions import BATCH_RUNS, Recursion, Schedule
-from netagg.social.sampler import advance, batch_from, plain_tables, recursion_for, step_cost
+from netagg.social.sampler import advance, batch_from, plain_precision, plain_tables, recursion_for, step_cost
 
 _BATCH_COST = 1e5
 _LOOKS = 64
@@ -78,12 +78,13 @@ def plain_errors(steady: SteadyState, who: np.ndarray) -> tuple[np.ndarray, np.n
     agents, lengths = steady.agents, steady.looks(who)
     tables = plain_tables(agents, steady.truth)
     schedule = Schedule(lengths, np.tile(agents.kind, (_LOOKS, 1)))
-    wrong = np.empty((_LOOKS, len(agents), BATCH_RUNS), dtype=bool)
+    precision = plain_precision(agents, steady.recursion, lengths.sum())
     total, squares, erring = np.zeros((3, len(who)))
     for batch in range(max(int(steady.batches(lengths.sum())), 4)):
-        state = batch_from(steady.expected.mean[steady.truth])
-        advance(steady.recursion, tables, schedule, state, steady.stream(batch), wrong)
-        share = wrong.mean(axis=0)[who]  # Looks at one run are correlated, and runs are not.
+        state = batch_from(steady.expected.mean[steady.truth], precision)
+        errors = np.zeros((1, len(agents), BATCH_RUNS), dtype=np.int32)
+        advance(steady.recursion, tables, schedule, state, steady.stream(batch), errors)
+        share = errors[0, who] / _LOOKS  # Looks at one run are correlated, and runs are not.
         total += share.sum(axis=1)
         squares += (share**2).sum(axis=1)
         erring += (share > 0).sum(axis=1)

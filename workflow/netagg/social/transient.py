@@ -13,7 +13,7 @@ from netagg.social.beliefs import belief_ratios
 from netagg.social.rates import WORK
 from netagg.social.ratios import Agents
 from netagg.social.recursions import BATCH_RUNS, Recursion, Schedule
-from netagg.social.sampler import advance, batch_from, plain_tables, step_cost
+from netagg.social.sampler import advance, batch_from, plain_precision, plain_tables, step_cost
 
 _POINTS = 250
 """The most times at which one phase is inspected."""
@@ -54,22 +54,26 @@ class Simulator:
         agents, batches = self.agents, math.ceil(runs / BATCH_RUNS)
         times = np.unique(np.ceil(np.linspace(0, steps, _POINTS + 1)).astype(np.int64))
         schedule = Schedule(np.diff(times), np.tile(agents.kind, (len(times) - 1, 1)))
-        wrong = np.empty((*schedule.tables.shape, BATCH_RUNS), dtype=bool)
-        total, squares = np.zeros((2, len(truths), len(wrong)))
+        looks, life = len(schedule.lengths), steps * len(truths) + (past.steps if past else 0)
+        precision = plain_precision(agents, recursion, life)
+        total, squares = np.zeros((2, len(truths), looks))
         for batch in range(batches):
-            state = batch_from(past.mean if past else np.zeros((len(agents), agents.rivals)))
+            state = batch_from(past.mean if past else np.zeros((len(agents), agents.rivals)), precision)
             if past:
                 settling = Schedule(np.array([past.steps]), schedule.tables[:1])
                 advance(recursion, self.tables(past.truth), settling, state, (self.seed, "past", batch, 0))
                 state = against(state, past.truth, truths[0])
             elif self.start is not None and truths:
-                state = batch_from(belief_ratios(self.start, truths[0]))
+                state = batch_from(belief_ratios(self.start, truths[0]), precision)
             for phase, truth in enumerate(truths):
                 if phase:
                     state = against(state, truths[phase - 1], truth)
-                stream = self.seed, "course", batch, phase
-                advance(recursion, self.tables(truth), schedule, state, stream, wrong)
-                share = wrong.sum(axis=1, dtype=np.uint16) / len(agents)
+                stream, errors = (
+                    (self.seed, "course", batch, phase),
+                    np.zeros((looks, 1, BATCH_RUNS), np.int32),
+                )
+                advance(recursion, self.tables(truth), schedule, state, stream, errors)
+                share = errors[:, 0] / len(agents)
                 total[phase] += share.sum(axis=1)
                 squares[phase] += (share**2).sum(axis=1)
         runs = batches * BATCH_RUNS
@@ -77,7 +81,7 @@ class Simulator:
         return pd.DataFrame(
             {
                 "time": (steps * np.arange(len(truths))[:, None] + times[1:]).ravel(),
-                "truth": np.array(truths, dtype=int).repeat(len(wrong)) + 1,
+                "truth": np.array(truths, dtype=int).repeat(looks) + 1,
                 "error": error,
                 "std_error": np.sqrt(np.maximum(squares.ravel() / runs - error**2, 0) / (runs - 1)),
                 "runs": runs,
