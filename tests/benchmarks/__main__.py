@@ -16,6 +16,7 @@ for name in sys.argv[1:] or [
     "penalty",
     "wide",
     "messages",
+    "trees",
     "party",
 ]:
     print(f"\n## {name}\n", flush=True)

@@ -58,21 +58,15 @@ def ours(results, goal):
         yield "the same, stopped at the goal", tuple(near[figures].iloc[0])
 
 
-def theirs(python, results, folder, model, goal):
-    """On the same split."""
-    split = results.logits("s0", agents=["pooled"])
-    guest, host = (pd.read_csv(file, index_col="id").loc[split["row"].astype(int)] for file in FILES.values())
-    train, label = (split["split"] == "train").to_numpy(), guest.pop("y")
+def theirs(python, ids, train, model, goal):
+    """Messages, bytes, held-out loss and seconds, where `train` says which of `ids` are fitted."""
+    guest, host = (pd.read_csv(file, index_col="id").loc[ids] for file in FILES.values())
+    label = guest.pop("y")
     guest, host = ((each - each[train].mean()) / each[train].std() for each in (guest, host))
-    np.savez(folder / "credit.npz", guest=guest, host=host, label=label, train=train)
-    command = [
-        python,
-        Path(__file__).with_name("vertimosaic_side.py"),
-        folder / "credit.npz",
-        model,
-        str(goal),
-    ]
-    return json.loads(subprocess.run(command, check=True, stdout=subprocess.PIPE).stdout).items()
+    with tempfile.NamedTemporaryFile(suffix=".npz") as file:
+        np.savez(file.name, guest=guest, host=host, label=label, train=train)
+        command = [python, Path(__file__).with_name("vertimosaic_side.py"), file.name, model, str(goal)]
+        return json.loads(subprocess.run(command, check=True, stdout=subprocess.PIPE).stdout).items()
 
 
 def main():
@@ -88,9 +82,10 @@ def main():
             goal = pooled["loss"] + WITHIN
             rows = {f"netagg, {name}": row for name, row in ours(results, goal)}
             if python:
+                split = results.logits("s0", agents=["pooled"])
+                ids, train = split["row"].astype(int), (split["split"] == "train").to_numpy()
                 rows |= {
-                    f"VertiMosaic, {name}": row
-                    for name, row in theirs(python, results, Path(scratch), model, goal)
+                    f"VertiMosaic, {name}": row[:3] for name, row in theirs(python, ids, train, model, goal)
                 }
         rows["Pooling"] = pooled["columns_sent"], pooled["bytes_sent"], pooled["loss"]
         print(f"| {model}, goal {goal:.4f} | Messages | kB | Held-out loss |\n|---|---|---|---|")

@@ -1,10 +1,12 @@
-"""VertiMosaic's side of `messages.py`, for a Python of its own: it needs older packages than netagg does."""
+"""VertiMosaic's side of `messages.py` and `trees.py`, for a Python of its own: it needs older packages."""
 
 import json
 import sys
+import time
 
 import numpy as np
 from sklearn.metrics import log_loss
+from threadpoolctl import threadpool_limits
 from vertimosaic.models import VFLHistGBDT, VFLLogisticRegression
 from vertimosaic.parties import ActiveParty, PassiveParty
 
@@ -24,13 +26,14 @@ def parties(data, rows):
 
 def counted(model, train, held):
     """By its own log of messages, which includes those that score the held-out rows."""
+    start = time.process_time()
     model.fit(*train)
     if isinstance(model, VFLHistGBDT):  # Each party needs its own bins to score other rows.
         for fitted, scoring in ((train[0], held[0]), (train[1][0], held[1][0])):
             fitted.share_histogram_routing_state_with(scoring)
     probability = model.predict_proba([held[0], *held[1]])[:, 1]
-    sent = model.transport
-    return len(sent.audit_log), sent.estimated_payload_bytes, log_loss(held[0].labels, probability)
+    sent, seconds = model.transport, time.process_time() - start
+    return len(sent.audit_log), sent.estimated_payload_bytes, log_loss(held[0].labels, probability), seconds
 
 
 def main(file, name, goal):
@@ -49,4 +52,5 @@ def main(file, name, goal):
 
 
 if __name__ == "__main__":
-    main(*sys.argv[1:])
+    with threadpool_limits(1):
+        main(*sys.argv[1:])

@@ -1,5 +1,6 @@
 """Trees that LightGBM boosts from the best parent's scores. It is slow to import, so only its users do."""
 
+import math
 import re
 from dataclasses import dataclass
 from typing import Any
@@ -11,23 +12,21 @@ from netagg.models.crossfit import CrossFitted, Task, splits, spread_of
 from netagg.models.learners import Inputs, Trained
 from netagg.models.losses import Loss
 
-_RATE = 0.05
+_RATES = {"binary": 0.3, "classes": 0.3, "number": 0.1}
+"""A number can have so little noise that the coarseness of large steps shows."""
 _MOST_ROUNDS = 1_000
-_PATIENCE = 15
 _PROGRESS = 1e-4
-"""Boosting ends after `_PATIENCE` rounds that together gain less than this share of the starting loss."""
+"""Boosting ends after 1 / rate rounds that together gain less than this share of the starting loss."""
 
 _OBJECTIVES = {"binary": "binary", "classes": "multiclass", "number": "regression"}
 _QUIET_AND_REPEATABLE = {"verbosity": -1, "num_threads": 1}
 _SETTINGS = {
-    "learning_rate": _RATE,
     "num_leaves": 12,
-    "lambda_l2": 1.0,  # Or a leaf with one row of a rare class takes a huge step.
     "min_data_in_bin": 1,
     "boost_from_average": False,
     "feature_pre_filter": False,
     "deterministic": True,
-    "force_col_wise": True,  # Or it chooses by timing both ways.
+    "force_row_wise": True,  # Or it chooses by timing both ways.
     **_QUIET_AND_REPEATABLE,
 }
 
@@ -71,7 +70,7 @@ class Trees:
         # LightGBM holds labels as float32, so it gets what is left of a number, at a size of 1.
         unit = spread_of(label - task.start[0]) if self.loss.target == "number" else 1.0
         boosters, sizes = _boosters(task, unit, inputs)
-        if not (rounds := _boost(boosters, sizes)):
+        if not (rounds := _boost(boosters, sizes, math.ceil(1 / _RATES[self.loss.target]))):
             return task.passed_on()
         texts = [booster.model_to_string(rounds) for booster in boosters]
         return task.best_of(Boosters(texts), [(1.0, unit)], tested=True)
@@ -88,6 +87,8 @@ def _boosters(task: Task, unit: float, inputs: Inputs) -> tuple[list[Any], list[
     leaf = int(np.clip(len(label) // 20, 1, 20))
     settings = _SETTINGS | {
         "objective": _OBJECTIVES[loss.target],
+        "learning_rate": _RATES[loss.target],
+        "lambda_l2": max(1.0, math.sqrt(len(label)) / 4),  # Leaves with little evidence take smaller steps.
         "min_data_in_leaf": leaf,
         "min_data_per_group": leaf,
     }
@@ -108,7 +109,7 @@ def _boosters(task: Task, unit: float, inputs: Inputs) -> tuple[list[Any], list[
     return boosters, sizes
 
 
-def _boost(boosters: list[Any], sizes: list[int]) -> int:
+def _boost(boosters: list[Any], sizes: list[int], patience: int) -> int:
     """Boost in step, and return the number of rounds with the least loss over all folds.
 
     A number for each fold would be chosen on that fold's own labels, and flatter its scores.
@@ -122,7 +123,7 @@ def _boost(boosters: list[Any], sizes: list[int]) -> int:
         for booster in boosters:
             booster.update()
         losses.append(loss())
-        earlier = min(losses[:-_PATIENCE], default=np.inf)
+        earlier = min(losses[:-patience], default=np.inf)
         if not earlier - min(losses) > _PROGRESS * losses[0]:
             break
     return int(np.argmin(losses))
