@@ -10,6 +10,7 @@ import pandas as pd
 from ruamel.yaml import YAML
 from typer.testing import CliRunner
 
+import forked
 import netagg
 from netagg.cli.main import app
 
@@ -17,7 +18,11 @@ CHECKOUT = Path(__file__).resolve().parents[1]
 
 
 class Project:
-    def __init__(self, folder, checkout=CHECKOUT):
+    can_fork = True
+
+    def __init__(self, folder, checkout=CHECKOUT, saves_figures=True):
+        """Saving figures is half of a small run. Tests that open none can have them drawn but left blank."""
+        self.saves_figures = saves_figures
         self.folder, self.checkout, self.results = Path(folder), checkout, Path(folder) / "results"
         self.folder.mkdir(parents=True, exist_ok=True)
         self.environment = os.environ | {"PYTHONPATH": str(checkout / "workflow")}
@@ -37,11 +42,17 @@ class Project:
 
     def command(self, *arguments, fails=False, answer="", **options):
         """The finished process. It must succeed, or with `fails` must fail without a traceback."""
-        process = self.start(*arguments, **options)
-        stdout, stderr = process.communicate(answer, timeout=600)
-        assert bool(process.returncode) == fails, stdout + stderr
-        assert "Traceback" not in stdout + stderr, stdout + stderr
-        return subprocess.CompletedProcess(process.args, process.returncode, stdout, stderr)
+        if self.can_fork and not options and self.environment["PYTHONPATH"] == str(CHECKOUT / "workflow"):
+            done = forked.run(
+                [*map(str, arguments)], self.folder, self.environment, answer, self.saves_figures
+            )
+        else:
+            process = self.start(*arguments, **options)
+            output = process.communicate(answer, timeout=600)
+            done = subprocess.CompletedProcess(process.args, process.returncode, *output)
+        assert bool(done.returncode) == fails, done.stdout + done.stderr
+        assert "Traceback" not in done.stdout + done.stderr, done.stdout + done.stderr
+        return done
 
     def call(self, *arguments):
         """What a command on the results prints, without the cost of a process. Its errors are raised."""

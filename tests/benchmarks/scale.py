@@ -14,6 +14,7 @@ from contextlib import suppress
 from pathlib import Path
 
 import numpy as np
+import pandas as pd
 import psutil
 import pyarrow as pa
 from pyarrow import csv
@@ -50,7 +51,32 @@ def parties(rows, count=10, width=20):
     return write
 
 
+def model(rows, fit, width=10, levels=0, classes=2):
+    """Two parties. Each may have a text column too."""
+
+    def write(folder):
+        study, rng = parties(rows, 2, width)(folder), np.random.default_rng(1)
+        for file in study["data"]["path"].values():
+            table = pd.read_csv(folder / file)
+            if levels:
+                table["town"] = [f"town {code}" for code in rng.integers(levels, size=rows)]
+            if classes > 2 and "y" in table:
+                table["y"] = pd.qcut(table["x0"] + rng.normal(size=rows), classes, labels=False)
+                study["data"]["target"] = "classes"
+            table.to_csv(folder / file, index=False)
+        return study | {"fit": fit, "network": {"kind": "path", "passes": 2, "memory": True}}
+
+    return write
+
+
+AUTO = {"penalty": "auto"}
 CASES = {
+    "model: `auto`, 500,000 rows, 20 columns": model(500_000, AUTO),
+    "model: `auto`, 100,000 rows, two texts of 800 levels": model(100_000, AUTO, levels=800),
+    "model: `auto`, 50,000 rows, 10 classes": model(50_000, AUTO, classes=10),
+    "model: additive, 100,000 rows, 20 columns": model(100_000, {"model": "additive"}),
+    "model: trees, 200,000 rows, 20 columns": model(200_000, {"model": "trees"}),
+    "model: the prior, 100 rows, 4,000 columns": model(100, {}, width=2_000),
     **{
         f"path of {depth:,} agents, 10,000 rows": hard(128, 10_000, depth)
         for depth in (10_000, 20_000, 40_000)
@@ -63,6 +89,10 @@ CASES = {
     ),
     "exact, k = 256, depth 65,536": hard(256, "infinite", 65_536),
 }
+
+
+ONE_THREAD = [f"{rule}=1" for rule in ("generate", "table", "pooled", "stage", "compare", "summarise")]
+"""As on a cluster."""
 
 
 def watch(process):
@@ -86,7 +116,7 @@ def measure(name, study, details):
         YAML().dump({"studies": {"s": study(folder)}}, folder / "config.yaml")
         start = time.perf_counter()
         process = subprocess.Popen(
-            [sys.executable, "-m", "netagg", "run", "config.yaml"],
+            [sys.executable, "-m", "netagg", "run", "config.yaml", "--set-threads", *ONE_THREAD],
             cwd=folder,
             env=os.environ | {"NETAGG_SERVER": "off"},  # Each job in a process of its own, as on a cluster.
             stdout=output,

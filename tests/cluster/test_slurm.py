@@ -88,6 +88,7 @@ def configured(folder, studies):
 
 def on_cluster(folder, studies, package=CHECKOUT / "workflow"):
     project = configured(folder, studies)
+    project.can_fork = False
     project.environment = ENVIRONMENT | {"PYTHONPATH": str(package)}
     return project
 

@@ -67,7 +67,7 @@ def settings(folder, **study):
 @pytest.fixture(scope="module")
 def project(tmp_path_factory):
     """After the run the channel's code is changed, which stored results must not notice."""
-    project = Project(write(tmp_path_factory.mktemp("own"))).configure(STUDIES)
+    project = Project(write(tmp_path_factory.mktemp("own")), saves_figures=False).configure(STUDIES)
     project.run()
     write(project.folder, {"cut.py": "raise SystemExit('the edited file ran')"})
     return project

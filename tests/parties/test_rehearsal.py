@@ -52,7 +52,7 @@ def files_of(name, seed):
 
 @pytest.fixture(scope="module")
 def rehearsal(tmp_path_factory):
-    project, studies = Project(tmp_path_factory.mktemp("rehearsal")), {}
+    project, studies = Project(tmp_path_factory.mktemp("rehearsal"), saves_figures=False), {}
     for name, agreed in AGREEMENTS.items():
         paths = {party: f"{name}-{party}.parquet" for party in agreed["data"]["path"]}
         for party, frame in files_of(name, 0).items():

@@ -141,7 +141,7 @@ def test_missing_values_in_a_frame_are_counted_and_warned_of():
 
 def test_the_stored_model_keeps_each_party_s_notation(tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
-    project, rng = Project(tmp_path), np.random.default_rng(0)
+    project, rng = Project(tmp_path, saves_figures=False), np.random.default_rng(0)
     amount = np.append(1234, rng.integers(600, 18000, 79) / 2)
     label = (amount / 2000 + rng.logistic(size=80) > 2).astype(int)
     rate = [f"{value}%" for value in rng.integers(1, 30, 80)]

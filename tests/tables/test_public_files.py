@@ -38,7 +38,7 @@ def halves(name, **replaced):
 
 @pytest.fixture(scope="module")
 def project(public_data, tmp_path_factory):
-    project = Project(tmp_path_factory.mktemp("public"))
+    project = Project(tmp_path_factory.mktemp("public"), saves_figures=False)
     host = pd.read_csv(public_data / "default_credit_hetero_host.csv", dtype=str).sample(
         frac=1, random_state=0
     )

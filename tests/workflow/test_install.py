@@ -57,7 +57,7 @@ def test_init_and_run_in_a_folder_with_a_space(tmp_path):
     )
     assert "exists already" in project.command("init", fails=True).stderr
     finished = project.run()
-    assert str(target / "netagg" / "bundled") in finished.stderr
+    assert str(target / "netagg") in project.run("--dry-run", "--forceall", "--printshellcmds").stdout
     assert "Theorem 3.8" in finished.stdout
     assert finished.stdout.rstrip().endswith(str(project.results / "report.html"))
     assert project.version in project.report

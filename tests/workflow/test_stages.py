@@ -31,7 +31,7 @@ NETWORKS = {
 @pytest.fixture(scope="module")
 def projects(tmp_path_factory):
     features, label = correlated_table(500, 3, seed=0)
-    whole, cut = (Project(tmp_path_factory.mktemp(name)) for name in ("whole", "cut"))
+    whole, cut = (Project(tmp_path_factory.mktemp(name), saves_figures=False) for name in ("whole", "cut"))
     for project in (whole, cut):
         features.assign(y=label).to_csv(project.folder / "t.csv", index=False)
     whole.configure({name: study | {"replicates": 3} for name, study in NETWORKS.items()})

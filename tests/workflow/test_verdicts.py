@@ -68,7 +68,10 @@ STUDIES = {
 
 @pytest.fixture(scope="module")
 def project(tmp_path_factory):
-    project, rng = Project(tmp_path_factory.mktemp("verdicts")).configure(STUDIES), np.random.default_rng(0)
+    project, rng = (
+        Project(tmp_path_factory.mktemp("verdicts"), saves_figures=False).configure(STUDIES),
+        np.random.default_rng(0),
+    )
     table = pd.DataFrame(rng.standard_normal((1500, 40))).add_prefix("x")
     label = (rng.random(1500) < expit(4 * np.tanh(3 * table["x0"]) + table["x1"])).astype(int)
     table.iloc[:, :8].assign(y=label).to_csv(project.folder / "bent.csv", index=False)

@@ -58,14 +58,12 @@ def run(
     with closing(SERVER):
         if _is_likely_to_fit(file, words):  # Then the jobs' packages load while Snakemake does.
             SERVER.expect(["table", "pooled", "stage", "summarise"])
-        from snakemake.cli import parse_args
-
         from netagg.pipeline.driver import CONFIG_VARIABLE
-        from netagg.pipeline.internals import run_snakemake
+        from netagg.pipeline.internals import parse_command, run_snakemake
 
         # What profiles/default says. With a profile, Snakemake builds its slow parser twice.
         defaults = ["--scheduler", "greedy", "--workflow-profile", "none", "--snakefile", _HOME / "Snakefile"]
-        parser, options = parse_args([*map(str, defaults), *_with_shipped_profiles(words)])
+        parser, options = parse_command([*map(str, defaults), *_with_shipped_profiles(words)])
         if is_option and options.targets and options.targets[0].lower().endswith((".yaml", ".yml")):
             file = Path(options.targets.pop(0))
         os.environ[CONFIG_VARIABLE] = str(file.resolve())

@@ -32,8 +32,16 @@ _CHATTER = re.compile(
 )
 
 
+def parse_command(words: list[str]) -> tuple[Any, Any]:
+    """The parser and the options of a `snakemake` command."""
+    from snakemake.cli import parse_args
+
+    parser, options = parse_args(words)
+    return parser, options
+
+
 def run_snakemake(parser: Any, options: Any) -> bool:
-    """The `snakemake` command, from its `parse_args`, on all cores and with less to say."""
+    """The `snakemake` command, from `parse_command`, on all cores and with less to say."""
     from snakemake.cli import args_to_api
     from snakemake.settings.enums import Quietness
     from snakemake.utils import available_cpu_count

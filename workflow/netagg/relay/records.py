@@ -121,10 +121,10 @@ class Records:
         unknown = [[Noise(PARENT_TOLERANCE, relayed=True, heard=True)]] * len(self.fields["name"])
         return dict(zip(self.fields["name"], stored or unknown, strict=True))
 
-    def rounding(self, pooled: Pooled, design: Design) -> tuple[float, float]:
-        """How far rounding can move an agent's excess, and a mean of its residual times a logit."""
-        noise = max(map(largest_noise, self.noises().values())) + pooled.noise
-        excess = loss_error(noise, design.train)
+    def rounding(self, pooled: Pooled, design: Design) -> tuple[np.ndarray, np.ndarray]:
+        """Up to each agent, how far rounding can move an excess, and a mean of a residual times a logit."""
+        noise = np.maximum.accumulate([*map(largest_noise, self.noises().values())]) + pooled.noise
+        excess = noise * loss_error(1.0, design.train)
         if design.target == "number":  # The scores' error is multiplied by a residual, in the label's unit.
             residual = 2 * pooled.null_loss**0.5
             return excess * residual, noise * residual

@@ -25,8 +25,8 @@ def not_applicable(claim: str, reason: str) -> Claim:
 
 
 def rounding(values: Mapping[str, np.ndarray]) -> list[float]:
-    """The error in a sample's excess, and in a mean of its residuals times a logit."""
-    return list(values.get("rounding", (0.0, 0.0)))
+    """The largest error in an excess, and in a mean of residuals times a logit."""
+    return values["rounding"][:, -1].tolist() if "rounding" in values else [0.0, 0.0]
 
 
 def _judge(

@@ -46,14 +46,14 @@ def upper_bounds(
     loss: np.ndarray,
     form: Form,
     silent: Collection[str] = (),
-    rounding: float = 0.0,
+    rounding: np.ndarray | float = 0.0,
 ) -> Bounds:
     """`size` is B times Bx. A child's loss is at most its parent's, so it inherits its parent's bounds.
 
     Silent agents are no minimisers: they have no bounds, and paths avoid them. `rounding` is a loss's error.
     """
     # Under a square root, a fall in loss that is too small to measure still allows an excess.
-    unseen = rounding + 1e-15 * form.unit
+    unseen = (rounding + np.full(len(agents), 1e-15 * form.unit)).tolist()
     (search, complete), losses = (
         covered_paths(tuple(agents), tuple(features), frozenset(silent)),
         loss.tolist(),
@@ -65,7 +65,7 @@ def upper_bounds(
         if agent.name in silent:
             continue
         for m, start in paths.windows:
-            own[index] = min(own[index], m * (max(losses[start] - losses[index], 0.0) + unseen))
+            own[index] = min(own[index], m * (max(losses[start] - losses[index], 0.0) + unseen[index]))
         for m, d in paths.ends:
             theorem[index] = min(theorem[index], (form.spacing(m, d), m, d))
             rate[index] = min(rate[index], (size * size * m / form.curvature + form.fall) / (d // m))

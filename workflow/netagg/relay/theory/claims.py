@@ -30,7 +30,10 @@ def bounds_of(
 
     Coverage describes the network, whatever its agents send.
     """
-    size, rounding = pooled.coefficient_norm * pooled.feature_norm, checks.rounding(values)[0]
+    size, rounding = (
+        pooled.coefficient_norm * pooled.feature_norm,
+        values["rounding"][0] if "rounding" in values else 0.0,
+    )
     found = whole = bounds.upper_bounds(agents, features, size, values["excess"], form, (), rounding)
     columns = {"coverage": whole.coverage, "covered_depth": whole.covered_depth}
     names = [*_BOUNDS, "residual_bound"]

@@ -12,17 +12,17 @@ _ROUNDING = 1e-14
 
 
 def population_rounding(limit: Limit, population: Population, features: Sequence[str]) -> np.ndarray:
-    """Rounding follows the largest terms, and nearly equal features need large ones that cancel."""
+    """As `Records.rounding`. It follows the largest terms, and nearly equal features need large ones."""
     own = dict(zip(features, np.linalg.norm(population.loadings, axis=1).tolist(), strict=True))
     sizes = [
         size
         for agent in limit.agents
         for size in (*map(own.get, agent.features), *map(limit.spreads.get, agent.parents))
     ]
-    largest = np.abs(np.concatenate(list(limit.weights.values())) * sizes).max(initial=population.spread)
-    return np.full(
-        2, _ROUNDING * largest * population.slope(np.array([population.spread])) * population.spread
-    )
+    terms = np.append(population.spread, np.abs(np.concatenate(list(limit.weights.values())) * sizes))
+    largest = np.maximum.accumulate(terms)[np.cumsum([*map(len, limit.weights.values())])]
+    error = _ROUNDING * largest * population.slope(np.array([population.spread])) * population.spread
+    return np.array([error, error])
 
 
 def population_evidence(
