@@ -8,7 +8,7 @@ settings.load_profile("seeded")
 
 
 SHARED_RUNS = ("models_run", "original")
-SLOW_FIRST = ("cluster", *SHARED_RUNS, "parties", "workflow", "extending", "tables", "social")
+SLOW_FIRST = ("cluster", *SHARED_RUNS, "parties", "workflow", "extending", "tables", "social", "relay")
 
 
 @pytest.hookimpl(tryfirst=True)

@@ -1,4 +1,4 @@
-"""The `netagg` command in a fork of a process that has loaded the packages, which is most of a small run.
+"""A command in a fork of a process that has loaded the packages, which is most of a small run.
 
 The command itself, Snakemake and the jobs run as ever. Tests of how processes start and end use
 `Project.start`, which gives them a fresh Python.
@@ -12,7 +12,7 @@ import tempfile
 from functools import cache
 from multiprocessing import forkserver
 from pathlib import Path
-from runpy import run_path
+from runpy import run_module, run_path
 from unittest.mock import patch
 
 _HERE = Path(__file__).parent
@@ -62,7 +62,7 @@ def _blank_files(_figure, *files):
         file.write_text("<svg/>")
 
 
-def _main(arguments, folder, environment, streams, saves_figures):
+def _main(module, arguments, folder, environment, streams, saves_figures):
     from netagg.cli.main import main
     from netagg.pipeline import warm
     from netagg.report import section
@@ -72,7 +72,12 @@ def _main(arguments, folder, environment, streams, saves_figures):
     os.environ.update(environment | {f"{library}_NUM_THREADS": "1" for library in ("OMP", "OPENBLAS")})
     for number, path in enumerate(streams):
         os.dup2(os.open(path, os.O_RDWR | os.O_APPEND), number)
-    sys.stdin, sys.argv = os.fdopen(0, closefd=False), ["netagg", *arguments]
+    sys.stdin, sys.argv = os.fdopen(0, closefd=False), [module, *arguments]
+    if (
+        module == "snakemake"
+    ):  # It has threads by the time that it starts the jobs' server, so that is no fork.
+        run_module(module, run_name="__main__", alter_sys=True)
+        return
     if not saves_figures:
         section.save_figure = _blank_files
     with patch.object(warm, "subprocess", Popen=_JobServer):
@@ -88,14 +93,14 @@ def _context():
     return context
 
 
-def run(arguments, folder, environment, answer, saves_figures):
+def run(module, arguments, folder, environment, answer, saves_figures):
     """As `subprocess.run` with captured text."""
     with tempfile.TemporaryDirectory() as scratch:
         streams = [Path(scratch, name) for name in ("in", "out", "error")]
         for path, text in zip(streams, (answer, "", ""), strict=True):
             path.write_text(text)
         process = _context().Process(
-            target=_main, args=(arguments, folder, environment, streams, saves_figures)
+            target=_main, args=(module, arguments, folder, environment, streams, saves_figures)
         )
         process.start()
         process.join(600)

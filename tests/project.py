@@ -40,14 +40,19 @@ class Project:
         pipes = {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE, "stderr": subprocess.PIPE, "text": True}
         return subprocess.Popen(command, cwd=self.folder, env=self.environment, **pipes | options)
 
-    def command(self, *arguments, fails=False, answer="", **options):
+    def command(self, *arguments, fails=False, answer="", module="netagg", **options):
         """The finished process. It must succeed, or with `fails` must fail without a traceback."""
-        if self.can_fork and not options and self.environment["PYTHONPATH"] == str(CHECKOUT / "workflow"):
+        if (
+            self.can_fork
+            and module in ("netagg", "snakemake")
+            and not options
+            and self.environment["PYTHONPATH"] == str(CHECKOUT / "workflow")
+        ):
             done = forked.run(
-                [*map(str, arguments)], self.folder, self.environment, answer, self.saves_figures
+                module, [*map(str, arguments)], self.folder, self.environment, answer, self.saves_figures
             )
         else:
-            process = self.start(*arguments, **options)
+            process = self.start(*arguments, module=module, **options)
             output = process.communicate(answer, timeout=600)
             done = subprocess.CompletedProcess(process.args, process.returncode, *output)
         assert bool(done.returncode) == fails, done.stdout + done.stderr

@@ -6,6 +6,7 @@ from pathlib import Path
 
 for name in sys.argv[1:] or [
     "fits",
+    "levels",
     "cores",
     "sweep",
     "scale",
