@@ -29,7 +29,7 @@ def exact(
 ) -> pd.DataFrame:
     """Run a network on infinitely many Gaussian rows, as a study with `rows: infinite` does.
 
-    With 4 features and 32 agents it takes about 5 ms. It leaves out the study's other tables and its audit.
+    It leaves out the study's other tables and its audit, and so is quick enough for an optimiser.
 
     Args:
         covariance: The matrix of the features, which are named x1, x2 and so on.

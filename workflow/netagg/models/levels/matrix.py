@@ -1,6 +1,7 @@
 """Numbers and levels as a matrix with a row for each, and as much of an array's interface as fits need."""
 
 from collections.abc import Iterator
+from functools import partial
 from itertools import combinations, pairwise
 from typing import NamedTuple
 
@@ -9,6 +10,7 @@ import numpy as np
 from netagg.models import kernels
 from netagg.models.levels.columns import Column, Columns, Level, at_rows, dense, split
 from netagg.models.levels.sums import level_sums, products
+from netagg.models.padded.matrix import Transposed
 from netagg.models.solver import combine
 
 _FEWEST_CELLS = 200_000
@@ -48,8 +50,8 @@ class Matrix:
         return combine(self.columns, weights, self.rows)
 
     @property
-    def T(self) -> "_Transposed":
-        return _Transposed(self.columns)
+    def T(self) -> Transposed:
+        return Transposed(partial(products, self.columns))
 
     def quadratic(self, symmetric: np.ndarray) -> np.ndarray:
         """For each row x of the data, x'Sx. Between two levels of one text, S is not read."""
@@ -63,16 +65,6 @@ class Matrix:
         for (places, text), (across, other) in combinations(self.texts, 2):
             total += 2 * np.pad(symmetric[places, across], (0, 1))[text.codes, other.codes]
         return total
-
-
-class _Transposed:
-    __array_ufunc__ = None
-
-    def __init__(self, columns: Columns) -> None:
-        self._columns = columns
-
-    def __rmatmul__(self, values: np.ndarray) -> np.ndarray:
-        return products(self._columns, values)
 
 
 class Gram(NamedTuple):

@@ -1,6 +1,6 @@
 """Padded columns and a few others as a matrix with a row for each, as `levels.matrix` is for levels."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from typing import Any
 
 import numpy as np
@@ -43,8 +43,8 @@ class PaddedMatrix:
         return np.asarray(scores)
 
     @property
-    def T(self) -> "_Transposed":
-        return _Transposed(self)
+    def T(self) -> "Transposed":
+        return Transposed(self.products)
 
     def products(self, values: np.ndarray) -> np.ndarray:
         """Each column's inner product with `values`, whose last axis runs over the rows."""
@@ -78,11 +78,13 @@ class PaddedMatrix:
         return square
 
 
-class _Transposed:
+class Transposed:
+    """So that `values @ matrix.T` gives the columns' products with the values."""
+
     __array_ufunc__ = None
 
-    def __init__(self, matrix: PaddedMatrix) -> None:
-        self._matrix = matrix
+    def __init__(self, products: Callable[[np.ndarray], np.ndarray]) -> None:
+        self._products = products
 
     def __rmatmul__(self, values: np.ndarray) -> np.ndarray:
-        return self._matrix.products(values)
+        return self._products(values)
