@@ -107,11 +107,6 @@ def _is_printable_ascii(text: pa.Array | pa.ChunkedArray) -> bool:
     return all(ord(" ") <= stored.min() and stored.max() <= ord("~") for stored in chunks)
 
 
-def pooled(count: int, kind: Any) -> np.ndarray:
-    """An empty array in Arrow's memory, so that it takes the place of columns that are used up."""
-    return np.frombuffer(pa.allocate_buffer(count * np.dtype(kind).itemsize), kind)
-
-
 def flags(truths: pa.Array) -> np.ndarray:
     """Arrow's truth values for NumPy, with null as false."""
     return np.asarray(truths.fill_null(False))

@@ -46,7 +46,8 @@ def at_rows(values: Column, places: np.ndarray) -> Column:
     """A typed column in some of its rows. A place of -1 gives a missing value."""
     if values.dtype != np.float64 or not len(values):
         return pd.api.extensions.take(values, places, allow_fill=True)
-    taken = values.take(places, out=cells.pooled(len(places), np.float64), mode="wrap")
+    # In Arrow's memory, so that it takes the place of columns that are used up.
+    taken = values.take(places, out=np.frombuffer(pa.allocate_buffer(8 * len(places))), mode="wrap")
     taken[places < 0] = np.nan
     return taken
 

@@ -50,17 +50,16 @@ def minimise(
     except Unconverged:
         return None
     del curvature
-    change, (root, steady) = (
-        against_first(point.weights * unit)[..., None],
-        _root(problem, point, strengths, free),
-    )
+    change = against_first(point.weights * unit)[..., None]
+    root, steady = _root(problem, point, strengths, free)
     if coordinates:
         change = coordinates.to_columns(change)
         root = coordinates.to_columns(root.reshape(loss.width, len(free), -1)).reshape(start.size, -1)
     weights = start + change.reshape(start.shape)
     scores = combine(columns, weights, rows)
     mean, rank = loss.mean(scores, label), int(free.sum())
-    identified, sizes = coordinates.identified if coordinates else free, sizes_of(columns, np.ones(rows))
+    identified = coordinates.identified if coordinates else free
+    sizes = coordinates.sizes if coordinates else sizes_of(columns, np.ones(rows))
     if loss.target == "number":
         root *= standard_error(mean, rows, rank) * rows**0.5
         return Solution(weights, mean, rank, root, identified, sizes, True, not coordinates, mean**0.5)
