@@ -7,6 +7,7 @@ import pandas as pd
 import pytest
 from sklearn.linear_model import Ridge
 
+from frames import typed
 from netagg.data.encoding import Encoding
 from netagg.data.splines import MOST_KNOTS
 from netagg.errors import InputError
@@ -15,12 +16,12 @@ NOISE = np.random.default_rng(0).standard_normal(2000)
 
 
 def learned(frame, coding="linear", penalised=True, center=True):
-    return Encoding.learn(frame, center, None, coding, penalised)
+    return Encoding.learn(typed(frame).items(), center, None, coding, penalised)
 
 
 def encoded(encoding, frame):
     names = [term.name for term in encoding.terms]
-    return pd.DataFrame(dict(zip(names, map(np.asarray, encoding.columns(frame)), strict=True)))
+    return pd.DataFrame(dict(zip(names, map(np.asarray, encoding.columns(typed(frame))), strict=True)))
 
 
 def stored(encoding):
@@ -38,7 +39,7 @@ def test_trees_get_text_as_one_column_of_codes():
     assert [(term.name, term.coded) for term in encoding.terms] == [("t", True)]
     new = pd.DataFrame({"t": ["a", "b", "c", None, "d"]})
     assert encoded(encoding, new)["t"].tolist() == [0, 1, 2, 3, -1]
-    assert encoding.unseen(new) == {"t": 1}
+    assert encoding.unseen(typed(new)) == {"t": 1}
 
 
 @pytest.mark.parametrize("code", [-1e300, -999_999_999, 1e18, 1.7e308])
@@ -75,7 +76,7 @@ def test_the_rarest_levels_are_pooled_whatever_the_order_of_rows(coding):
     if coding == "linear":
         assert rows.idxmax(axis=1).tolist()[:3] == ["post=P0898", "post=P1100", "post (other)"]
         assert rows.sum(axis=1).tolist() == [1] * 5
-    assert encoding.unseen(new) == {}
+    assert encoding.unseen(typed(new)) == {}
 
 
 def test_a_long_table_keeps_fewer_indicators():

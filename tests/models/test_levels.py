@@ -86,6 +86,16 @@ def test_a_network_is_the_same_either_way(monkeypatch, target, seed, options):
     pd.testing.assert_frame_equal(coded.predict(new, "b2"), plain.predict(new, "b2"), atol=1e-7)
 
 
+@pytest.mark.parametrize("target", ["binary", "number", "classes"])
+def test_groups_are_left_out_alike_either_way(monkeypatch, target):
+    frame, label = table(5, target, 1000)
+    frame["customer"] = np.random.default_rng(0).zipf(1.3, 1000) % 200
+    options = {"penalty": "auto", "holdout": 0.25, "split": {"by": "group", "column": "customer"}}
+    coded, plain = both_ways(monkeypatch, frame, label, ROUNDS, target=target, **options)
+    np.testing.assert_allclose(coded.agents["penalty"], plain.agents["penalty"])
+    np.testing.assert_allclose(coded.logits, plain.logits, atol=1e-7)
+
+
 @pytest.mark.parametrize("fault", ["none", "a pure level", "a pure reference", "nearly equal"])
 def test_redundant_and_separating_columns_are_treated_the_same(monkeypatch, fault):
     frame, label = table(1)

@@ -1,3 +1,6 @@
+from dataclasses import replace
+
+import pandas as pd
 import pytest
 
 from netagg.config.table import TableData
@@ -30,7 +33,13 @@ def settings(tmp_path):
 
 @pytest.fixture
 def read(settings):
-    return lambda content, **options: load_table(settings(content, **options))
+    """The table, with its features as a DataFrame."""
+
+    def table(content, **options):
+        loaded = load_table(settings(content, **options))
+        return replace(loaded, features=pd.DataFrame(loaded.features))
+
+    return table
 
 
 @pytest.fixture

@@ -218,7 +218,7 @@ def test_ids_and_names_are_named_together_with_the_line_to_paste(read, refusal):
 def test_many_levels_need_a_model_that_pools_them(refusal, settings, levels):
     codes = [f"k{number}" for number in range(levels)] * 3
     content = table(x=codes)
-    assert load_table(settings(content), pools=True).features["x"].nunique() == levels
+    assert len(load_table(settings(content), pools=True).features["x"].categories) == levels
     assert "set `fit: {penalty: auto}`" in refusal(content)
     frame = pd.DataFrame({"x": codes, "name": [f"Ms {number}" for number in range(len(codes))]})
     with pytest.raises(InputError, match=r"columns=\['name'\]"):
@@ -327,9 +327,9 @@ def test_a_frame_is_typed_like_a_file():
         "won",
     )
     expected = [[0, 1, 2, 4, 5], [1, 0, 1, 1, 0], [1, np.nan, 3, 4, 4], [1, 2.5, np.nan, np.nan, 6]]
-    np.testing.assert_array_equal(found.features.iloc[:, :4].T, expected)
-    assert list(found.features["size"].cat.categories) == ["S", "M", "L"]
-    assert found.features["5"].iloc[-1] == pd.Timestamp("2024-01-06")
+    np.testing.assert_array_equal(list(found.features.values())[:4], expected)
+    assert list(found.features["size"].categories) == ["S", "M", "L"]
+    assert found.features["5"][-1] == pd.Timestamp("2024-01-06")
 
 
 @pytest.mark.parametrize(

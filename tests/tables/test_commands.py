@@ -148,7 +148,11 @@ def test_init_keeps_postcodes_and_drops_names(tmp_path, monkeypatch):
     )
     frame.to_csv("t.csv", index=False)
     table = started("--data", "t.csv", "--label", "y", "--option", "categorical=[sector]")
-    assert table.features.nunique().to_dict() == {"postcode": 1500, "zip": 1100, "sector": 4000}
+    assert {name: len(values.categories) for name, values in table.features.items()} == {
+        "postcode": 1500,
+        "zip": 1100,
+        "sector": 4000,
+    }
 
 
 @pytest.fixture(scope="module")

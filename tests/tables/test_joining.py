@@ -145,7 +145,7 @@ def test_new_rows_are_typed_as_at_training_and_keep_their_order(settings, tmp_pa
     (shop := tmp_path / "2.csv").write_text("id;x\na;1,5\nb;2,5\n")
     new = read_new_rows(trained, {"bank": bank, "shop": shop}, {"bank.x": "text", "shop.x": "number"})
     assert (new.rows.tolist(), new.features["shop.x"].tolist()) == (["b", "a"], [2.5, 1.5])
-    assert new.features["bank.x"].dropna().to_dict() == {0: "2"}
+    assert pd.Series(new.features["bank.x"]).dropna().to_dict() == {0: "2"}
     assert len(read_new_rows(trained, {"bank": bank}, {"bank.x": "number"}).rows) == 3
     for files, kinds, words in [
         ({"bank": bank}, {"shop.x": "number"}, "--data shop=FILE"),
@@ -165,9 +165,9 @@ def test_new_rows_without_a_header_cannot_shift(settings, tmp_path):
     with pytest.raises(InputError, match="Keep every column in its place"):
         read_new_rows(trained, {"": path}, kinds, trained_on=kinds)
     path.write_text(",1.5,2.5,9\n")
-    assert read_new_rows(trained, {"": path}, kinds, trained_on=kinds).features.to_numpy().tolist() == [
-        [1.5, 2.5]
-    ]
+    assert pd.DataFrame(
+        read_new_rows(trained, {"": path}, kinds, trained_on=kinds).features
+    ).to_numpy().tolist() == [[1.5, 2.5]]
 
 
 def test_ids_of_digits_join_and_sort_as_text_does(read):

@@ -11,6 +11,7 @@ from hypothesis import settings as hypothesis_settings
 from hypothesis import strategies as st
 
 import netagg
+from frames import typed
 from netagg.data.encoding import Encoding
 from netagg.data.new_rows import read_new_rows, rows_from_frame
 from netagg.data.table import load_table
@@ -30,16 +31,20 @@ def trained(settings, tmp_path):
         count = len(next(iter(columns.values())))
         block = settings(lines(delimiter, **columns, y=np.arange(1, count + 1) // 2 % 2), **options or {})
         table = load_table(block)
-        stored = json.dumps(Encoding.learn(table.features, True, table.notations).to_json())
+        stored = json.dumps(Encoding.learn(table.features.items(), True, table.notations).to_json())
         encoding = Encoding.from_json(json.loads(stored))
 
         def read(content, **overrides):
             if isinstance(content, pd.DataFrame):
-                return rows_from_frame(content, encoding.notations)
+                return pd.DataFrame(rows_from_frame(content, encoding.notations))
             (path := tmp_path / "new.txt").write_text(content, encoding="utf-8")
-            return read_new_rows(block, {"": path}, encoding.notations, overrides).features
+            return pd.DataFrame(read_new_rows(block, {"": path}, encoding.notations, overrides).features)
 
-        return table.features, read, lambda frame: np.column_stack(list(encoding.columns(frame)))
+        return (
+            pd.DataFrame(table.features),
+            read,
+            lambda frame: np.column_stack(list(encoding.columns(typed(frame)))),
+        )
 
     return train
 

@@ -15,6 +15,7 @@ from netagg.data.design import Labelling
 from netagg.data.new_rows import read_new_rows
 from netagg.data.prepare_table import prepare_table
 from netagg.data.starter import work_out
+from netagg.data.table import load_table
 from netagg.errors import InputError
 from netagg.files.notation import Notation
 from netagg.models.turn import Method
@@ -62,9 +63,9 @@ def test_a_left_join_is_pandas_merge(read, extra, order, two_labels):
     assert table.features["c.kind"].astype("str").fillna("").tolist() == merged["kind"].fillna("").tolist()
 
 
-def test_equal_indicators_give_the_fit_of_one_and_no_prior(read):
+def test_equal_indicators_give_the_fit_of_one_and_no_prior(settings):
     bank, shop = bank_and_shop()
-    table = read(csv(shop=shop, bank=bank), **LEFT)
+    table = load_table(settings(csv(shop=shop, bank=bank), **LEFT))
     assert table.notes[0] == (
         "shop: 200 rows read, 200 matched, 0 dropped. It lacks 4,800 of the 5,000 ids, and counts as missing "
         "there."
@@ -80,10 +81,10 @@ def test_equal_indicators_give_the_fit_of_one_and_no_prior(read):
 
 
 @pytest.mark.parametrize(("blanks", "hidden"), [(0, 0), (3, 3), (12, 0)])
-def test_a_few_blanks_do_not_hide_among_absent_rows(read, blanks, hidden):
+def test_a_few_blanks_do_not_hide_among_absent_rows(settings, blanks, hidden):
     bank, shop = bank_and_shop(400, 100, 2)
     shop.loc[: blanks - 1, "s1"] = np.nan
-    table = read(csv(bank=bank, shop=shop), **LEFT)
+    table = load_table(settings(csv(bank=bank, shop=shop), **LEFT))
     assert (f"Missing values are imputed in: shop.s1 ({blanks})." in table.notes) == bool(blanks)
     design, columns, *_ = prepare_table(table, 0, True)
     codings = {entry["feature"]: entry for entry in design.encoding["features"]}
@@ -130,7 +131,7 @@ def test_every_new_row_of_the_label_s_party_stays(settings, tmp_path, rows, matc
     notations = {name: Notation(kind) for name, kind in kinds.items()}
     new = read_new_rows(trained, files, notations, labelling=Labelling({"bank": {}}))
     assert (new.rows.tolist(), new.features["bank.x"].tolist()) == (["3", "1", "2"], [0.3, 0.1, 0.2])
-    assert new.features.filter(like="shop").notna().sum(axis=1).tolist() == [0, 3 * matched, 0]
+    assert pd.DataFrame(new.features).filter(like="shop").notna().sum(axis=1).tolist() == [0, 3 * matched, 0]
     assert words in " ".join(new.notes)
 
 

@@ -10,6 +10,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 import netagg
+from frames import typed
 from netagg.data.encoding import Encoding
 from netagg.data.prepare_table import prepare_table
 from netagg.data.split import holdout_mask
@@ -20,7 +21,7 @@ from netagg.errors import InputError
 def encoded(encoding, frame):
     return {
         term.name: column.tolist()
-        for term, column in zip(encoding.terms, encoding.columns(frame), strict=True)
+        for term, column in zip(encoding.terms, encoding.columns(typed(frame)), strict=True)
     }
 
 
@@ -44,7 +45,7 @@ def test_a_split_that_loses_a_class_is_refused(share, side):
 def test_numbers_are_scaled_accurately_at_any_size(power, shift, center):
     base = np.random.default_rng(0).normal(size=50) + shift
     frame = pd.DataFrame({"x": base * 10.0**power})
-    (column,) = Encoding.learn(frame, center).columns(frame)
+    (column,) = Encoding.learn(typed(frame).items(), center).columns(typed(frame))
     expected = (base - base.mean()) / base.std() if center else base / np.sqrt(np.mean(base**2))
     np.testing.assert_allclose(column, expected, atol=1e-9 if shift else 1e-14)
     assert column.flags.c_contiguous
@@ -52,16 +53,19 @@ def test_numbers_are_scaled_accurately_at_any_size(power, shift, center):
 
 def test_constant_columns_stay_constant():
     frame = pd.DataFrame({"a": [0.1] * 3, "b": [0.3, 0.1 + 0.2, 0.3], "c": 0.0, "d": np.nan, "e": "same"})
-    assert encoded(Encoding.learn(frame, True), frame) == {name: [0, 0, 0] for name in "abcde"}
+    assert encoded(Encoding.learn(typed(frame).items(), True), frame) == {name: [0, 0, 0] for name in "abcde"}
     np.testing.assert_allclose(
-        list(encoded(Encoding.learn(frame, False), frame).values()), np.outer([1, 1, 0, 0, 1], [1, 1, 1])
+        list(encoded(Encoding.learn(typed(frame).items(), False), frame).values()),
+        np.outer([1, 1, 0, 0, 1], [1, 1, 1]),
     )
 
 
 def test_terms_of_text_dates_and_gaps():
     dates = pd.to_datetime(["1970-01-02", "1970-01-04"] * 2)
     frame = pd.DataFrame({"x": [1, 3, np.nan, np.nan], "t": ["b", "a", None, "b"], "d": dates})
-    encoding = Encoding.from_json(json.loads(json.dumps(Encoding.learn(frame, True).to_json())))
+    encoding = Encoding.from_json(
+        json.loads(json.dumps(Encoding.learn(typed(frame).items(), True).to_json()))
+    )
     root = 1 / np.sqrt(0.5)
     assert encoded(encoding, frame) == {
         "x": [-root, root, 0, 0],
@@ -71,10 +75,14 @@ def test_terms_of_text_dates_and_gaps():
         "d": [-1, 1, -1, 1],
     }
     assert (encoding.terms[-1].center, encoding.terms[-1].scale) == (2, 1)
-    assert [term.name for term in Encoding.learn(frame[["t"]], False).terms] == ["t=a", "t=b", "t (missing)"]
+    assert [term.name for term in Encoding.learn(typed(frame[["t"]]).items(), False).terms] == [
+        "t=a",
+        "t=b",
+        "t (missing)",
+    ]
     new = pd.DataFrame({"t": ["B", "c"]})
     assert encoded(encoding.only(["t"]), new) == {"t=b": [1, 0.5], "t (missing)": [0, 0.25]}
-    assert encoding.unseen(new) == {"t": 1}
+    assert encoding.unseen(typed(new)) == {"t": 1}
 
 
 def test_a_format_1_date_counts_days_from_1970():
@@ -86,7 +94,7 @@ def test_a_format_1_date_counts_days_from_1970():
 def test_a_few_values_among_many_zeros_set_the_priors_unit():
     column = np.zeros(50_000)
     column[[1, 3, 7]] = 20, 30, 1e12
-    encoding = Encoding.learn(pd.DataFrame({"x": column}), True)
+    encoding = Encoding.learn(typed(pd.DataFrame({"x": column})).items(), True)
     assert encoding.prior_values()[0] * encoding.terms[0].scale == pytest.approx(30)
     assert encoding.terms[0].center == 0
 
@@ -95,14 +103,14 @@ def test_term_names_never_collide():
     frame = pd.DataFrame(
         {"t": ["a", "b"], "t=b": [1, 2], "intercept": [1, 2], "logit(a1)": [1, 2], "intercept_": [1, 2]}
     )
-    names = [term.name for term in Encoding.learn(frame, True).terms]
+    names = [term.name for term in Encoding.learn(typed(frame).items(), True).terms]
     assert names == ["t=b_", "t=b", "intercept__", "logit(a1)_", "intercept_"]
 
 
 def test_too_many_indicators_are_refused():
     frame = pd.DataFrame({f"t{number}": pd.Categorical(map(str, range(1000))) for number in range(11)})
     with pytest.raises(InputError, match="10,989 columns, and the limit is 10,000"):
-        Encoding.learn(frame, True)
+        Encoding.learn(typed(frame).items(), True)
 
 
 @pytest.fixture(scope="module")

@@ -186,4 +186,4 @@ def test_the_columns_that_pandas_makes(column, expected):
 def test_bins_keep_their_order():
     bins = pd.cut([1, 20, 5, 100, 1, 1], [0, 2, 10, 1000])
     found = table_from_frame(pd.DataFrame({"x": bins}), [0, 1, 1, 0, 1, 0]).features["x"]
-    assert list(found.cat.categories) == ["(0, 2]", "(2, 10]", "(10, 1000]"]
+    assert list(found.categories) == ["(0, 2]", "(2, 10]", "(10, 1000]"]

@@ -10,6 +10,7 @@ import pandas as pd
 
 from netagg.api.network_fit import NetworkFit
 from netagg.api.plain import plain
+from netagg.api.pooling import Pooling
 from netagg.api.threads import one_thread
 from netagg.api.wire import checked_study, laid_out
 from netagg.config.exchange import Exchange
@@ -25,11 +26,8 @@ from netagg.relay.flips import as_told, final_turns
 from netagg.relay.handover import Handover
 from netagg.relay.layout import Layout
 from netagg.relay.partition import Offer, with_label_party
-from netagg.relay.pooled import fit_pooled
-from netagg.relay.referee import Referee
 from netagg.relay.sample import assemble
 from netagg.relay.soundness import measured
-from netagg.relay.theory.scope import exemptions
 
 
 def fit(
@@ -123,15 +121,10 @@ def fit_table(
     layout = with_label_party(layout, ()) if flips else layout
     by_term = dict(zip((term.name for term in design.terms), columns, strict=True))
     sample = assemble(design, by_term, classes, False, groups=groups)
-    method = Method.of(options, sample.loss, exchange)
+    pooling = Pooling(sample, Method.of(options, sample.loss, exchange), options)
+    sample, method, fitted = pooling.sample, pooling.method, []
+    referee = None if pooling.waits else pooling.referee()
     with one_thread():
-        pooled, sample, pooled_logit = fit_pooled(
-            sample, Method.of(options, sample.loss), options.prior == "always"
-        )
-        referee, fitted = (
-            Referee(sample.label, sample.loss, pooled.loss, pooled.noise, exemptions(method)),
-            [],
-        )
         told = as_told(sample, exchange)
         start = Handover.starting(layout, told, method)
         for each, inputs, logit in fit_agents(
@@ -145,12 +138,12 @@ def fit_table(
             start.rules,
             start.memory,
         ):
-            # Measuring every logit is slow, so well-conditioned ones wait for the tables.
-            solution = each.trained.solution
-            last = each.ending or each.agent.name == layout.agents[-1].name
-            measure = last or not (solution and solution.direct)
-            measures = measured(logit, inputs, sample.label, sample.loss) if measure else None
-            referee.check(each, inputs, logit, measures)
+            if referee:  # Measuring every logit is slow, so well-conditioned ones wait for the tables.
+                solution = each.trained.solution
+                last = each.ending or each.agent.name == layout.agents[-1].name
+                measure = last or not (solution and solution.direct)
+                measures = measured(logit, inputs, sample.label, sample.loss) if measure else None
+                referee.check(each, inputs, logit, measures)
             fitted.append(each)
         if flips:
             ending = fitted[-1].ending
@@ -159,4 +152,4 @@ def fit_table(
             fitted.append(final._replace(ending=ending and ending._replace(output=final.agent.name)))
     assert identity is not None
     places = pd.Series(np.argsort(identity["position"]), index[table.rows])
-    return NetworkFit(layout, sample, pooled, pooled_logit, fitted, method, places, options)
+    return NetworkFit(layout, pooling, fitted, places, options)

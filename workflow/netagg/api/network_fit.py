@@ -9,24 +9,21 @@ import numpy as np
 import pandas as pd
 
 from netagg.api.notebook import shown
+from netagg.api.pooling import Pooling, WithPooled
 from netagg.api.saved import save_model
 from netagg.api.threads import one_thread
 from netagg.config.fit import Fit
 from netagg.errors import InputError
 from netagg.models.metrics import Yardstick
-from netagg.models.turn import Method
 from netagg.relay.evaluate import evaluate_sample
 from netagg.relay.fitted import Models
 from netagg.relay.fitting import Fitted
 from netagg.relay.importance import importance_table
 from netagg.relay.layout import Layout
-from netagg.relay.pooled import Pooled
 from netagg.relay.portable import Portable
 from netagg.relay.predict import predict_frame
 from netagg.relay.records import Records
-from netagg.relay.referee import Referee
 from netagg.relay.sample import Sample
-from netagg.relay.theory.scope import exemptions
 from netagg.store.parquet import ResultTable, to_table
 
 
@@ -41,22 +38,13 @@ class NetworkFit:
     """
 
     def __init__(
-        self,
-        layout: Layout,
-        sample: Sample,
-        pooled: Pooled,
-        pooled_logit: np.ndarray,
-        fitted: list[Fitted],
-        method: Method,
-        places: pd.Series,
-        options: Fit,
+        self, layout: Layout, pooling: Pooling, fitted: list[Fitted], places: pd.Series, options: Fit
     ) -> None:
         """`places` holds the place in the sample of each of the user's rows."""
-        self._options, self._prior = options, pooled.prior
+        sample, method = pooling.sample, pooling.method
+        self._options, self._prior, self._pooling = options, sample.prior, pooling
         self._layout, self._sample, self._fitted, self._places = layout, sample, fitted, places
-        self._pooled, self._pooled_logit = pooled, pooled_logit
-        models = {each.agent.name: each.trained.model for each in fitted}
-        models["pooled"] = method.learner.load(pooled.weights)
+        models = WithPooled({each.agent.name: each.trained.model for each in fitted}, pooling)
         silent = {each.agent.name for each in fitted if each.silent}
         noises = {each.agent.name: each.standing.noises for each in fitted}
         agents, self._ending = [each.agent for each in fitted], fitted[-1].ending
@@ -153,17 +141,15 @@ class NetworkFit:
     @cached_property
     def _tables(self) -> dict[str, ResultTable]:
         records, method, sample = Records(), self._models.method, self._sample
-        referee = Referee(
-            sample.label, sample.loss, self._pooled.loss, self._pooled.noise, exemptions(method)
-        )
+        referee = self._pooling.referee()
         with one_thread():
-            pooled = Yardstick(self._pooled_logit, sample.label, sample.loss)
+            pooled = Yardstick(self._pooling.scores, sample.label, sample.loss)
             flow = self._models.replay([each.agent for each in self._fitted], sample.rows)
             for fitted, (inputs, logit) in zip(self._fitted, flow, strict=True):
                 evidence = records.add(fitted, inputs, logit, sample, pooled)
                 referee.check(fitted, inputs, logit, (evidence.train_loss, evidence.orthogonality))
             return evaluate_sample(
-                self._layout, self._sample.design, self._pooled, records.up_to_output(), method
+                self._layout, self._sample.design, self._pooling.pooled, records.up_to_output(), method
             )
 
     @cached_property

@@ -8,7 +8,7 @@ import numpy as np
 import pandas as pd
 
 from netagg.data.terms import Term, level_names
-from netagg.files.cells import in_order, spell
+from netagg.files.cells import spell
 from netagg.files.levels import places_among
 from netagg.files.limits import MAX_LEVELS
 from netagg.files.notation import Kind, Notation
@@ -37,7 +37,7 @@ class Indicators:
     """How many training levels share one last place, with any text that training did not see."""
 
     @classmethod
-    def learn(cls, feature: str, column: pd.Series, reference: bool) -> Self:
+    def learn(cls, feature: str, column: pd.Categorical, reference: bool) -> Self:
         """With a `reference`, the first level has no indicator."""
         codes, levels = _levels(column)
         counts = np.bincount(codes, minlength=len(levels))
@@ -64,7 +64,7 @@ class Indicators:
     def pared(self) -> Self:
         return replace(self, pooled=min(self.pooled, 1))
 
-    def places(self, column: pd.Series, notation: Notation) -> np.ndarray:
+    def places(self, column: pd.Categorical, notation: Notation) -> np.ndarray:
         """Each row's place among the training levels, or -1."""
         codes, levels = _levels(column)
         places = places_among(levels, self.levels, bool(notation.match_case))
@@ -90,7 +90,7 @@ class Codes(Indicators):
     """One column that holds each level's place, for trees. They take the -1 of an unseen level as missing."""
 
     @classmethod
-    def learn(cls, feature: str, column: pd.Series, reference: bool = False) -> Self:
+    def learn(cls, feature: str, column: pd.Categorical, reference: bool = False) -> Self:
         return replace(super().learn(feature, column, False), names=[feature])
 
     @staticmethod
@@ -107,12 +107,10 @@ class Codes(Indicators):
         yield places.astype(float)
 
 
-def _levels(column: pd.Series) -> tuple[np.ndarray, list[str | None]]:
+def _levels(column: pd.Categorical) -> tuple[np.ndarray, list[str | None]]:
     """Each row's place among the column's levels, of which the last is None for a missing value."""
-    if not isinstance(column.dtype, pd.CategoricalDtype):
-        column = column.astype(pd.CategoricalDtype(in_order(column.dropna().unique())))
-    levels = [*map(spell, column.cat.categories), None]
-    return column.cat.codes.to_numpy().astype(np.intp) % len(levels), levels
+    levels = [*map(spell, column.categories.tolist()), None]
+    return np.arange(len(levels)).take(column.codes), levels
 
 
 def _rarest(levels: list[str | None], counts: np.ndarray, room: int) -> np.ndarray:

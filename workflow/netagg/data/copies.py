@@ -1,5 +1,7 @@
 """Features that are the label under other names or on another scale."""
 
+from collections.abc import Iterator
+
 import numpy as np
 import pandas as pd
 
@@ -12,27 +14,40 @@ _FEW_VALUES = 10
 
 
 def copies_of_label(features: dict[str, Column], label: Label) -> list[str]:
-    """A few rows clear most features, so that only the others are sorted whole."""
-    probe = np.linspace(0, len(label.values) - 1, min(_PROBE, len(label.values))).astype(int)
     forms = [label.values] if np.array_equal(label.values, label.original) else [label.values, label.original]
+    copies = {name for form in forms for name in _copies(features, form)}
+    return [name for name in features if name in copies]
 
-    def copies(values: Column, form: np.ndarray, levels: int) -> bool:
-        repeats = levels < len(form) or levels == 2
-        if repeats and _follows(values[probe], form[probe]) and _recodes(values, form):
-            return True
-        graded = levels >= _FEW_VALUES and kind_of(values) == "number"
-        return graded and _in_step(values[probe], form[probe]) and _rescales(values, form)
 
-    counted = [(form, len(np.unique(form))) for form in forms]
-    return [name for name, values in features.items() if any(copies(values, *each) for each in counted)]
+def _copies(features: dict[str, Column], label: np.ndarray) -> Iterator[str]:
+    """A few rows, in the label's order, clear most features. Only the others are sorted whole."""
+    probe = np.linspace(0, len(label) - 1, min(_PROBE, len(label))).astype(int)
+    probe, levels = probe[np.argsort(label[probe], kind="stable")], len(np.unique(label))
+    some = np.reshape([_as_numbers(values[probe]) for values in features.values()], (-1, len(probe)))
+    rises, falls, steps = some[:, 1:] > some[:, :-1], some[:, 1:] < some[:, :-1], np.diff(label[probe]) > 0
+    follows = np.count_nonzero(np.where(steps, some[:, 1:] == some[:, :-1], rises | falls), axis=1) == 0
+    in_step = np.minimum(rises[:, steps].sum(axis=1), falls[:, steps].sum(axis=1)) == 0
+    follows &= levels < len(label) or levels == 2
+    in_step &= levels >= _FEW_VALUES
+    for (name, values), recoded, rescaled in zip(features.items(), follows, in_step, strict=True):
+        if (recoded and _recodes(values, label)) or (
+            rescaled and kind_of(values) == "number" and _rescales(values, label)
+        ):
+            yield name
+
+
+def _as_numbers(values: Column) -> np.ndarray:
+    if isinstance(values, np.ndarray) and values.dtype == float:
+        return values
+    numbers = values.codes if isinstance(values, pd.Categorical) else values
+    return np.where(pd.isna(values), np.nan, numbers.astype(float))
 
 
 def _by_label(values: Column, label: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     """A feature's values where it has any, as numbers, and the label, both in the label's order."""
     present = np.flatnonzero(~pd.isna(values))
     order = present[np.argsort(label[present], kind="stable")]
-    numbers = values.codes if isinstance(values, pd.Categorical) else values
-    return numbers[order].astype(float), label[order]
+    return _as_numbers(values)[order], label[order]
 
 
 def _follows(values: Column, label: np.ndarray) -> bool:
@@ -43,8 +58,8 @@ def _follows(values: Column, label: np.ndarray) -> bool:
 
 def _recodes(values: Column, label: np.ndarray) -> bool:
     """Whether the two pair off one to one. Values that hardly repeat do so with any others."""
-    numbers = (values.codes if isinstance(values, pd.Categorical) else values)[~pd.isna(values)]
-    levels = len(np.unique(numbers.astype(float)))
+    numbers = _as_numbers(values)[~pd.isna(values)]
+    levels = len(np.unique(numbers))
     if levels == 1:  # A mark in the rows of one class, and blanks in the others.
         return len(np.unique(label)) == 2 and _follows(np.asarray(pd.isna(values)), label)
     if len(numbers) < min(len(label), FEW_ROWS) or (levels != 2 and 2 * levels > len(numbers)):

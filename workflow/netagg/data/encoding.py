@@ -1,7 +1,7 @@
 """From typed features to the columns that are fitted. Everything is learned from the training rows."""
 
 import re
-from collections.abc import Collection, Iterator, Mapping
+from collections.abc import Collection, Iterable, Iterator, Mapping
 from dataclasses import replace
 from typing import Any, Self
 
@@ -12,6 +12,7 @@ from netagg.data.categories import Codes, Indicators
 from netagg.data.scaling import Curved, Numeric, Ordered
 from netagg.data.terms import INTERCEPT, Curve, Term
 from netagg.data.width import check_width
+from netagg.files.columns import Column as Typed
 from netagg.files.columns import kind_of
 from netagg.files.notation import Notation
 from netagg.models.levels.columns import Column
@@ -38,7 +39,7 @@ class Encoding:
     @classmethod
     def learn(
         cls,
-        training_features: pd.DataFrame,
+        training_features: Iterable[tuple[str, Typed]],
         center: bool,
         notations: Mapping[str, Notation] | None = None,
         coding: Coding = "linear",
@@ -50,15 +51,15 @@ class Encoding:
         A `penalised` fit keeps every level too, since it would pull the others towards a reference.
         """
         codings: list[_Coder] = []
-        for feature, column in training_features.items():
+        for feature, column in training_features:
             if kind_of(column) != "text":
-                codings.append(_OF_NUMBERS[coding].learn(str(feature), column, center))
+                codings.append(_OF_NUMBERS[coding].learn(feature, column, center))
             elif coding == "trees":
-                codings.append(Codes.learn(str(feature), column))
+                codings.append(Codes.learn(feature, column))
             else:
-                codings.append(Indicators.learn(str(feature), column, center and not penalised))
+                codings.append(Indicators.learn(feature, column, center and not penalised))
         check_width({each.feature: len(each.names) for each in codings})
-        settled = {feature: replace(each, settled=True) for feature, each in (notations or {}).items()}
+        settled = {feature: each._replace(settled=True) for feature, each in (notations or {}).items()}
         return cls(_named_apart(codings), settled)
 
     def prior_values(self) -> list[float]:
@@ -73,7 +74,7 @@ class Encoding:
         """Less what only fitting and reports need."""
         return type(self)([coding.pared() for coding in self._codings], self.notations)
 
-    def columns(self, features: pd.DataFrame) -> Iterator[Column]:
+    def columns(self, features: Mapping[str, Typed]) -> Iterator[Column]:
         """One column for each term, made as it is asked for."""
         for coding in self._codings:
             column = features[coding.feature]
@@ -82,14 +83,14 @@ class Encoding:
             else:
                 yield from coding.columns(column)
 
-    def unseen(self, features: pd.DataFrame) -> dict[str, int]:
+    def unseen(self, features: Mapping[str, Typed]) -> dict[str, int]:
         """For each text feature that has any, the rows with a category that no training row has."""
         counts = {}
         for coding in self._codings:
             if isinstance(coding, Indicators):
                 column = features[coding.feature]
                 unknown = coding.places(column, self.notations[coding.feature]) < 0
-                counts[coding.feature] = int((unknown & column.notna()).sum())
+                counts[coding.feature] = int((unknown & ~pd.isna(column)).sum())
         return {feature: count for feature, count in counts.items() if count}
 
     def pooled(self) -> dict[str, tuple[int, int]]:
@@ -113,7 +114,7 @@ class Encoding:
         """Plain values, from which `from_json` gives the same columns bit for bit."""
         return {
             "features": [vars(coding) | {"coder": type(coding).__name__} for coding in self._codings],
-            "notations": {feature: vars(notation) for feature, notation in self.notations.items()},
+            "notations": {feature: notation._asdict() for feature, notation in self.notations.items()},
         }
 
     @classmethod
@@ -141,6 +142,5 @@ def _named_apart(codings: list[_Coder]) -> list[_Coder]:
         taken.add(name)
         return name
 
-    return [
-        replace(coding, names=[free(name, coding.feature) for name in coding.names]) for coding in codings
-    ]
+    named = ((coding, [free(name, coding.feature) for name in coding.names]) for coding in codings)
+    return [coding if names == coding.names else replace(coding, names=names) for coding, names in named]

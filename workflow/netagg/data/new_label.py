@@ -1,7 +1,6 @@
 """The label and the groups of new rows, read as training read them."""
 
 from collections.abc import Mapping
-from dataclasses import replace
 from typing import NamedTuple
 
 import numpy as np
@@ -66,7 +65,7 @@ def _read(
         label = read_label(file.sheet, column, notations_asked(file.party, file.sheet)(column), settings)
         return label.at(file.places).values, []
     notation = Notation(**notations.get(file.party.name) or next(iter(notations.values())))
-    cells = file.read(column, replace(notation, settled=True))
+    cells = file.read(column, notation._replace(settled=True))
     if isinstance(settings.positive, Threshold):
         return np.where(np.isnan(cells), np.nan, cells >= settings.positive.at_least), []
     if not isinstance(cells, pd.Categorical):

@@ -59,7 +59,7 @@ class NewFile:
 class NewRows:
     """Rows in the order of the first file, or with `join: left` in that of the label's party."""
 
-    features: pd.DataFrame
+    features: dict[str, Column]
     rows: np.ndarray
     """Each row's id as text, or else its 0-based position among the data rows."""
     notes: list[str]
@@ -71,10 +71,9 @@ class NewRows:
     """Of each file, if they have any."""
 
 
-def rows_from_frame(frame: pd.DataFrame, notations: Mapping[str, Notation]) -> pd.DataFrame:
+def rows_from_frame(frame: pd.DataFrame, notations: Mapping[str, Notation]) -> dict[str, Column]:
     """The features that `notations` names, with every row kept in order."""
-    typed = _typed(frame_sheet(frame, "the new rows"), {name: name for name in notations}, notations, {})
-    return pd.DataFrame(typed, index=pd.RangeIndex(len(frame)), copy=False)
+    return _typed(frame_sheet(frame, "the new rows"), {name: name for name in notations}, notations, {})
 
 
 def read_new_rows(
@@ -141,7 +140,7 @@ def read_new_rows(
     if any(count.read and count.absent == len(rows) for count in counts):
         notes.append(f"Check that the ids are written alike, since a file matches none: {examples(ids)}.")
     return NewRows(
-        pd.DataFrame(features, index=pd.RangeIndex(len(rows)), copy=False),
+        features,
         rows,
         notes,
         {count.party: count.absent for count in counts},
@@ -221,7 +220,7 @@ def _typed(
         misfit = error
     # The file may have been saved with the other decimal mark. It can then be read as a new table is.
     decimal = overrides.get("decimal")
-    afresh = {name: replace(each, decimal=decimal, grouped=True) for name, each in asked.items()}
+    afresh = {name: each._replace(decimal=decimal, grouped=True) for name, each in asked.items()}
     try:
         again = {name: read_column(sheet, columns[name], each) for name, each in afresh.items()}
     except InputError:
@@ -235,9 +234,8 @@ def _typed(
 def _asked(trained: Notation, own: Notation, overrides: Mapping[str, Any], delimiter: str) -> Notation:
     """The notation of training, less what the user overrides. The file fills in what training left open."""
     if not trained.settled:  # The study's options stand in.
-        return replace(own, kind=trained.kind)
-    return replace(
-        trained,
+        return own._replace(kind=trained.kind)
+    return trained._replace(
         missing=[*trained.missing, *overrides.get("missing", [])],
         decimal=overrides.get("decimal") or trained.decimal,
         marks=own.marks,

@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Callable
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, field
 
 import numpy as np
 import pandas as pd
@@ -144,7 +144,7 @@ def notations_asked(party: Party, sheet: Sheet) -> Callable[[str], Notation]:
     kinds |= dict.fromkeys(party.find_all(sheet, options.numeric), "number")
     cases = dict.fromkeys(party.find_all(sheet, options.match_case), True)
     cases |= dict.fromkeys(party.find_all(sheet, options.ignore_case), False)
-    return lambda column: replace(shared, kind=kinds.get(column), match_case=cases.get(column))
+    return lambda column: shared._replace(kind=kinds.get(column), match_case=cases.get(column))
 
 
 def _add_feature(part: Part, sheet: Sheet, column: str, asked: Notation, pools: bool) -> None:

@@ -39,12 +39,13 @@ def prepare_split(
     groups = table.split_codes[order] if table.split_codes is not None and table.split.by == "group" else None
     if groups is not None:
         check_groups(groups[:train], table)
-    training = table.features.iloc[order[:train]] if holdout else table.features
+    rows = order[:train] if holdout else np.s_[:]
+    training = ((name, values[rows]) for name, values in table.features.items())
     encoding = Encoding.learn(training, intercept, table.notations, coding, penalised)
     text = [name for name, notation in table.notations.items() if notation.kind == "text"]
-    unseen = encoding.unseen(table.features[text].iloc[order[train:]]) if holdout else {}
+    unseen = encoding.unseen({name: table.features[name][order[train:]] for name in text}) if holdout else {}
     design = Design(
-        features=list(table.features.columns),
+        features=list(table.features),
         terms=encoding.terms,
         intercept=intercept,
         train=train,
@@ -53,7 +54,7 @@ def prepare_split(
         label=table.label_name,
         parties=table.parties,
         notes=table.notes
-        + describe_classes(table.classes, table.label, table.label[order[:train]])
+        + describe_classes(table.classes, table.label, table.label[rows])
         + describe_split(table, holdout, blind)
         + _describe_pooled(encoding)
         + describe_unseen(unseen, "The held-out rows", encoding.terms),
@@ -63,9 +64,9 @@ def prepare_split(
         target=table.target,
         classes=list(table.classes),
         grouped=groups is not None,
-        absent={party: int(rows[order[:train]].sum()) for party, rows in table.absent.items()},
+        absent={party: int(lacked[rows].sum()) for party, lacked in table.absent.items()},
         selection=table.selection,
-        labelling=replace(table.labelling, means=_means(table, table.label[order[:train]])),
+        labelling=replace(table.labelling, means=_means(table, table.label[rows])),
         blind=blind,
     )
     columns = rearranged(

@@ -2,7 +2,6 @@
 
 import re
 from collections import defaultdict
-from dataclasses import replace
 
 import numpy as np
 import pandas as pd
@@ -58,7 +57,7 @@ def read_label(sheet: Sheet, name: str, asked: Notation, options: LabelOptions) 
 
 def _read_number(sheet: Sheet, name: str, asked: Notation) -> Label:
     try:
-        values, notation = read_column(sheet, name, replace(asked, kind="number"))
+        values, notation = read_column(sheet, name, asked._replace(kind="number"))
     except DoubtfulColumnError as error:
         if error.strays < 2:
             raise
@@ -100,7 +99,7 @@ def _read_classes(sheet: Sheet, name: str, asked: Notation) -> Label:
 def _read_two_classes(sheet: Sheet, name: str, asked: Notation, positive: PositiveClass) -> Label:
     """0/1, -1/1, true/false and yes/no need no `positive`."""
     if isinstance(positive, Threshold):
-        values, notation = read_column(sheet, name, replace(asked, kind="number"))
+        values, notation = read_column(sheet, name, asked._replace(kind="number"))
         classes = np.where(np.isnan(values), np.nan, values >= positive.at_least)
         return Label("binary", classes, values, f"at least {spell(positive.at_least)}", notation=notation)
     stored = sheet.columns[name].type

@@ -2,7 +2,6 @@
 
 import re
 from collections.abc import Mapping, Sequence
-from dataclasses import replace
 from typing import NamedTuple
 
 import numpy as np
@@ -42,7 +41,7 @@ def read_times(sheet: Sheet, name: str, asked: Notation) -> pd.Series:
     found = present(stored(sheet, name), asked.missing)
     if len(found.text) and matches(found.text, rf"(0[1-9]|1[0-2])\.{_YEAR}").all():  # Months, not fractions.
         return _periods(sheet, name, found)
-    values = read_column(sheet, name, replace(asked, kind=None, match_case=False)).values
+    values = read_column(sheet, name, asked._replace(kind=None, match_case=False)).values
     return _periods(sheet, name, found) if isinstance(values, pd.Categorical) else pd.Series(values)
 
 

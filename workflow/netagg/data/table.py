@@ -38,7 +38,7 @@ _COPY = "it is the label, or a recoded copy of it"
 class Table:
     """Labelled rows, ready to be split and encoded."""
 
-    features: pd.DataFrame
+    features: dict[str, Column]
     """Columns of float64, dates or categories. Missing values are still missing."""
     label: np.ndarray
     rows: np.ndarray
@@ -89,7 +89,7 @@ def load_table(settings: TableData | StatsmodelsData, pools: bool = False, split
     else:
         rows, places = parts[0].positions, [np.arange(len(parts[0].positions))]
     table = joined_table(parts, rows, places, settings.drop, split)
-    if table.features.columns.empty:
+    if not table.features:
         raise InputError("no column is left to use as a feature.", "data.drop")
     return table
 
@@ -125,9 +125,8 @@ def joined_table(
     if lost := len(read.classes) - len(label.classes):
         notes.append(f"No joined row has {lost} of the label's {len(read.classes)} classes.")
     notes += _describe(features, notations, label, label_name, unlabelled, absent)
-    frame = pd.DataFrame(features, index=pd.RangeIndex(len(label.values)), copy=False)
     return Table(
-        frame,
+        features,
         label.values,
         rows[kept],
         held,
@@ -146,7 +145,7 @@ def joined_table(
 
 def _labelling(label: Label, holders: Mapping[str, Label], split: Split) -> Labelling:
     spellings = {name: place for place, name in enumerate(label.classes)} or dict(label.spellings)
-    notations = {party: vars(own.notation) for party, own in holders.items()}
+    notations = {party: own.notation._asdict() for party, own in holders.items()}
     return Labelling(notations, spellings, group=split.column if split.by == "group" else None)
 
 
@@ -200,8 +199,8 @@ def table_from_frame(
         asked = asked_of(column)
         categorical = isinstance(dtype, pd.CategoricalDtype) and asked.kind != "number"
         try:
-            asked = replace(asked, kind="text") if categorical else asked
-            asked = replace(asked, kind="number") if plain and dtype.kind in "fiub" else asked
+            asked = asked._replace(kind="text") if categorical else asked
+            asked = asked._replace(kind="number") if plain and dtype.kind in "fiub" else asked
             typed[column], notations[column] = read_feature(sheet, column, asked, pools, counters=True)
         except NotAFeatureError as reason:
             suspects[column] = str(reason)
@@ -213,8 +212,7 @@ def table_from_frame(
         advice = f"Leave them out with `features.drop(columns={list(suspects)})`."
         raise InputError(f"{_listing(suspects)}\n{advice}", "features")
     notes = lacking + _describe(typed, notations, read, name, int((~labelled).sum()), {})
-    frame = pd.DataFrame(typed, index=pd.RangeIndex(len(read.values)), copy=False)
-    table = Table(frame, read.values, sheet.rows, {}, name, notes, notations, target, read.classes)
+    table = Table(typed, read.values, sheet.rows, {}, name, notes, notations, target, read.classes)
     return replace(table, split=split, split_codes=codes, labelling=_labelling(read, {"": read}, split))
 
 

@@ -1,7 +1,6 @@
 """Type one column of a sheet as numbers, dates or text, or say which cell prevents it."""
 
 from collections.abc import Mapping
-from dataclasses import replace
 from typing import NamedTuple, TypeAlias
 
 import numpy as np
@@ -37,7 +36,7 @@ class TooManyLevelsError(Exception):
         self.levels, self.cells = levels, cells
 
 
-def kind_of(values: Column | pd.Series) -> Kind:
+def kind_of(values: Column) -> Kind:
     """The kind of a typed column."""
     return "number" if values.dtype.kind in "fiub" else "date" if values.dtype.kind == "M" else "text"
 
@@ -52,9 +51,9 @@ def at_rows(values: Column, places: np.ndarray) -> Column:
     return taken
 
 
-def count_missing(features: Mapping[str, Column] | pd.DataFrame) -> dict[str, int]:
+def count_missing(features: Mapping[str, Column]) -> dict[str, int]:
     """The missing values in each typed column that has any."""
-    counts = {name: int(pd.isna(values).sum()) for name, values in features.items()}
+    counts = {name: int(np.count_nonzero(pd.isna(values))) for name, values in features.items()}
     return {name: count for name, count in counts.items() if count}
 
 
@@ -71,7 +70,7 @@ def read_column(sheet: Sheet, name: str, asked: Notation, most: float = np.inf) 
         found = present(values, asked.missing) if cells.is_text(values) else None
         read = _read_text(sheet, name, values, asked, found)
     if read and not kind and read.notation.kind == "number" and are_compact_dates(read.values):
-        read = _read_text(sheet, name, values, replace(asked, kind="date"))
+        read = _read_text(sheet, name, values, asked._replace(kind="date"))
     return read or read_levels(sheet, name, asked, most, False, found)
 
 
@@ -115,7 +114,7 @@ def _read_plain(sheet: Sheet, name: str, values: pa.ChunkedArray, asked: Notatio
         values = pc.struct_field(values, "typed")
     if pa.types.is_boolean(values.type) and asked.missing:
         return None
-    notation = replace(asked, unit=asked.unit or "")
+    notation = asked._replace(unit=asked.unit or "")
     return _numbers(sheet, name, _typed_numbers(values), notation, single=values.type == pa.float32())
 
 
@@ -129,7 +128,9 @@ def _kind_typed(values: pa.ChunkedArray) -> Kind | None:
 def _typed_numbers(values: pa.ChunkedArray) -> np.ndarray:
     if pa.types.is_decimal(values.type):  # Arrow's direct cast can miss the nearest float.
         values = values.cast(pa.string())
-    return np.asarray(values.cast(pa.float64(), safe=False).to_numpy())
+    if values.type != pa.float64():
+        values = values.cast(pa.float64(), safe=False)
+    return np.asarray(values.to_numpy())
 
 
 def _typed_dates(values: pa.ChunkedArray) -> tuple[np.ndarray, np.ndarray]:
@@ -143,7 +144,7 @@ def _numbers(sheet: Sheet, name: str, values: np.ndarray, notation: Notation, si
     """Numbers without those that stand for a missing value, such as -999."""
     if notation.missing:
         values = np.where(missing_numbers(values, notation, single), np.nan, values)
-    if (infinite := np.isinf(values)).any():
+    if np.count_nonzero(infinite := np.isinf(values)):
         cause = "the number is infinite. To treat such cells as missing, set `missing: [inf, -inf]`."
         raise sheet.error(name, int(infinite.argmax()), cause, "missing")
     if notation.largest:
@@ -155,7 +156,7 @@ def _numbers(sheet: Sheet, name: str, values: np.ndarray, notation: Notation, si
                 "percentages. Write 12% as that text, or as the number 0.12."
             )
             raise sheet.error(name, int(large.argmax()), cause, "missing")
-    return Read(values, replace(notation, kind="number"))
+    return Read(values, notation._replace(kind="number"))
 
 
 def _dates(values: np.ndarray, local: np.ndarray, notation: Notation) -> Read:
@@ -186,7 +187,7 @@ def _read_text(
 def _truths(found: Distinct, asked: Notation) -> Numbers | None:
     if not is_one_of(found.text, ["true", "false"]).all():
         return None
-    return Numbers(is_one_of(found.text, ["true"]).astype(float), replace(asked, unit=asked.unit or ""))
+    return Numbers(is_one_of(found.text, ["true"]).astype(float), asked._replace(unit=asked.unit or ""))
 
 
 def _mostly(found: Distinct, typed: pa.ChunkedArray | None, fits: np.ndarray) -> bool:
@@ -205,7 +206,7 @@ def _written_numbers(
     cause = 'may have a decimal mark or a thousands mark. Set `decimal: "."` or `decimal: ","`.'
     refuse_any(sheet, name, found, undecided, cause, "decimal")
     if notation.unit == "%" and not notation.largest:
-        notation = replace(notation, largest=10 ** float(np.ceil(np.log10(np.abs(values).max(initial=1)))))
+        notation = notation._replace(largest=10 ** float(np.ceil(np.log10(np.abs(values).max(initial=1)))))
     column = found.spread(values)
     if typed is not None:
         column = np.fmax(column, _typed_numbers(typed))
@@ -225,4 +226,4 @@ def _written_dates(
     utc, local = found.spread(dates.values), found.spread(dates.local)
     if typed is not None:
         utc, local = np.fmax((utc, local), _typed_dates(typed))
-    return _dates(utc, local, replace(asked, dates=dates.order))
+    return _dates(utc, local, asked._replace(dates=dates.order))

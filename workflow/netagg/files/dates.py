@@ -56,6 +56,8 @@ def looks_like_date(text: pa.Array) -> np.ndarray:
 
 def are_compact_dates(numbers: np.ndarray) -> bool:
     """Whether numbers are all dates such as 20240131, and enough of them to rule out chance."""
+    if len(numbers) and numbers[0] < 19_000_101:
+        return False
     for part in (numbers[:100], numbers):
         if ((part < 19_000_101) | (part > 99_991_231) | (part > np.floor(part))).any():
             return False

@@ -1,14 +1,12 @@
 """How a column is written. Training settles it, the model stores it, and new rows are read with it."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
-from typing import Literal
+from typing import Literal, NamedTuple
 
 Kind = Literal["number", "date", "text"]
 
 
-@dataclass(frozen=True)
-class Notation:
+class Notation(NamedTuple):
     """None leaves a matter to the cells."""
 
     kind: Kind | None = None

@@ -2,7 +2,6 @@
 
 import re
 from collections.abc import Iterable
-from dataclasses import replace
 from typing import NamedTuple
 
 import numpy as np
@@ -66,7 +65,7 @@ def read_plain(text: pa.ChunkedArray, notation: Notation) -> Numbers | None:
     if notation.unit == "%" or _cast(text[:100], marks) is None or (values := _cast(text, marks)) is None:
         return None
     mark = "." if may_hold(text, b".") else marks if len(marks) == 1 else None
-    return Numbers(values, replace(notation, decimal=mark, grouped=bool(notation.decimal), unit=""))
+    return Numbers(values, notation._replace(decimal=mark, grouped=bool(notation.decimal), unit=""))
 
 
 def _doubtful_point(text: pa.ChunkedArray, marks: str) -> bool:
@@ -97,7 +96,7 @@ def read_numbers(text: pa.Array, notation: Notation) -> Numbers:
     if word and not re.fullmatch(_UNIT, word):
         without_word = pc.utf8_slice_codeunits(text, 0, -len(word))
         text = trimmed(pc.if_else(pc.ends_with(text, word), without_word, text))
-        notation = replace(notation, unit=word)
+        notation = notation._replace(unit=word)
     bare, marks = _bare(text), notation.decimal or notation.marks
     fits = {mark: matches(bare, _pattern(mark, notation.grouped)) for mark in notation.decimal or ".,"}
     most = max(fit.sum() for fit in fits.values())
@@ -117,7 +116,7 @@ def read_numbers(text: pa.Array, notation: Notation) -> Numbers:
     unit = notation.unit or ""
     if bare is not text or unit == "%":
         values, unit = _in_one_unit(text, values, notation.unit)
-    settled_notation = replace(notation, decimal=mark if settled else None, grouped=grouped, unit=unit)
+    settled_notation = notation._replace(decimal=mark if settled else None, grouped=grouped, unit=unit)
     return Numbers(values, settled_notation, undecided)
 
 

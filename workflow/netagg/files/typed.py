@@ -16,6 +16,8 @@ from netagg.files.sheet import Sheet, Source, check_width
 from netagg.words import some
 
 _SPARK_TIMES = {"coerce_int96_timestamp_unit": "us"}  # In nanoseconds, the year 9999 overflows.
+_SHORT = 10_000
+"""Up to so many rows, copying a column is quicker than making a Series of it."""
 
 
 def read_parquet(path: Path, source: Source) -> Sheet:
@@ -81,14 +83,21 @@ def frame_sheet(frame: pd.DataFrame, name: str = "the features", options: FileOp
         raise InputError(f"{name} should be a pandas DataFrame, not {type(frame).__name__}.")
     source = Source(name, options or FileOptions(), "")
     check_width(frame.shape[1], source)
-    if repeated := [column for column, count in Counter(map(str, frame.columns)).items() if count > 1]:
+    if repeated := [
+        column for column, count in Counter(map(str, frame.columns.tolist())).items() if count > 1
+    ]:
         raise source.error(f" have several columns named {some(repeated)}.")
     return sheet_of_frame(frame, source)
 
 
 def sheet_of_frame(frame: pd.DataFrame, source: Source) -> Sheet:
     """A DataFrame's cells, with every row kept and counted from 0."""
-    return Sheet(source, {str(name): _arrow(values) for name, values in frame.items()}, np.arange(len(frame)))
+    places = np.flatnonzero((frame.dtypes == np.float64) & (len(frame) <= _SHORT))
+    floats = dict(zip(places.tolist(), frame.take(places, axis=1).to_numpy().T, strict=True))
+    columns = [_arrow(floats[at] if at in floats else frame.iloc[:, at]) for at in range(frame.shape[1])]
+    return Sheet(
+        source, dict(zip(map(str, frame.columns.tolist()), columns, strict=True)), np.arange(len(frame))
+    )
 
 
 def _arrow(values: pd.Series) -> pa.ChunkedArray:
@@ -99,7 +108,7 @@ def _arrow(values: pd.Series) -> pa.ChunkedArray:
         codes = values.cat.codes.to_numpy()
         array = pa.DictionaryArray.from_arrays(pa.array(codes, mask=codes < 0), levels, ordered=True)
     elif isinstance(dtype, np.dtype) and dtype.kind in "fiub":  # Arrow is slow to look into a Series.
-        array = pa.array(values.to_numpy(), from_pandas=True)
+        array = pa.array(np.asarray(values), from_pandas=True)
     elif isinstance(dtype, pd.PeriodDtype):
         array = pa.array(values.dt.to_timestamp())
     elif dtype.kind in "Oc" and pd.api.types.infer_dtype(values) != "string":

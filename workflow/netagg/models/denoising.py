@@ -21,8 +21,8 @@ def clear_directions(inputs: Inputs, rows: int, error: float) -> np.ndarray:
         known = combine(own[free:], inputs.carried.own, rows)
         own, messages = own[:free], [each[:rows] - part for each, part in zip(messages, known, strict=True)]
     left = np.transpose(Absorbed([*own, *messages], [EXACT] * (len(own) + inputs.heard), np.ones(rows)).rest)
-    numbers, rest = np.hsplit(left, [-inputs.heard])
-    rest -= numbers @ np.linalg.lstsq(numbers, rest)[0]
+    numbers, rest = np.hsplit(np.linalg.qr(left, mode="r"), [-inputs.heard])  # The same inner products.
+    rest -= numbers @ np.linalg.lstsq(numbers, rest, rows * np.finfo(float).eps)[0]
     _, sizes, directions = np.linalg.svd(rest, full_matrices=False)
     # The largest singular value of independent normals passes this about once in 1,000 times.
     return directions[sizes > error * (rows**0.5 + inputs.heard**0.5 + 2)]

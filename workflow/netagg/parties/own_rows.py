@@ -174,7 +174,7 @@ def _following(mailbox: Mailbox, lead: str, places: np.ndarray, part: Part) -> D
     check_features([part], copies_of_label(features, label), data.drop)
     notes = describe_columns(part.notations) + describe_missing(count_missing(features))
     table = Table(
-        pd.DataFrame(features, index=pd.RangeIndex(len(places)), copy=False),
+        features,
         values,
         places,
         {agreement.me: list(features)},

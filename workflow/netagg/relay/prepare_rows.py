@@ -14,7 +14,7 @@ from netagg.data.encoding import Encoding
 from netagg.data.new_rows import NewRows, read_new_rows, rows_from_frame
 from netagg.data.notes import describe_missing, describe_unseen, own_missing
 from netagg.errors import InputError
-from netagg.files.columns import count_missing
+from netagg.files.columns import Column, count_missing
 from netagg.relay.network import Rows
 from netagg.relay.sample import assemble
 
@@ -39,7 +39,7 @@ class Gaps(NamedTuple):
 def prepare_frame(design: Design, used: Collection[str], frame: pd.DataFrame) -> tuple[Rows, Gaps]:
     """The `used` features."""
     encoding = _encoding(design, used)
-    return _encoded(design, encoding, rows_from_frame(frame, encoding.notations))
+    return _encoded(design, encoding, rows_from_frame(frame, encoding.notations), len(frame))
 
 
 def prepare_files(
@@ -54,7 +54,7 @@ def prepare_files(
     new = read_new_rows(
         table_settings(data), files, encoding.notations, overrides, design.features, design.labelling
     )
-    rows, gaps = _encoded(design, encoding, new.features)
+    rows, gaps = _encoded(design, encoding, new.features, len(new.rows))
     gaps = gaps._replace(missing=own_missing(gaps.missing, new.absent))
     return FileRows(rows, new, new.notes + gaps.sentences(design))
 
@@ -65,7 +65,9 @@ def _encoding(design: Design, used: Collection[str]) -> Encoding:
     return Encoding.from_json(design.encoding).only(used)
 
 
-def _encoded(design: Design, encoding: Encoding, features: pd.DataFrame) -> tuple[Rows, Gaps]:
+def _encoded(
+    design: Design, encoding: Encoding, features: Mapping[str, Column], count: int
+) -> tuple[Rows, Gaps]:
     columns = dict(zip((term.name for term in encoding.terms), encoding.columns(features), strict=True))
-    rows = assemble(design, columns, np.zeros(len(features)), prior=False).rows
+    rows = assemble(design, columns, np.zeros(count), prior=False).rows
     return replace(rows, folds=None, sections=None), Gaps(encoding.unseen(features), count_missing(features))

@@ -7,7 +7,7 @@ import numpy as np
 
 from netagg.config.fit import Fit
 from netagg.models.learners import Carried, Inputs, Penalty, Trained
-from netagg.models.levels.columns import Column, dense
+from netagg.models.levels.columns import Column
 from netagg.models.levels.matrix import Matrix, stack
 from netagg.models.levels.sums import sizes_of
 from netagg.models.linear import LinearModel, pass_through
@@ -33,10 +33,7 @@ class Ridge:
     def fit(self, inputs: Inputs, label: np.ndarray) -> Trained:
         rows, free, unit = len(label), self.free, np.sqrt(self.loss.unit(label)) or 1.0
         groups = inputs.folds.groups if inputs.folds else None
-        # Leaving out a group needs an array for each level.
-        matrix = stack(
-            dense(inputs.columns) if groups is not None and self.strength == "auto" else inputs.columns, rows
-        )
+        matrix = stack(inputs.columns, rows)
         carried = inputs.carried or self._unknown(inputs, unit)
         first = len(matrix) - len(carried.own)
         row_weights = np.ones(rows)

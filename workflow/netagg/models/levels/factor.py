@@ -69,13 +69,15 @@ class Factor:
         root *= self._scale[:, None]
         return root
 
-    def covariance(self) -> np.ndarray:
-        """WW', but for what lies between two levels of the widest text."""
+    def covariance(self, whole: bool = False) -> np.ndarray:
+        """WW'. Only the `whole` has what lies between two levels of the widest text."""
         of_rest = dpotri(self._triangle)[0] if len(self._kept) else self._triangle
         of_rest += np.triu(of_rest, 1).T
         across, square = -of_rest @ self._across, np.zeros((len(self._scale), len(self._scale)))
         square[np.ix_(self._kept, self._kept)] = of_rest
         square[self._kept, self._wide], square[self._wide, self._kept] = across, across.T
+        if whole:
+            square[self._wide, self._wide] = -across.T @ self._across
         np.fill_diagonal(square[self._wide, self._wide], 1 - np.einsum("ij,ij->j", across, self._across))
         square *= self._scale
         square *= self._scale[:, None]

@@ -6,7 +6,7 @@ from functools import reduce
 from typing import NamedTuple
 
 import numpy as np
-from scipy.linalg import solve_triangular
+from scipy.linalg.lapack import dtpqrt, dtrtri
 
 from netagg.models.levels.factor import Factor
 from netagg.models.levels.matrix import Gram, Matrix
@@ -41,9 +41,9 @@ class OfArrays(NamedTuple):
 
     def whiteners(self, strengths: np.ndarray) -> np.ndarray:
         """For each row of scores, the W for which WW' is the inverse of the Hessian with the penalty."""
-        ridge = np.diag(np.sqrt(strengths + self.rounding()))
-        roots = (triangle(root, ridge) for root in self.roots)
-        return np.array([solve_triangular(root, np.eye(len(root)), check_finite=False) for root in roots])
+        ridge, count = np.diag(np.sqrt(strengths + self.rounding())), len(strengths)
+        # The QR factorisation of one triangle below another.
+        return np.array([dtrtri(dtpqrt(count, min(count, 32), root, ridge)[0])[0] for root in self.roots])
 
 
 class OfLevels:

@@ -4,6 +4,7 @@ from typing import NamedTuple
 
 import numpy as np
 
+from netagg.models.levels.groups import Groups
 from netagg.models.levels.matrix import Matrix
 from netagg.models.penalty.curvature import Curvature, OfArrays, OfLevels
 from netagg.models.penalty.objective import Point, Problem, against_first
@@ -28,11 +29,23 @@ def _spectra(curvature: OfArrays, fixed: np.ndarray, scaled: np.ndarray) -> list
     spectra, rounding = [], curvature.rounding()
     for root, whitener in zip(curvature.roots, curvature.whiteners(fixed + scaled), strict=True):
         rest = np.vstack([root @ whitener, (np.sqrt(fixed)[:, None] * whitener)[fixed > 0]])
-        _, values, vectors = np.linalg.svd(rest, full_matrices=False)
+        squares, vectors = _principal(rest)
         directions = vectors @ whitener.T
-        real = values**2 > 100 * np.square(directions) @ rounding + 1e-28
-        spectra.append(_Spectrum(directions[real], values[real] ** 2, np.square(directions[real]) @ scaled))
+        real = squares > 100 * np.square(directions) @ rounding + 1e-28
+        spectra.append(_Spectrum(directions[real], squares[real], np.square(directions[real]) @ scaled))
     return spectra
+
+
+def _principal(matrix: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """Squared singular values, of which none passes 1, and their right vectors as rows.
+
+    Eigenvalues take a third of the time, and only the small ones lack digits.
+    """
+    squares, vectors = np.linalg.eigh(matrix.T @ matrix)
+    if (small := squares < 1e-4).any():
+        _, values, turned = np.linalg.svd(matrix @ vectors[:, small], full_matrices=False)
+        squares[small], vectors[:, small] = values**2, vectors[:, small] @ turned.T
+    return squares, vectors.T
 
 
 def left_out(
@@ -89,13 +102,22 @@ def _by_factors(
     shifts = _shifts(top, max(weakest, 1e-24))
     losses, spare = np.zeros((2, len(shifts)))
     slope = problem.gradient(point, 0 * fixed)
+    groups = None if problem.groups is None else Groups(problem.columns, problem.groups)
     for place, shift in enumerate(shifts):
         strengths = fixed + _RATIO**shift * scaled
         factors, gradient = curvature.whiteners(strengths), slope + strengths * point.weights
         steps = np.array([each @ (-row @ each) for row, each in zip(gradient, factors, strict=True)])
         change = steps @ problem.columns
-        variance = np.array([problem.columns.quadratic(each.covariance()) for each in factors])
-        moved, free = _without_rows(variance, point.residual + bend * change, bend)
+        push = point.residual + bend * change
+        if groups is None:
+            variance = np.array([problem.columns.quadratic(each.covariance()) for each in factors])
+            moved, free = _without_rows(variance, push, bend)
+        else:
+            pulled = [
+                groups.pulled(each.covariance(whole=True), row)
+                for each, row in zip(factors, push, strict=True)
+            ]
+            moved, free = _without_groups(np.array(pulled), push, bend, groups.codes)
         losses[place] = _capped(problem, point.scores, change + moved, np.s_[:])
         spare[place] = free.sum() / len(free)
     return shifts, losses, spare
@@ -132,26 +154,35 @@ def _by_spectra(
                     inverses[place] @ np.square(columns, out=columns), push, bend[place]
                 )
             else:
-                moved, free = _without_groups(columns, inverses[place], push, bend[place], groups[rows])
+                codes = np.unique(groups[rows], return_inverse=True)[1]
+                pulled = _pulled(columns, inverses[place], push, codes)
+                moved, free = _without_groups(pulled, push, bend[place], codes)
             change[:, place] += moved
             spare += free.sum(axis=1) / len(spectra)
         losses += [_capped(problem, scores, each, rows) for each in change]
     return shifts, losses, spare
 
 
+def _pulled(columns: np.ndarray, inverses: np.ndarray, push: np.ndarray, groups: np.ndarray) -> np.ndarray:
+    """At each strength, each row's score under a Newton step for its group's `push` alone."""
+    _, starts, sizes = np.unique(groups, return_index=True, return_counts=True)
+    pulled = np.empty_like(push)
+    for shift, inverse in enumerate(inverses):
+        pulls = np.add.reduceat(columns * push[shift], starts, axis=1) * inverse[:, None]
+        pulled[shift] = np.einsum("ij,ij->j", columns, np.repeat(pulls, sizes, axis=1))
+    return pulled
+
+
 def _without_groups(
-    columns: np.ndarray, inverses: np.ndarray, push: np.ndarray, bend: np.ndarray, groups: np.ndarray
+    pulled: np.ndarray, push: np.ndarray, bend: np.ndarray, codes: np.ndarray
 ) -> tuple[np.ndarray, np.ndarray]:
-    """At each strength, how each row's score moves without its group, and 1 less each group's leverage.
+    """How each row's score moves without its group, and 1 less each group's leverage.
 
     The weights move along the group's pull, as far as the other rows ask. That is the whole Newton step
     where a group's rows have equal columns, which is where a model can best recognise them.
     """
-    _, starts, sizes = np.unique(groups, return_index=True, return_counts=True)
-    moved = np.empty_like(push)
-    for shift, inverse in enumerate(inverses):
-        pulls = np.add.reduceat(columns * push[shift], starts, axis=1) * inverse[:, None]
-        moved[shift] = np.einsum("ij,ij->j", columns, np.repeat(pulls, sizes, axis=1))
-    own, whole = (np.add.reduceat(moved * each, starts, axis=1) for each in (bend * moved, push))
+    own, whole = (
+        np.array([np.bincount(codes, row) for row in pulled * each]) for each in (bend * pulled, push)
+    )
     free = np.maximum(1 - np.divide(own, whole, out=np.zeros_like(own), where=whole > 0), 1e-12)
-    return moved / np.repeat(free, sizes, axis=1), free
+    return pulled / free[:, codes], free

@@ -1,7 +1,7 @@
 """A user's readings as log-likelihoods, by time, agent and hypothesis. A missing reading is no evidence."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
@@ -76,7 +76,7 @@ def _arrange(
         return next((column for word in words if (column := sheet.find(word)) and column not in names), None)
 
     def read(part: Sheet, column: str, kind: Kind | None, match_case: bool = True) -> pd.Series:
-        asked = replace(shared, kind=kind, match_case=match_case)
+        asked = shared._replace(kind=kind, match_case=match_case)
         return pd.Series(read_column(part, column, asked).values, index=part.rows)
 
     def positions(labels: list[str]) -> list[int]:
