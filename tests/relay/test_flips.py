@@ -61,7 +61,7 @@ class Run:
                 break
         self.jobs = {job.rule: job for job in jobs}
         part = self.jobs["stage"].spec(list[StageRun])[0]
-        self.stored = StoredRun(self.store, self.jobs["evaluate"].parents, 0, 0, part.fit, part.exchange)
+        self.stored = StoredRun(self.store.open, self.jobs["evaluate"].parents, 0, 0, part.fit, part.exchange)
 
     def table(self, name, rule="evaluate"):
         return read_table(self.store.open(self.jobs[rule].ref), f"{name}.parquet").to_pandas()

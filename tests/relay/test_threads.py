@@ -6,6 +6,7 @@ import numpy as np
 import pytest
 import statsmodels.api as sm
 
+import netagg
 from netagg.config.fit import Fit
 from netagg.data.generate import draw
 from netagg.models.kernels import PART
@@ -43,6 +44,26 @@ def test_a_fit_in_parts(target, model):
     np.testing.assert_allclose(first[0], stock.params.T, rtol=1e-9)
     np.testing.assert_allclose(first[1].diagonal() ** 0.5, stock.bse.T.ravel(), rtol=1e-5)
     np.testing.assert_allclose(first[2], stock.params.T @ columns, atol=1e-9)
+
+
+@pytest.mark.parametrize("options", [{"model": "trees"}, {"penalty": "auto"}])
+def test_trees_and_a_tuned_penalty(options):
+    rng = np.random.default_rng(0)
+    columns = [np.ones(10_000), *rng.normal(size=(3, 10_000))]
+    label = 1.0 * (columns[1] * columns[2] + columns[3] > rng.logistic(size=10_000))
+    learner = learner_of(Fit(**options), loss_named("binary"))
+    first, *others = on_threads(lambda: learner.fit(Inputs(columns), label))
+    assert first.loss < 0.65 and [other.model.save() for other in others] == [first.model.save()] * 2
+
+
+@pytest.mark.parametrize("signal", [{}, {"signal": {"family": "t", "df": 3, "loc": 0}}])
+def test_a_social_study(signal):
+    agents = [{"count": 3, "family": "norm" if signal else "laplace", "likelihood": {"loc": [0, 1]}} | signal]
+    settings = {"step_sizes": [0.5, 0.1], "policies": ["uniform"], "simulation": {"effort": 0.05}}
+    first, *others = on_threads(lambda: netagg.social_study(agents, {"kind": "ring"}, **settings))
+    assert set(first.table("errors")["method"]) == {"simulation", "importance sampling"}
+    for other in others:
+        assert all(other.table(name).equals(first.table(name)) for name in ("errors", "transient"))
 
 
 @pytest.mark.parametrize("count", range(1, 11))

@@ -11,7 +11,7 @@ import pandas as pd
 
 from netagg.pipeline import launch, warm
 from netagg.pipeline.plan import code
-from netagg.report.forks import write_side_by_side
+from netagg.report.forks import SideBySide
 from netagg.report.section import Section
 from netagg.store.artefact import Draft
 from netagg.store.job import Job
@@ -77,5 +77,8 @@ def test_what_a_fork_fails_to_write_is_not_lost(tmp_path):
             time.sleep(0.01)
         (tmp_path / name).touch()
 
-    write_side_by_side([partial(write, name) for name in "ab"], 2)
+    writes = SideBySide(2)
+    for name in "ab":
+        writes.add(partial(write, name))
+    writes.finish()
     assert {file.name for file in tmp_path.iterdir()} == {"a", "b", "lost"}

@@ -57,10 +57,11 @@ rule social:
         cluster.group
     conda:
         driver.environment
+    threads: flow.threads
     resources:
         mem_mb=cluster.memory,
         runtime=cluster.minutes,
     params:
         launch=driver.launch,
     shell:
-        "{params.launch} social/{wildcards.id:q}"
+        "{params.launch} social/{wildcards.id:q} {threads}"

@@ -227,7 +227,7 @@ class Results:
             settings["channel"] = settings["channel"] | {"sources": sources}
         exchange = Exchange.of(settings, self.manifest["config"]["seed"], replicate, self.trust)
         return StoredRun(
-            self.store, batch["artefacts"], index, batch["runs"][index]["dataset"], fit, exchange
+            self.store.open, batch["artefacts"], index, batch["runs"][index]["dataset"], fit, exchange
         )
 
     def logits(

@@ -30,6 +30,7 @@ PADDING = "".join(filter(str.isspace, map(chr, range(0x3001)))) + "\0\x1a\N{ZERO
 
 _NUMBER = re.compile(r"[+-]?(\d+[.,]?\d*|[.,]\d+)(e[+-]?\d{1,3})?", re.ASCII)
 _WHOLE = re.compile(r"([+-]?\d+)[.,]0{1,2}")
+_POINTS = bytes.maketrans(b",", b".")
 _MIXED = ["shown", "typed"]
 _NUMBERS = (Real, Decimal, np.bool_)
 _TYPED: dict[Any, Callable[[list[Any]], pa.Array]] = {
@@ -100,6 +101,16 @@ def _bytes(text: pa.Array | pa.ChunkedArray) -> Iterator[memoryview]:
 def may_hold(text: pa.Array | pa.ChunkedArray, characters: bytes) -> bool:
     """False if no cell has any of the characters."""
     return any(character in stored for stored in map(bytes, _bytes(text)) for character in characters)
+
+
+def with_points(text: pa.ChunkedArray) -> pa.ChunkedArray:
+    """With a point for each comma. Cell by cell, that takes longer than reading the numbers."""
+    chunks = []
+    for chunk in text.chunks:
+        *layout, stored = chunk.buffers()
+        changed = pa.py_buffer(bytes(stored or b"").translate(_POINTS))
+        chunks.append(pa.Array.from_buffers(chunk.type, len(chunk), [*layout, changed], offset=chunk.offset))
+    return pa.chunked_array(chunks, text.type)
 
 
 def _is_printable_ascii(text: pa.Array | pa.ChunkedArray) -> bool:

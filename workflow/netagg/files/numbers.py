@@ -8,7 +8,7 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from netagg.files.cells import MISSING, flags, matches, may_hold, trimmed
+from netagg.files.cells import MISSING, flags, matches, may_hold, trimmed, with_points
 from netagg.files.notation import Notation
 
 _SPACES = " '\N{NO-BREAK SPACE}\N{NARROW NO-BREAK SPACE}\N{THIN SPACE}\N{RIGHT SINGLE QUOTATION MARK}"
@@ -83,7 +83,7 @@ def _cast(text: pa.ChunkedArray, marks: str) -> np.ndarray | None:
     if _doubtful_point(text, marks):
         return None
     if marks == ",":
-        text = pc.replace_substring(text, ",", ".")
+        text = with_points(text)
     try:
         return np.asarray(text.cast(pa.float64()).to_numpy())
     except pa.ArrowInvalid:

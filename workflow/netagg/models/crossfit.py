@@ -15,6 +15,7 @@ from netagg.models.learners import Inputs, Learner, Trained
 from netagg.models.levels.columns import at_rows
 from netagg.models.losses import Loss
 from netagg.models.solver import Columns
+from netagg.threads import spread
 
 _STANDARD_ERRORS = 1.5
 """The least gain that counts. Fitting noise loses out of fold, so chance seldom reaches it."""
@@ -97,12 +98,15 @@ def refitted_out_of_fold(learner: Learner, inputs: Inputs, label: np.ndarray, tr
     """For a linear model, the first `train` rows' scores from fits without their fold. Later rows stay in."""
     assert inputs.folds is not None
     folds, scores = inputs.folds.of_rows[:train], np.empty((learner.loss.width, train))
-    for fold in np.unique(folds):
-        scored = np.flatnonzero(folds == fold)
+
+    def refit(scored: np.ndarray) -> None:
+        assert inputs.folds is not None
         kept = np.delete(np.arange(len(label)), scored)
         rest = inputs._replace(columns=at_rows(inputs.columns, kept), folds=inputs.folds.among(kept))
         model = learner.fit(rest, label[kept]).model
         scores[:, scored] = model.predict(at_rows(inputs.columns, scored), len(scored))
+
+    list(spread(refit, (np.flatnonzero(folds == fold) for fold in np.unique(folds))))
     return scores
 
 

@@ -15,6 +15,7 @@ import tempfile
 import threading
 from collections.abc import Iterator, Sequence
 from contextlib import ExitStack, contextmanager, suppress
+from functools import cache
 from importlib import import_module
 from pathlib import Path
 
@@ -124,12 +125,21 @@ def _load(rule: str) -> Iterator[bool]:
         for module in ("netagg.pipeline.steps.runner", *_ALSO.get(rule, ()), f"netagg.pipeline.steps.{rule}"):
             import_module(module)
             yield True
-        if rule in ("pooled", "stage"):  # numba sets itself up at the first call.
-            import numpy as np
+        if rule in ("pooled", "stage"):
+            _load_kernels()
 
-            from netagg.models.solver import minimise
 
-            minimise([np.ones(2)], np.arange(2.0))
+@cache
+def _load_kernels() -> None:
+    """numba sets itself up at the first call, and reads each kernel at that one's first."""
+    import numpy as np
+
+    from netagg.config.fit import Fit
+    from netagg.models.learners import Inputs, learner_of
+    from netagg.models.losses import loss_named
+
+    for fit in (Fit(), Fit(penalty=1.0)):
+        learner_of(fit, loss_named("binary")).fit(Inputs([np.ones(2)]), np.arange(2.0))
 
 
 def _run(connection: socket.socket, ref: str, streams: Sequence[int]) -> None:

@@ -1,6 +1,6 @@
 """One run's fitted network, read back from the store."""
 
-from collections.abc import Collection, Iterator, Mapping, Sequence
+from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
 from functools import cached_property
 from itertools import compress
 
@@ -17,15 +17,18 @@ from netagg.relay.pooled import Pooled, read_pooled_logit
 from netagg.relay.records import Records
 from netagg.relay.sample import Sample, loss_of, read_sample
 from netagg.relay.score_files import stream_scores
-from netagg.store.folder import Store
+from netagg.store.artefact import Artefact
 
 
 class StoredRun:
-    """`artefacts` are a batch's refs by role. `run` and `dataset` are the run's places in that batch."""
+    """`artefacts` are a batch's refs by role. `run` and `dataset` are the run's places in that batch.
+
+    A batch's runs should share what is `opened`, since each record lists the files of them all.
+    """
 
     def __init__(
         self,
-        store: Store,
+        opened: Callable[[str], Artefact],
         artefacts: Mapping[str, Sequence[str]],
         run: int,
         dataset: int,
@@ -34,9 +37,9 @@ class StoredRun:
     ) -> None:
         self.run, self.place, self.fit, self.exchange = run, dataset, fit, exchange
         self.dataset, self._pooled, self._partition = (
-            store.open(artefacts[role][0]) for role in ("dataset", "pooled", "partition")
+            opened(artefacts[role][0]) for role in ("dataset", "pooled", "partition")
         )
-        self.stages = [store.open(ref) for ref in artefacts["stages"]]
+        self.stages = [opened(ref) for ref in artefacts["stages"]]
 
     @cached_property
     def design(self) -> Design:

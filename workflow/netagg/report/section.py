@@ -2,7 +2,7 @@
 
 import math
 import warnings
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from contextlib import ExitStack, contextmanager
 from functools import partial
 from numbers import Integral, Real
@@ -16,7 +16,7 @@ from matplotlib.text import Text
 from netagg.files.spreadsheet import csv_bytes
 from netagg.report.figure_files import blank_figure, save_figure
 from netagg.report.fonts import set_fonts
-from netagg.report.forks import write_side_by_side
+from netagg.report.forks import SideBySide
 from netagg.report.style import number, own_style, page_height, room
 from netagg.store.artefact import Draft
 from netagg.threads import cores
@@ -34,7 +34,7 @@ class Section:
 
     def __init__(self, name: str, out: Draft, width: float, font_size: float) -> None:
         self.width, self.font_size, self._out = width, font_size, out
-        self._saves: list[Callable[[], None]] = []
+        self._saves = SideBySide(cores())
         self.content: dict[str, Any] = {
             "name": name,
             "verdict": [],
@@ -52,8 +52,10 @@ class Section:
 
     def __exit__(self, failure: object, *_: object) -> None:
         with self._contexts:
-            if not failure:
-                write_side_by_side(self._saves, cores())
+            if failure:
+                self._saves.wait()
+            else:
+                self._saves.finish()
         self._out.write_json("section.json", self.content)
 
     def verdict(self, *paragraphs: str) -> None:
@@ -138,7 +140,7 @@ class Section:
                 f" No font had the characters {missing[:20]} when this was drawn, so they show as boxes."
             )
         files = (self._out.path(f"published/{name}.{kind}") for kind in ("svg", "pdf"))
-        self._saves.append(partial(save_figure, figure, *files))
+        self._saves.add(partial(save_figure, figure, *files))
         plotted.write_bytes(csv_bytes(pa.Table.from_pandas(values, preserve_index=False)))
         self._add("figure", name=name, caption=caption)
 

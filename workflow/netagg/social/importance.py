@@ -19,13 +19,15 @@ from netagg.social.ratios import Agents, Ratios, trimmed
 from netagg.social.recursions import BATCH_RUNS, AliasTables, Schedule, influence, sparse_rows
 from netagg.social.sampler import Signals, advance, batch_from
 from netagg.social.steady import SteadyState
+from netagg.threads import spread
 
 _OUTLIER_BATCHES = 6
 _LOOSEST_AIM = 0.05
 """A looser estimate is skewed: where it is too low, so is its standard error."""
 _LEAST_ROUNDS = 4
-_Runs = Iterator[tuple[np.ndarray, np.ndarray]]
-"""Batches: the final state, and each run's log likelihood ratio to the proposal that drew it."""
+_Batch = tuple[np.ndarray, np.ndarray]
+"""The final state, and each run's log likelihood ratio to the proposal that drew it."""
+_Runs = Iterator[_Batch]
 
 
 def allocation(steady: SteadyState, who: np.ndarray) -> np.ndarray:
@@ -144,10 +146,12 @@ class Proposals:
         tables, choice = self.tables(index, weights)
         schedule = Schedule(np.ones(self.steps, dtype=np.int64), choice)
         normaliser = tables.log_normalisers[choice].sum()
-        for stream in streams:
+
+        def batch(stream: tuple[object, ...]) -> _Batch:
             state = batch_from(self.start)
-            tilt_sums = advance(self.steady.recursion, tables, schedule, state, stream)
-            yield state, normaliser + tilt_sums
+            return state, normaliser + advance(self.steady.recursion, tables, schedule, state, stream)
+
+        return spread(batch, streams)
 
     def _outlier_runs(self, index: int, weights: np.ndarray, streams: list[tuple[object, ...]]) -> _Runs:
         """One signal of each run, chosen by its weight, is drawn from the density of outliers."""
@@ -155,7 +159,8 @@ class Proposals:
         schedule = Schedule(np.ones(self.steps, dtype=np.int64), np.tile(kind, (self.steps, 1)))
         atoms = np.cumsum(np.exp(signals.log_mass) * signals.x[-1])  # Each kind's part sums to 1.
         last = signals.first + signals.sizes - 1
-        for stream in streams:
+
+        def batch(stream: tuple[object, ...]) -> _Batch:
             seed = stream_seed(*stream, "wild")  # Another name would give other draws.
             first, second = np.random.default_rng(seed).random((2, BATCH_RUNS))
             place = np.searchsorted(places, np.sort(first) * places[-1])
@@ -163,7 +168,9 @@ class Proposals:
             atom = np.searchsorted(atoms, own + second).clip(signals.first[own], last[own])
             state, forced = batch_from(self.start), np.column_stack([place, atom])
             advance(self.steady.recursion, signals.plain, schedule, state, stream, forced=forced)
-            yield state, np.log(places[-1] / state[self.agents[index], -1])
+            return state, np.log(places[-1] / state[self.agents[index], -1])
+
+        return spread(batch, streams)
 
 
 @singledispatch

@@ -58,7 +58,7 @@ def sparse_rows(matrix: csr_array) -> SparseRows:
     return SparseRows(matrix.indptr, matrix.indices, matrix.data)
 
 
-@njit(cache=True)
+@njit(cache=True, nogil=True)
 def _mix(matrix: SparseRows, old: np.ndarray, new: np.ndarray) -> None:
     """new = matrix @ old, four entries of a row at a time."""
     starts, heard, weights = matrix
@@ -79,7 +79,7 @@ def _mix(matrix: SparseRows, old: np.ndarray, new: np.ndarray) -> None:
                     new[row, i] += (wa * old[a, i] + wb * old[b, i]) + (wc * old[c, i] + wd * old[d, i])
 
 
-@njit(cache=True)
+@njit(cache=True, nogil=True)
 def carry_back(
     matrix: SparseRows, reach: np.ndarray, keep: float, steps: int
 ) -> tuple[np.ndarray, np.ndarray, np.ndarray, np.ndarray]:
@@ -101,7 +101,7 @@ def carry_back(
     return old, new, first, second
 
 
-@njit(cache=True)
+@njit(cache=True, nogil=True)
 def influence(matrix: SparseRows, agent: int, step_size: float, steps: int) -> np.ndarray:
     """The weight in one agent's final belief ratio of each agent's signal at each step, earliest first."""
     table = np.zeros((steps + 1, len(matrix.starts) - 1, 1))
@@ -112,7 +112,7 @@ def influence(matrix: SparseRows, agent: int, step_size: float, steps: int) -> n
     return table.reshape(steps + 1, -1)[:steps]
 
 
-@njit(cache=True)
+@njit(cache=True, nogil=True)
 def alias_cells(
     log_mass: np.ndarray, x: np.ndarray, first: np.ndarray, sizes: np.ndarray, tilts: np.ndarray
 ) -> tuple[np.ndarray, np.ndarray]:
@@ -155,7 +155,7 @@ def alias_cells(
     return cells, normalisers
 
 
-@njit(cache=True)
+@njit(cache=True, nogil=True)
 def _draw(cells: np.ndarray, x: np.ndarray, counter: int, atoms: np.ndarray, values: np.ndarray) -> None:
     """One atom of a table, and its value, for each run. Two runs share each of SplitMix64's numbers."""
     size, half, low = uint64(len(cells)), uint64(32), uint64(0xFFFFFFFF)
@@ -173,7 +173,7 @@ def _draw(cells: np.ndarray, x: np.ndarray, counter: int, atoms: np.ndarray, val
             bits >>= half
 
 
-@njit(cache=True)
+@njit(cache=True, nogil=True)
 def simulate(
     recursion: Recursion,
     tables: AliasTables,
@@ -206,6 +206,7 @@ def simulate(
             for agent in range(agents):
                 table = choice[stretch, agent]
                 start, size, first = layout[table, 0], layout[table, 1], layout[table, 2]
+                tilt = tilts[table]
                 _draw(cells[start : start + size], x[0, first:], counter, atoms, values)
                 if not shared or agent == agents - 1:
                     counter += uint64(runs)
@@ -224,9 +225,9 @@ def simulate(
                         own[agent, rival, run] = kept * state[agent, rival, run] + (
                             offset + slope * values[run]
                         )
-                if tilts[table] != 0:
-                    for run in range(runs):
-                        tilt_sums[run] += tilts[table] * x[tilted, first + atoms[run]]
+                    if rival == tilted and tilt != 0:
+                        for run in range(runs):
+                            tilt_sums[run] += tilt * values[run]
             _mix(listening, flat_own, flat_state)
         for agent in range(agents if len(errors) else 0):
             for run in range(runs):

@@ -12,6 +12,7 @@ from netagg.social.forecast import Forecast
 from netagg.social.ratios import Agents
 from netagg.social.recursions import BATCH_RUNS, Recursion, Schedule
 from netagg.social.sampler import advance, batch_from, plain_precision, plain_tables, recursion_for, step_cost
+from netagg.threads import spread
 
 _BATCH_COST = 1e5
 _LOOKS = 64
@@ -79,12 +80,16 @@ def plain_errors(steady: SteadyState, who: np.ndarray) -> tuple[np.ndarray, np.n
     tables = plain_tables(agents, steady.truth)
     schedule = Schedule(lengths, np.tile(agents.kind, (_LOOKS, 1)))
     precision = plain_precision(agents, steady.recursion, lengths.sum())
-    total, squares, erring = np.zeros((3, len(who)))
-    for batch in range(max(int(steady.batches(lengths.sum())), 4)):
+
+    def shares(batch: int) -> np.ndarray:
+        """Looks at one run are correlated, and runs are not."""
         state = batch_from(steady.expected.mean[steady.truth], precision)
         errors = np.zeros((1, len(agents), BATCH_RUNS), dtype=np.int32)
         advance(steady.recursion, tables, schedule, state, steady.stream(batch), errors)
-        share = errors[0, who] / _LOOKS  # Looks at one run are correlated, and runs are not.
+        return errors[0, who] / _LOOKS
+
+    total, squares, erring = np.zeros((3, len(who)))
+    for batch, share in enumerate(spread(shares, range(max(int(steady.batches(lengths.sum())), 4)))):
         total += share.sum(axis=1)
         squares += (share**2).sum(axis=1)
         erring += (share > 0).sum(axis=1)

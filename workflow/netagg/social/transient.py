@@ -14,6 +14,7 @@ from netagg.social.rates import WORK
 from netagg.social.ratios import Agents
 from netagg.social.recursions import BATCH_RUNS, Recursion, Schedule
 from netagg.social.sampler import advance, batch_from, plain_precision, plain_tables, step_cost
+from netagg.threads import spread
 
 _POINTS = 250
 """The most times at which one phase is inspected."""
@@ -56,26 +57,29 @@ class Simulator:
         schedule = Schedule(np.diff(times), np.tile(agents.kind, (len(times) - 1, 1)))
         looks, life = len(schedule.lengths), steps * len(truths) + (past.steps if past else 0)
         precision = plain_precision(agents, recursion, life)
-        total, squares = np.zeros((2, len(truths), looks))
-        for batch in range(batches):
+        tables = {truth: self.tables(truth) for truth in (*truths, *([past.truth] if past else []))}
+
+        def shares(batch: int) -> np.ndarray:
+            """Of the agents that err, by phase, look and run."""
+            errors = np.zeros((len(truths), looks, 1, BATCH_RUNS), np.int32)
             state = batch_from(past.mean if past else np.zeros((len(agents), agents.rivals)), precision)
             if past:
                 settling = Schedule(np.array([past.steps]), schedule.tables[:1])
-                advance(recursion, self.tables(past.truth), settling, state, (self.seed, "past", batch, 0))
+                advance(recursion, tables[past.truth], settling, state, (self.seed, "past", batch, 0))
                 state = against(state, past.truth, truths[0])
             elif self.start is not None and truths:
                 state = batch_from(belief_ratios(self.start, truths[0]), precision)
             for phase, truth in enumerate(truths):
                 if phase:
                     state = against(state, truths[phase - 1], truth)
-                stream, errors = (
-                    (self.seed, "course", batch, phase),
-                    np.zeros((looks, 1, BATCH_RUNS), np.int32),
-                )
-                advance(recursion, self.tables(truth), schedule, state, stream, errors)
-                share = errors[:, 0] / len(agents)
-                total[phase] += share.sum(axis=1)
-                squares[phase] += (share**2).sum(axis=1)
+                stream = self.seed, "course", batch, phase
+                advance(recursion, tables[truth], schedule, state, stream, errors[phase])
+            return errors[:, :, 0] / len(agents)
+
+        total, squares = np.zeros((2, len(truths), looks))
+        for share in spread(shares, range(batches)):
+            total += share.sum(axis=2)
+            squares += (share**2).sum(axis=2)
         runs = batches * BATCH_RUNS
         error = total.ravel() / runs
         return pd.DataFrame(

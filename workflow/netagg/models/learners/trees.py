@@ -11,6 +11,7 @@ from netagg.config.fit import Fit
 from netagg.models.crossfit import CrossFitted, Task, splits, spread_of
 from netagg.models.learners import Inputs, Trained
 from netagg.models.losses import Loss
+from netagg.threads import spread
 
 _RATES = {"binary": 0.3, "classes": 0.3, "number": 0.1}
 """A number can have so little noise that the coarseness of large steps shows."""
@@ -115,14 +116,16 @@ def _boost(boosters: list[Any], sizes: list[int], patience: int) -> int:
     A number for each fold would be chosen on that fold's own labels, and flatter its scores.
     """
 
-    def loss() -> float:
-        return float(np.average([booster.eval_valid()[0][2] for booster in boosters], weights=sizes))
+    def loss(booster: Any) -> float:
+        return float(booster.eval_valid()[0][2])
 
-    losses = [loss()]
+    def loss_after_a_round(booster: Any) -> float:
+        booster.update()
+        return loss(booster)
+
+    losses = [np.average(list(map(loss, boosters)), weights=sizes)]
     for _ in range(_MOST_ROUNDS):
-        for booster in boosters:
-            booster.update()
-        losses.append(loss())
+        losses.append(np.average(list(spread(loss_after_a_round, boosters)), weights=sizes))
         earlier = min(losses[:-patience], default=np.inf)
         if not earlier - min(losses) > _PROGRESS * losses[0]:
             break

@@ -14,6 +14,7 @@ from netagg.models.padded.matrix import PaddedMatrix
 from netagg.models.padded.whitener import Whitener
 from netagg.models.penalty.objective import Point, Problem
 from netagg.models.rank import DATA_TOLERANCE, reciprocal
+from netagg.threads import spread
 
 
 class OfArrays(NamedTuple):
@@ -118,7 +119,7 @@ def _root(problem: Problem, row_weights: np.ndarray) -> np.ndarray:
     def blocks() -> Iterator[np.ndarray]:
         return (columns[:, rows] * row_weights[rows] for rows in problem.blocks())
 
-    gram = np.asarray(sum(block @ block.T for block in blocks()))
+    gram = np.asarray(sum(spread(lambda block: block @ block.T, blocks())))
     sizes = np.sqrt(gram.diagonal())
     scale = reciprocal(sizes)
     gram = gram * scale * scale[:, None] + np.diag(scale == 0)

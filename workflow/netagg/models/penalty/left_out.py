@@ -1,5 +1,6 @@
 """Approximate leave-one-out loss at many strengths, from one fit (Rad and Maleki, arXiv 1801.10243)."""
 
+from collections.abc import Iterable
 from typing import NamedTuple
 
 import numpy as np
@@ -9,6 +10,7 @@ from netagg.models.levels.matrix import Matrix
 from netagg.models.penalty.curvature import Curvature, OfArrays, OfLevels
 from netagg.models.penalty.objective import Point, Problem, against_first
 from netagg.models.solver import largest_size
+from netagg.threads import spread
 
 _RATIO = 10**0.5
 _CAP = 20.0
@@ -140,13 +142,14 @@ def _by_spectra(
             spectra, inverses, problem.gradient(point, fixed + scaled), point.weights, strict=True
         )
     ]
-    losses, spare = np.zeros((2, len(shifts)))
-    groups = problem.groups
-    for rows in problem.blocks() if groups is None else problem.blocks_of_groups():
+    groups, matrix = problem.groups, problem.columns
+
+    def of_block(rows: slice | np.ndarray) -> np.ndarray:
+        losses, spare = sums = np.zeros((2, len(shifts)))
         scores, residual, bend = (each[:, rows] for each in (point.scores, point.residual, curvature.by_row))
         change = np.empty((len(shifts), *scores.shape))
         for place, each in enumerate(spectra):
-            columns = each.directions @ problem.columns[:, rows]
+            columns = each.directions @ matrix[:, rows]
             push = bend[place] * np.matmul(steps[place], columns, out=change[:, place])
             push += residual[place]
             if groups is None:
@@ -160,6 +163,10 @@ def _by_spectra(
             change[:, place] += moved
             spare += free.sum(axis=1) / len(spectra)
         losses += [_capped(problem, scores, each, rows) for each in change]
+        return sums
+
+    blocks: Iterable[slice | np.ndarray] = problem.blocks() if groups is None else problem.blocks_of_groups()
+    losses, spare = np.sum([*spread(of_block, blocks)], axis=0)
     return shifts, losses, spare
 
 

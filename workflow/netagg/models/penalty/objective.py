@@ -15,7 +15,8 @@ from netagg.models.losses import Loss
 from netagg.models.odds import probabilities
 from netagg.models.padded.matrix import PaddedMatrix
 
-_BLOCK = 4096
+_BLOCK = 16_384
+"""Scores. With fewer, threads would mostly wait for Python."""
 
 
 class Point(NamedTuple):
@@ -78,14 +79,18 @@ class Problem(NamedTuple):
 
     def blocks(self) -> Iterator[slice]:
         """Of rows, so that no step copies all columns at once."""
-        return (slice(start, start + _BLOCK) for start in range(0, len(self.label), _BLOCK))
+        return (slice(start, start + self._block) for start in range(0, len(self.label), self._block))
 
     def blocks_of_groups(self) -> list[np.ndarray]:
         """The same, with each group's rows side by side in one block."""
         assert self.groups is not None
         order = np.argsort(self.groups, kind="stable")
         groups = self.groups[order]
-        return np.split(order, np.setdiff1d(np.searchsorted(groups, groups[::_BLOCK]), 0))
+        return np.split(order, np.setdiff1d(np.searchsorted(groups, groups[:: self._block]), 0))
+
+    @property
+    def _block(self) -> int:
+        return max(_BLOCK // self.loss.width, 2048)
 
     def _own(self) -> tuple[np.ndarray, np.ndarray]:
         return self.label.astype(np.intp), np.arange(len(self.label))

@@ -10,12 +10,14 @@ from typing import NamedTuple
 
 import numpy as np
 
+from netagg.models.kernels import relative_change
 from netagg.models.learners import Carried, Vote
 from netagg.models.padded.matrix import PaddedMatrix
 from netagg.models.penalty.curvature import Curvature, curvature_at, whitened
 from netagg.models.penalty.left_out import left_out
 from netagg.models.penalty.newton import minimise, refreshed
 from netagg.models.penalty.objective import Point, Problem
+from netagg.models.solver import largest_size
 
 _USUAL = 2
 """Alone, a party pays the toll below this power. Else a column that separates a few rows takes it to 0."""
@@ -24,6 +26,8 @@ _TOLL = 1.0
 _VOTED = 10
 """How many of the highest powers a vote covers."""
 _MOST_FITS = 10
+_NEAR = 0.1
+"""While no score has moved by more, a curvature and a forecast still hold."""
 
 
 class Tuned(NamedTuple):
@@ -116,19 +120,19 @@ def _tune(
     One fit forecasts the loss at every factor. The best of them is fitted, and stands only if it is better.
     """
     power, tried = best.power, dict[int, float]()
+    basis, judged = best.point, np.zeros(0, int)
     while power not in tried and len(tried) < _MOST_FITS:
         penalty = 10 ** (power / 2) * scaled
         point, curvature = minimise(problem, fixed + penalty, best.point, best.curvature, 3e-2)
-        curvature = refreshed(problem, point, curvature, 0.1)
-        shifts, losses = left_out(problem, point, curvature, fixed, penalty, top - power)
-        costs = _deviance(problem, losses) + toll(power + shifts) - 0.01 * (power + shifts)  # Ties go up.
-        tried[power] = costs[shifts == 0][0]
+        curvature = refreshed(problem, point, curvature, _NEAR)
+        if power not in judged or largest_size(relative_change(basis.scores, point.scores)) > _NEAR:
+            shifts, losses = left_out(problem, point, curvature, fixed, penalty, top - power)
+            basis, judged = point, power + shifts
+        costs = _deviance(problem, losses) + toll(judged) - 0.01 * judged  # Ties go up.
+        tried[power] = costs[judged == power][0]
         if tried[power] <= min(tried.values()):
-            best, powers, forecast = (
-                Tuned(power, losses[shifts == 0][0], point, curvature),
-                power + shifts,
-                costs,
-            )
+            best = Tuned(power, losses[judged == power][0], point, curvature)
+            powers, forecast = judged, costs
         # No further than half of the way to a factor that did worse.
         worse = np.setdiff1d(list(tried), best.power)
         near = np.abs(powers - best.power) <= np.abs(powers - worse[:, None]).min(axis=0, initial=1000)

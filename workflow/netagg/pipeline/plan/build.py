@@ -14,6 +14,7 @@ from netagg.pipeline.plan.jobs import Batch, Planner, plain
 from netagg.pipeline.plan.relay import batch_size, pack_relay, plan_batch
 from netagg.pipeline.plan.social import plan_social
 from netagg.pipeline.specs.results import PublishSpec, ReportSpec, SummarySpec
+from netagg.pipeline.steps.progress import announce
 from netagg.store.folder import Store
 from netagg.store.inputs import InputHashes
 from netagg.store.integrity import digest
@@ -77,6 +78,7 @@ def _plan_studies(planner: Planner, config: Config) -> dict[str, list[Batch]]:
     """Stages are counted before any is planned, since a few lines of config can ask for millions."""
     packed, jobs, links = {}, 0, 0
     for name, cases in config.studies.items():
+        announce(name, "planning", len(cases))
         if isinstance(cases[0].settings, RelayStudy):
             with in_study(name):
                 packed[name] = pack_relay(cases)

@@ -19,6 +19,11 @@ class FitCost:
         """The columns of an agent's scores."""
         return max(1, self.classes - 1)
 
+    @property
+    def is_threaded(self) -> bool:
+        """Whether threads pay. They share out parts of the rows, or the folds of trees."""
+        return self.rows >= (10_000 if self.fit.learner == "trees" else 250_000)
+
     def columns(self, features: float, parents: float = 0) -> float:
         return features * (_CURVE_COLUMNS if self.fit.coding == "additive" else 1) + parents * self.message
 

@@ -61,7 +61,7 @@ class Planner:
         self.space: dict[str, list[DiskNeed]] = {}
         """For each large artefact, the columns that it will hold."""
         self.long_batches: list[set[str]] = []
-        """For each batch with rows enough to share among threads, the jobs that do so."""
+        """For each batch with work enough to share among threads, the jobs that do so."""
         self._packages: dict[str, dict[str, str]] = {}
 
     def without_paths(self, value: Any) -> Any:

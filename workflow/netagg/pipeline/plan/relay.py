@@ -22,7 +22,6 @@ from netagg.store.integrity import digest
 from netagg.store.job import Cost
 
 MAX_STUDY_AGENTS = 10_000_000
-_THREADED_ROWS = 250_000
 _RECORD_BYTES = 4_000  # An agent's row, and those of its coefficients, as Python objects.
 _PARENT_BYTES = 500  # What each remembered message adds to those.
 
@@ -161,7 +160,7 @@ def plan_batch(planner: Planner, name: str, runs: list[_Run]) -> Batch:
         exposure = max(_exposure_bytes(run.work) * run.study.measures_exposure for run in runs)
         cost = Cost(seconds, memory + light.memory + models + exposure)
         tables.append(planner.add("compare", name, compared, parents, cost=cost))
-    if min(run.work.rows for run in runs) >= _THREADED_ROWS:
+    if all(run.work.cost.is_threaded for run in runs):
         planner.long_batches.append({dataset, pooled, *parents["stages"], *tables[1:]})
     return Batch([key | {"dataset": place} for key, place in zip(keys, places, strict=True)], tables, parents)
 

@@ -16,6 +16,7 @@ from netagg.store.job import Cost
 from netagg.words import suggestion
 
 _KEY = "agents.from_study"
+_THREADED_SECONDS = 5.0
 _GUESSED_CLASSES = 6
 """Planning reads no label."""
 
@@ -49,6 +50,8 @@ def plan_social(
             light = Cost(cost.seconds / 20, cost.memory / 4)
             planner.add("social_check", name, replace(spec, parties=place), data, cost=light, check=True)
             tables = planner.add("social", name, spec, parties, cost=cost)
+            if cost.seconds > _THREADED_SECONDS:
+                planner.long_batches.append({tables})
             keys = [{"case": number, "replicate": replicate} for number, replicate in batch]
             batches.append(Batch(keys, [tables], parties))
     return batches

@@ -1,5 +1,7 @@
 """Compare a table's network with its alternatives on held-out rows, and measure what it gives away."""
 
+from functools import cache
+
 from netagg.pipeline.specs.fit import CompareRun
 from netagg.relay.compare import compare
 from netagg.relay.exposure_tables import exposure_tables
@@ -11,9 +13,9 @@ from netagg.store.parquet import RunTables
 
 
 def run(job: Job, store: Store, out: Draft) -> None:
-    tables = RunTables()
+    tables, opened = RunTables(), cache(store.open)
     for entry in job.spec(list[CompareRun]):
-        stored = StoredRun(store, job.parents, entry.run, entry.dataset, entry.fit, entry.exchange)
+        stored = StoredRun(opened, job.parents, entry.run, entry.dataset, entry.fit, entry.exchange)
         if stored.design.holdout:
             tables.add(entry.run, compare(stored, entry.drawn))
         if entry.exposure:

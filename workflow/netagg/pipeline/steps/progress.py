@@ -4,6 +4,13 @@ import sys
 import time
 
 _INTERVAL = 5.0
+_MANY_CASES = 1_000
+
+
+def announce(study: str, doing: str, cases: int) -> None:
+    """Before work on all of a study's cases, if they take seconds."""
+    if cases >= _MANY_CASES:
+        print(f"{study}: {doing} {cases:,} cases", file=sys.stderr)
 
 
 class Progress:

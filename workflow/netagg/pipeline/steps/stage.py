@@ -1,5 +1,7 @@
 """Fit one stage of each run in a batch."""
 
+from functools import cache
+
 from netagg.pipeline.specs.fit import StageRun
 from netagg.pipeline.steps.progress import Progress
 from netagg.relay.flips import fit_final_stage
@@ -14,8 +16,9 @@ def run(job: Job, store: Store, out: Draft) -> None:
     parts, sizes = job.spec(list[StageRun]), store.open(job.parent("partition")).read_json("sizes.json")
     progress = Progress(job.study, parts[0].start, sum(size["agents"] for size in sizes))
     so_far = {**job.parents, "stages": [*job.parents["earlier"], *job.parents["previous"]]}
+    opened = cache(store.open)
     for index, part in enumerate(parts):
-        stored = StoredRun(store, so_far, index, part.dataset, part.fit, part.exchange)
+        stored = StoredRun(opened, so_far, index, part.dataset, part.fit, part.exchange)
         if own := stored.method.channel.own:
             out.write_json(f"{index}/channel.json", own.sources)
         if part.final and part.exchange.channel.label_epsilon:

@@ -1,6 +1,7 @@
 """Join a study's tables, and draw its section of the report."""
 
 from netagg.pipeline.specs.results import SummarySpec
+from netagg.pipeline.steps.progress import announce
 from netagg.relay.shareable import shareable
 from netagg.report.section import Section
 from netagg.report.study_results import StudyResults, gather_tables, publish_table
@@ -13,6 +14,7 @@ from netagg.store.job import Job
 def run(job: Job, store: Store, out: Draft) -> None:
     spec = SummarySpec(**job.settings)
     name, cases = spec.name, spec.cases
+    announce(name, "summarising", len(cases))
     tables = gather_tables([store.open(ref) for ref in job.parents["tables"]], spec.runs, cases)
     for table_name, table in tables.items():
         publish_table(out, table_name, table)
