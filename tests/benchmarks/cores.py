@@ -1,6 +1,7 @@
 """One large run, from command to report, on one core and on two. Both must store the same bytes."""
 
 import json
+import os
 import subprocess
 import sys
 import tempfile
@@ -34,6 +35,7 @@ def run(study, cores):
     with tempfile.TemporaryDirectory() as folder:
         Path(folder, "large.yaml").write_text(json.dumps({"studies": {"large": study}}))
         command = [sys.executable, "-m", "netagg", "run", "large.yaml", "--cores", str(cores)]
+        os.sync()  # Or it would wait for the last run's files.
         start = time.perf_counter()
         subprocess.run(command, cwd=folder, check=True, capture_output=True)
         seconds = time.perf_counter() - start

@@ -90,7 +90,7 @@ class Problem(NamedTuple):
 
     @property
     def _block(self) -> int:
-        return max(_BLOCK // self.loss.width, 2048)
+        return _BLOCK // min(self.loss.width, 8)
 
     def _own(self) -> tuple[np.ndarray, np.ndarray]:
         return self.label.astype(np.intp), np.arange(len(self.label))
