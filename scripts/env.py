@@ -51,26 +51,28 @@ if __name__ == "__main__":
     if sys.version_info < (3, 11):  # noqa: UP036  This script is what an older Python meets first.
         sys.exit("netagg needs Python 3.11 or later.")
     environment, command = CHECKOUT / ".venv", sys.argv[1:]
-    pip = [environment / "bin" / "python", "-m", "pip", "install", "--quiet", "--no-deps"]
-    # pip would compile on one core, and the packages' own tests too.
-    compiler = [pip[0], "-m", "compileall", "-qq", "-j0", "-x", "/tests?/", environment / "lib"]
-    build(
-        environment,
-        [*pip, "--no-compile", "--requirement", LOCK],
-        compiler,
-        [*pip, "--no-build-isolation", "--editable", CHECKOUT],
-        optional=[
-            *pip[:-1],
-            *(each.replace(">=", "==") for each in declared()["optional-dependencies"]["party"]),
-        ],
-    )
-    if command[:1] == ["--lowest"]:
-        uv = [environment / "bin" / "uv", "pip", "install", "--quiet"]
+    is_lowest = command[:1] == ["--lowest"]
+    if is_lowest:
         environment, command = environment / "lowest", command[1:]
+    pip = [environment / "bin" / "python", "-m", "pip", "install", "--quiet", "--no-deps"]
+    if is_lowest:
+        uv = [environment / "bin" / "uv", "pip", "install", "--quiet", "--python", environment]
         build(
-            environment, [*uv, "--python", environment, *lowest_versions(), "--editable", f"{CHECKOUT}[dev]"]
+            environment,
+            [*pip, "--constraint", LOCK, "uv"],
+            [*uv, *lowest_versions(), "--editable", f"{CHECKOUT}[dev]"],
         )
         os.environ.pop("PYTHONDONTWRITEBYTECODE", None)  # uv leaves compiling to the first import.
+    else:
+        party = [each.replace(">=", "==") for each in declared()["optional-dependencies"]["party"]]
+        build(
+            environment,
+            [*pip, "--no-compile", "--requirement", LOCK],
+            # pip would compile on one core, and the packages' own tests too.
+            [pip[0], "-m", "compileall", "-qq", "-j0", "-x", "/tests?/", environment / "lib"],
+            [*pip, "--no-build-isolation", "--editable", CHECKOUT],
+            optional=[*pip[:-1], *party],
+        )
     if command:
         os.environ["PATH"] = f"{environment / 'bin'}{os.pathsep}{os.environ['PATH']}"
         os.environ["VIRTUAL_ENV"] = str(environment)

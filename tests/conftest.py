@@ -1,3 +1,4 @@
+import gc
 from pathlib import Path
 
 import pytest
@@ -27,6 +28,11 @@ def pytest_collection_modifyitems(items):
             pytest.mark.xdist_group(shared_run(item) or f"{item.path.parent.name}.{item.path.stem}")
         )
     items.sort(key=place)
+
+
+def pytest_collection_finish():
+    """Or each full collection would go through all packages' objects, and in a fork would copy them."""
+    gc.freeze()
 
 
 @pytest.fixture(scope="session")

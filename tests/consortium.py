@@ -3,6 +3,7 @@
 The processes are forked, since starting Python for each of some thousand commands would take an hour.
 """
 
+import gc
 import multiprocessing
 import os
 import shutil
@@ -53,11 +54,16 @@ def save(frame, path):
 
 @cache
 def _warm():
+    import matplotlib.style  # noqa: F401
+
     import netagg.parties.scoring
     import netagg.parties.summary
     import netagg.parties.training
 
-    netagg.fit(pd.DataFrame({"x": [1, 2, 3, 4]}), [0, 1, 0, 1], {"a": {"features": ["x"]}})
+    rows, agents = pd.DataFrame({"x": [1, 2, 3, 4]}), {"a": {"features": ["x"]}}
+    for penalty in ("none", "auto"):
+        netagg.fit(rows, [0, 1, 0, 1], agents | {"b": {"parents": ["a"]}}, penalty=penalty)
+    gc.freeze()
 
 
 def _command(folder, arguments, before):

@@ -4,6 +4,7 @@ The command itself, Snakemake and the jobs run as ever. Tests of how processes s
 `Project.start`, which gives them a fresh Python.
 """
 
+import gc
 import multiprocessing
 import os
 import subprocess
@@ -27,6 +28,8 @@ def _preload():
         list(warm._load(step.stem))
     for module in ("snakemake.cli", "snakemake.workflow", "netagg.cli.main", "netagg.pipeline.plan.build"):
         __import__(module)
+    __import__("matplotlib.style")
+    gc.freeze()
 
 
 class _JobServer:

@@ -2,6 +2,7 @@
 
 import json
 import os
+import shutil
 import subprocess
 import sys
 from pathlib import Path
@@ -15,6 +16,15 @@ import netagg
 from netagg.cli.main import app
 
 CHECKOUT = Path(__file__).resolve().parents[1]
+
+
+def lend_kernels(site):
+    """To a netagg that is installed in that folder, which would take longer to compile them than to run."""
+    for file in CHECKOUT.glob("workflow/netagg/**/*.nb[ic]"):
+        copy = site / file.relative_to(CHECKOUT / "workflow")
+        if copy.parents[1].is_dir():
+            copy.parent.mkdir(exist_ok=True)
+            shutil.copy(file, copy)
 
 
 class Project:

@@ -83,6 +83,7 @@ def test_a_run_under_conda_uses_its_pins_and_agrees_with_the_plain_run(tmp_path)
     shutil.copy(plain.folder / "loans.xlsx", conda.folder)
     plain.run()
     conda.run("--sdm", "conda", "--conda-prefix", tmp_path / "envs")
+    assert list(tmp_path.glob("envs/*/kernels/*/kernels.newton-*.nbi"))
     packages = json.loads((conda.results / "manifest.json").read_text())["packages"]
     assert {"numpy", "python-calamine"} <= packages.keys()
     assert packages.items() <= PINS.items()

@@ -14,7 +14,7 @@ from types import SimpleNamespace
 
 import pytest
 
-from project import CHECKOUT, Project
+from project import CHECKOUT, Project, lend_kernels
 
 CHAIN = {
     "data": {"kind": "hard", "k": 4, "rows": 2000},
@@ -250,6 +250,7 @@ def test_with_no_profile_and_no_accounting_a_cancelled_job_returns_within_the_us
 def test_an_installed_netagg_resumes_after_the_login_node_goes_down(tmp_path, local):
     install = ["install", "--quiet", "--no-deps", "--no-index", "--no-build-isolation", "--target"]
     subprocess.run([sys.executable, "-m", "pip", *install, tmp_path / "site", CHECKOUT], check=True)
+    lend_kernels(tmp_path / "site")
     project = on_cluster(tmp_path / "sweep", STUDIES, tmp_path / "site")
     command = ["run", "config.yaml", "--profile", "slurm", "--jobs", "1", *QUICK]
     with running(project, *command) as (wait_for, process):

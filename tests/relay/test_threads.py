@@ -58,7 +58,14 @@ def test_trees_and_a_tuned_penalty(options):
 
 @pytest.mark.parametrize("signal", [{}, {"signal": {"family": "t", "df": 3, "loc": 0}}])
 def test_a_social_study(signal):
-    agents = [{"count": 3, "family": "norm" if signal else "laplace", "likelihood": {"loc": [0, 1]}} | signal]
+    agents = [
+        {
+            "count": 3,
+            "family": "norm" if signal else "laplace",
+            "likelihood": {"loc": [0, 3 if signal else 1]},
+        }
+        | signal
+    ]
     settings = {"step_sizes": [0.5, 0.1], "policies": ["uniform"], "simulation": {"effort": 0.05}}
     first, *others = on_threads(lambda: netagg.social_study(agents, {"kind": "ring"}, **settings))
     assert set(first.table("errors")["method"]) == {"simulation", "importance sampling"}

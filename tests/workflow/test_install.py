@@ -7,7 +7,7 @@ import sys
 
 import pytest
 
-from project import CHECKOUT, Project
+from project import CHECKOUT, Project, lend_kernels
 
 
 def install(source, target):
@@ -47,6 +47,7 @@ def test_a_git_url_installs_what_a_wheel_does(tmp_path):
 
 def test_init_and_run_in_a_folder_with_a_space(tmp_path):
     target = installed_from_wheel(CHECKOUT, tmp_path)
+    lend_kernels(target)
     project = Project(tmp_path / "my project")
     project.environment = os.environ | {"PYTHONPATH": str(target)}
     subprocess.run(

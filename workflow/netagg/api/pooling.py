@@ -70,11 +70,14 @@ def _keeping_first(minimise: Callable[..., Solution]) -> Callable[..., Solution]
     """The first finite fit is the pooled model's. An agent on the very same columns has it too."""
     kept: list[tuple[Columns, np.ndarray, Solution]] = []
 
-    def or_kept(columns: Columns, label: np.ndarray, *given: Any, **options: int) -> Solution:
+    def or_kept(
+        columns: Columns, label: np.ndarray, start: np.ndarray, *given: Any, **options: int
+    ) -> Solution:
         for theirs, their_label, solution in kept:
-            if label is their_label and len(columns) == len(theirs) and all(map(is_, columns, theirs)):
+            is_same = label is their_label and len(columns) == len(theirs) and all(map(is_, columns, theirs))
+            if is_same and not start.any():
                 return solution
-        solution = minimise(columns, label, *given, **options)
+        solution = minimise(columns, label, start, *given, **options)
         if solution.proved_finite and not kept:
             kept.append((columns, label, solution))
         return solution

@@ -29,6 +29,9 @@ CONFIG_VARIABLE = "NETAGG_CONFIG"
 _CONFIG_KEYS = ("seed", "figures", "studies")
 """In a user's Snakefile, any other top-level key is the user's own."""
 
+_CONDA_PYTHON = 'NUMBA_CACHE_DIR="$CONDA_PREFIX"/kernels "$CONDA_PREFIX"/bin/python -s'
+"""Another Python can come first on the PATH, and two versions of numba overwrite each other's kernels."""
+
 
 def connect(workflow: Any, config: Mapping[str, Any]) -> "Driver":
     """The one driver of the workflow that Snakemake is reading."""
@@ -48,8 +51,7 @@ class Driver:
     def __init__(self, engine: Engine, given: dict[str, Any]) -> None:
         self._engine, self._store, self.given = engine, Store(), given
         self.environment = engine.home / "envs/environment.yaml"
-        # Under conda, another Python can come first on the PATH.
-        python = '"$CONDA_PREFIX"/bin/python -s' if engine.in_conda else shlex.quote(sys.executable)
+        python = _CONDA_PYTHON if engine.in_conda else shlex.quote(sys.executable)
         self.launch = f"{python} -P {shlex.quote(str(warm.LAUNCHER))}"
         """The command that takes a job's ref."""
         self.launch_here = f"{shlex.quote(sys.executable)} -P {shlex.quote(str(warm.LAUNCHER))}"

@@ -55,7 +55,8 @@ class Schedule(NamedTuple):
 
 
 def sparse_rows(matrix: csr_array) -> SparseRows:
-    return SparseRows(matrix.indptr, matrix.indices, matrix.data)
+    """With one type of index, since each would be compiled apart."""
+    return SparseRows(matrix.indptr.astype(np.int32), matrix.indices.astype(np.int32), matrix.data)
 
 
 @njit(cache=True, nogil=True)
