@@ -19,6 +19,7 @@ for name in sys.argv[1:] or [
     "messages",
     "trees",
     "party",
+    "tenfold",
 ]:
     print(f"\n## {name}\n", flush=True)
     subprocess.run([sys.executable, Path(__file__).with_name(f"{name}.py")], check=True)

@@ -51,6 +51,10 @@ def timed(call, *arguments, **options):
     return time.process_time() - start, made
 
 
+def best_of_three(*call, **options):
+    return min((timed(*call, **options) for _ in range(3)), key=lambda each: each[0])
+
+
 def fit(frame, label, agents, **options):
     fitted = netagg.fit(frame, label, agents, **options)
     assert len(fitted.logits)
@@ -96,10 +100,9 @@ def rival():
     header("100 rows", "`LogisticRegressionCV`", "`penalty: auto`", "Ratio", "Its held-out loss", "netagg's")
     for width in WIDTHS[1::2]:
         frame, label = table(1_100, width)
-        theirs, (scaler, model) = timed(cross_validated, frame[:100], label[:100])
-        ours, fitted = timed(
-            fit, frame[:100], label[:100], {"all": {"features": list(frame)}}, penalty="auto"
-        )
+        known, agents = (frame[:100], label[:100]), {"all": {"features": list(frame)}}
+        theirs, (scaler, model) = best_of_three(cross_validated, *known)
+        ours, fitted = best_of_three(fit, *known, agents, penalty="auto")
         chances = (
             model.predict_proba(scaler.transform(frame[100:])),
             fitted.predict(frame[100:])["probability"],

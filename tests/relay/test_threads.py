@@ -1,10 +1,13 @@
 """Any number of threads gives the same bits, and they are right."""
 
 import threading
+import time
+from pathlib import Path
 
 import numpy as np
 import pytest
 import statsmodels.api as sm
+from sklearn.dummy import DummyRegressor
 
 import netagg
 from netagg.config.fit import Fit
@@ -54,6 +57,18 @@ def test_trees_and_a_tuned_penalty(options):
     learner = learner_of(Fit(**options), loss_named("binary"))
     first, *others = on_threads(lambda: learner.fit(Inputs(columns), label))
     assert first.loss < 0.65 and [other.model.save() for other in others] == [first.model.save()] * 2
+
+
+def test_estimators_that_draw_from_the_global_generator_take_turns():
+    class Lucky(DummyRegressor):
+        def fit(self, features, label):
+            time.sleep(0.002)
+            return super().fit(features, label + np.random.normal())
+
+    options = Fit.model_validate({"model": Lucky()}, context={"folder": Path.cwd(), "trust": True})
+    learner, column = learner_of(options, loss_named("number")), np.arange(50.0)
+    losses = on_threads(lambda: set(spread(lambda _: learner.fit(Inputs([column]), column).loss, range(6))))
+    assert len(set.union(*losses)) == 1
 
 
 @pytest.mark.parametrize("signal", [{}, {"signal": {"family": "t", "df": 3, "loc": 0}}])

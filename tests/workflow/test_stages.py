@@ -74,6 +74,18 @@ def test_only_a_run_with_many_rows_gets_threads(projects):
     assert jobs == [("generate", "2"), ("pooled", "2"), ("stage", "2"), ("stage", "2")]
 
 
+@pytest.mark.parametrize(("replicates", "threads"), [(1, ["2"]), (400, [])])
+def test_a_simulation_gets_both_cores_unless_it_would_wait_for_other_work(tmp_path, replicates, threads):
+    sensors = [{"count": 10, "family": "laplace", "likelihood": {"loc": [0, 0.1, 0.2]}}]
+    studies = {
+        "social": {"protocol": "social", "agents": sensors, "graph": {"kind": "ring"}},
+        "path": {"data": {"kind": "hard", "k": 8, "rows": 20_000}, "replicates": replicates},
+    }
+    said = Project(tmp_path).configure(studies).snakemake("--cores", "2", "--dry-run").stdout
+    assert "rule social:" in said
+    assert re.findall(r"rule social:\n(?: .*\n)*?    threads: (\d+)", said) == threads
+
+
 def test_needed_keeps_fewer_columns(projects):
     run = projects[1].load().manifest["studies"]["path"]["batches"][0]["artefacts"]["stages"]
     kept = [

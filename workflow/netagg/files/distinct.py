@@ -65,6 +65,8 @@ def stored(sheet: Sheet, name: str, coded: bool = False) -> pa.ChunkedArray:
     if name in sheet.faults:
         raise sheet.source.error(sheet.faults[name], "drop")
     values = sheet.columns[name]
+    if cells.is_text(values) or values.type == pa.float64():
+        return values
     if pa.types.is_dictionary(values.type):
         if coded and values.num_chunks == 1 and cells.is_text(values.chunk(0).dictionary):
             return values
@@ -80,7 +82,7 @@ def stored(sheet: Sheet, name: str, coded: bool = False) -> pa.ChunkedArray:
     if any(test(kind) for test in kept) or pa.types.is_timestamp(kind) or cells.is_mixed(values):
         return values
     try:
-        return values if cells.is_text(values) else values.cast(pa.string())
+        return values.cast(pa.string())
     except pa.ArrowException:
         cause = f", column {quoted(name)} holds {kind}, not numbers, dates or text. Drop it."
         raise sheet.source.error(cause, "drop") from None

@@ -13,6 +13,7 @@ from importlib.abc import ExecutionLoader, MetaPathFinder
 from importlib.machinery import ModuleSpec
 from importlib.util import decode_source, spec_from_loader
 from pathlib import Path
+from threading import RLock
 from types import ModuleType
 from typing import Any
 
@@ -23,6 +24,8 @@ from netagg.errors import UntrustedError, UserCodeError
 from netagg.words import suggestion
 
 _NOT_THE_USERS = (str(Path(__file__).parents[1] / "_")[:-1], "<frozen ", contextmanager.__code__.co_filename)
+_ONE_AT_A_TIME = RLock()
+"""All threads share the global generator, and the modules that can be imported."""
 
 
 class UserCode(MetaPathFinder, ExecutionLoader):
@@ -66,13 +69,14 @@ class UserCode(MetaPathFinder, ExecutionLoader):
     @contextmanager
     def seeded(self, seed: int) -> Iterator[np.random.Generator]:
         """As `running`, with a generator to draw from. numpy's global one is seeded too, then put back."""
-        state = np.random.get_state()
-        np.random.seed(seed % 2**32)
-        try:
-            with self.running():
-                yield np.random.default_rng(seed)
-        finally:
-            np.random.set_state(state)
+        with _ONE_AT_A_TIME:
+            state = np.random.get_state()
+            np.random.seed(seed % 2**32)
+            try:
+                with self.running():
+                    yield np.random.default_rng(seed)
+            finally:
+                np.random.set_state(state)
 
     def find(self) -> Any:
         """The object that is named. Call it while `running`."""

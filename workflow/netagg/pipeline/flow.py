@@ -27,6 +27,7 @@ _DEEPEST_SEARCH = 100
 """How many jobs Snakemake may have to follow back at once. It does so by recursion."""
 
 _MOST_THREADS = 4
+_LONG_SECONDS = 10.0
 
 _SHOWN = {"summarise": ("figure", "published/{figure,[^.]+}.svg"), "report": ("page", "{page,[^.]+}.html")}
 
@@ -83,13 +84,19 @@ class Flow:
     def threads(self, wildcards: Any) -> int:
         """Long runs share out this machine's cores, and so do summaries. Any other job takes one."""
         ref = self.job(wildcards.id).ref
-        sharing = self._plan.long_batches
-        if ref.startswith("summarise/"):
-            sharing = [{other} for other in self._missing if other.startswith("summarise/")]
-        due = [refs for refs in sharing if refs & self._missing]
-        if not any(ref in refs for refs in due):
-            return 1
-        return min(max(self._engine.local_cores // len(due), 1), _MOST_THREADS)
+        return min(max(self._engine.local_cores // self._sharing.get(ref, sys.maxsize), 1), _MOST_THREADS)
+
+    @cached_property
+    def _sharing(self) -> dict[str, int]:
+        """Among how many a job shares the cores. Other work counts too, or a job would wait for it."""
+        summaries = [ref for ref in self._missing if ref.startswith("summarise/")]
+        seconds = {ref: self._plan.jobs[ref].cost.seconds for ref in self._missing.difference(summaries)}
+        due = [refs for refs in self._plan.long_batches if refs & self._missing]
+        sharing, total = dict.fromkeys(summaries, len(summaries)), sum(seconds.values())
+        for refs in due:
+            own = sum(seconds.get(ref, 0.0) for ref in refs)
+            sharing |= dict.fromkeys(refs, max(len(due), 1 + round((total - own) / max(own, _LONG_SECONDS))))
+        return sharing
 
     def _stamps(self, refs: Iterable[str]) -> list[str]:
         return [str(self._store.stamp(ref)) for ref in refs]

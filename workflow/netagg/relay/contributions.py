@@ -8,6 +8,7 @@ import numpy as np
 from netagg.relay.alternatives import Alternatives
 from netagg.relay.intervals import Intervals, Scores
 from netagg.relay.sample import Sample
+from netagg.threads import spread
 
 MOST_LEFT_OUT = 50
 """The most parties for which the pooled model is fitted again without each."""
@@ -38,13 +39,14 @@ def contributions(
     def is_negligible(cost: Scores, name: str) -> bool:
         return cost[f"{name}_low"] <= 0 or cost[name] <= NEGLIGIBLE * (baseline - pooled_losses).mean()
 
+    def row(party: str) -> dict[str, Any]:
+        alone = intervals.mean("gain_alone", baseline - losses(parties[party]))
+        return (
+            {"party": party, "features": len(parties[party])} | alone | cost_of_leaving("gain_last", [party])
+        )
+
     baseline = losses(())
-    rows: dict[str, dict[str, Any]] = {
-        party: {"party": party, "features": len(features)}
-        | intervals.mean("gain_alone", baseline - losses(features))
-        | cost_of_leaving("gain_last", [party])
-        for party, features in parties.items()
-    }
+    rows = dict(zip(parties, spread(row, parties), strict=True))
     gone: list[str] = []
     for party in sorted(rows, key=lambda party: (rows[party]["gain_last"], rows[party]["gain_alone"])):
         spare = len(gone) + 1 < len(parties) and is_negligible(rows[party], "gain_last")

@@ -151,7 +151,8 @@ def plan_batch(planner: Planner, name: str, runs: list[_Run]) -> Batch:
         for index, run in enumerate(runs)
         if is_table and (run.study.holdout or run.study.measures_exposure)
     ]:
-        seconds = sum((len(run.study.party_names()) / 4 + 1) * run.work.pooled_seconds for run in runs)
+        # The pooled model is fitted again without each party.
+        seconds = sum((len(run.study.party_names()) / 2 + 1) * run.work.pooled_seconds for run in runs)
         memory = max(
             work.column_bytes(2 * work.columns + (work.heard + work.kept + 16) * work.cost.message)
             + work.pooled_bytes
@@ -162,6 +163,8 @@ def plan_batch(planner: Planner, name: str, runs: list[_Run]) -> Batch:
         tables.append(planner.add("compare", name, compared, parents, cost=cost))
     if all(run.work.cost.is_threaded for run in runs):
         planner.long_batches.append({dataset, pooled, *parents["stages"], *tables[1:]})
+    elif compared and cost.seconds > JOB_SECONDS:
+        planner.long_batches.append({tables[-1]})
     return Batch([key | {"dataset": place} for key, place in zip(keys, places, strict=True)], tables, parents)
 
 
