@@ -11,7 +11,7 @@ from sklearn.preprocessing import StandardScaler
 import netagg
 from hostile import KINDS, hostile_table
 from netagg.models.losses import loss_named
-from netagg.models.penalty.left_out import left_out
+from netagg.models.penalty.left_out import _principal, left_out
 from netagg.models.penalty.newton import minimise
 from netagg.models.penalty.objective import Problem
 from reference import log_loss
@@ -114,3 +114,11 @@ def test_the_unit_of_a_number_changes_no_strength():
     )
     np.testing.assert_array_equal(small.agents["penalty"], large.agents["penalty"])
     np.testing.assert_allclose(1e6 * small.logits, large.logits / 1e6 - 1000, atol=1e-7)
+
+
+@pytest.mark.parametrize("seed", range(5))
+def test_small_singular_values_keep_their_digits(seed):
+    rng, values = np.random.default_rng(seed), 10.0 ** -np.arange(12)
+    left, right = (np.linalg.qr(rng.normal(size=(rows, 12))).Q for rows in (20, 12))
+    squares, _ = _principal(left * values @ right)
+    np.testing.assert_allclose(np.sort(squares)[::-1] ** 0.5, values, rtol=1e-3)

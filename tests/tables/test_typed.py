@@ -187,3 +187,10 @@ def test_bins_keep_their_order():
     bins = pd.cut([1, 20, 5, 100, 1, 1], [0, 2, 10, 1000])
     found = table_from_frame(pd.DataFrame({"x": bins}), [0, 1, 1, 0, 1, 0]).features["x"]
     assert list(found.categories) == ["(0, 2]", "(2, 10]", "(10, 1000]"]
+
+
+@pytest.mark.parametrize("kind", ["Float64", "double[pyarrow]", "float32", pd.SparseDtype(float), object])
+def test_any_kind_of_float_keeps_its_place_among_plain_ones(kind):
+    frame = pd.DataFrame(np.arange(18).reshape(6, 3) / 4, columns=list("abc")).replace(1.0, np.nan)
+    found = table_from_frame(frame.astype({"b": kind}), [0, 1, 1, 0, 1, 0]).features
+    pd.testing.assert_frame_equal(pd.DataFrame(found), frame)
