@@ -27,6 +27,7 @@ SHAPES = {
     "30 parties": {"parties": 30},
     "80 rounds, with no `until`": {"rounds": 80},
 }
+SOCIAL = [("norm", 10, 3), ("norm", 100, 3), ("norm", 10, 30), ("laplace", 10, 3), ("laplace", 100, 3)]
 
 
 def tables(rows, parties, columns, levels, classes, **_):
@@ -96,13 +97,12 @@ def other_models(folder, shape):
 
 
 def social(folder, shape):
-    rng = np.random.default_rng(0)
-    locations = rng.normal(0, 0.7 / shape[0] ** 0.5, shape).round(3).tolist()
-    for family in ("norm", "laplace"):
-        agents = [{"family": family, "likelihood": {"loc": row}} for row in locations]
-        study = {"protocol": "social", "agents": agents, "graph": {"kind": "random"}}
-        YAML().dump({"studies": {"s": study}}, folder / "config.yaml")
-        yield seconds(folder, "-m", "netagg", "run")
+    family, count, hypotheses = shape
+    locations = np.random.default_rng(0).normal(0, 0.7 / count**0.5, (count, hypotheses)).round(3).tolist()
+    agents = [{"family": family, "likelihood": {"loc": row}} for row in locations]
+    study = {"protocol": "social", "agents": agents, "graph": {"kind": "random"}}
+    YAML().dump({"studies": {"s": study}}, folder / "config.yaml")
+    yield seconds(folder, "-m", "netagg", "run")
 
 
 def show(measure, shapes, *titles):
@@ -115,12 +115,9 @@ def show(measure, shapes, *titles):
 if __name__ == "__main__":
     shapes = {name: USUAL | change for name, change in SHAPES.items()}
     if "large" in sys.argv:
-        sizes = {
-            f"{agents} agents, {count} hypotheses": (agents, count)
-            for agents, count in [(10, 3), (100, 3), (10, 30)]
-        }
+        sizes = {"{}, {} agents, {} hypotheses".format(*size): size for size in SOCIAL}
         show(other_models, shapes, "Table", "Trees: `fit`", "`run`", "Additive: `fit`", "`run`")
-        show(social, sizes, "`netagg run`", "Gaussian", "Laplace")
+        show(social, sizes, "Social study", "`run`")
     else:
         show(
             every_interface, shapes, "Table", "`fit`", "`run`", "`predict`", "`party run`", "`party predict`"

@@ -119,7 +119,7 @@ STUDIES = {
 
 @pytest.fixture(scope="session")
 def models_run(tmp_path_factory):
-    project = Project(tmp_path_factory.mktemp("models")).configure(STUDIES)
+    project = Project(tmp_path_factory.mktemp("models"), saves_figures=False).configure(STUDIES)
     customers().to_csv(project.folder / "customers.csv", index=False)
     visits().to_csv(project.folder / "visits.csv", index=False)
     codes = np.append(np.arange(1100), np.arange(1300) % 2)  # Only two are common.

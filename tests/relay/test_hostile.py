@@ -270,7 +270,9 @@ def test_the_workflow_fits_and_compares_times_and_publishes_no_wrong_fit(plain, 
     agents = {"first": {"features": ["start"]}, "second": {"features": ["end"], "parents": ["first"]}}
     agents |= {"third": {"features": ["b", "flag"], "parents": ["first", "second"]}}
     study = {"data": {"kind": "table", "path": "times.parquet", "label": "y"}}
-    project = Project(tmp_path).configure({"s": study | {"network": {"kind": "explicit", "agents": agents}}})
+    project = Project(tmp_path, saves_figures=False).configure(
+        {"s": study | {"network": {"kind": "explicit", "agents": agents}}}
+    )
 
     (tmp_path / "fault").mkdir()
     (tmp_path / "fault" / "sitecustomize.py").write_text(
