@@ -80,7 +80,7 @@ def write_files(folder, case):
 
 def with_netagg(files, _):
     settings = TableData(kind="table", path={file.stem: file for file in files}, id="id", label="y")
-    return len(load_table(settings).features)
+    return len(load_table(settings).label)
 
 
 def with_pandas(files, case):
