@@ -41,7 +41,7 @@ def _spectra(curvature: OfArrays, fixed: np.ndarray, scaled: np.ndarray) -> list
 def _principal(matrix: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     """Squared singular values, of which none passes 1, and their right vectors as rows.
 
-    Eigenvalues take a third of the time, and only the small ones lack digits.
+    Eigenvalues are quicker, and only the small ones lack digits.
     """
     squares, vectors = np.linalg.eigh(matrix.T @ matrix)
     if (small := squares < 1e-4).any():
